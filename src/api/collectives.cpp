@@ -10,7 +10,7 @@ template <cohort_collective_t collective>
 [[gnu::always_inline]] inline cohort_result_t enter(const char *function, const api::Arguments &arguments,
                                                     cohort_group_t handle, cohort_request_t *request,
                                                     api::Blocks send_blocks = {}, api::Blocks recv_blocks = {}) {
-  static constexpr core::Traits traits = core::traits_of(collective);
+  static constexpr core::CollectiveTraits traits = core::traits_of(collective);
   if (request != nullptr) *request = nullptr;
   return guarded(
       function, [&]() __attribute__((always_inline)) {
@@ -22,14 +22,14 @@ template <cohort_collective_t collective>
             return api::check_blocks(call, send_blocks, recv_blocks, group.rank(), group.size());
           } else {
             api::check_buffers(collective, traits, call, group.rank(), group.size());
-            return core::Layout();
+            return core::BlockArrays();
           }
         };
         if (group::Batch *batch = group.recorder().open_batch()) {
           return batch->add_collective<collective>(function, request, describe);
         }
         core::Call call;
-        core::Layout layout = describe(call, group.next_sequence());
+        core::BlockArrays layout = describe(call, group.next_sequence());
         if (request == nullptr) {
           group.run(call);
         } else {

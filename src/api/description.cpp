@@ -14,7 +14,7 @@ struct Interval {
 };
 
 // One buffer of a v form, as the blocks in it.
-struct Buffer {
+struct BlockList {
   const void *base = nullptr;
   std::span<const size_t> counts, offsets;
   size_t own = 0;  // which block is this rank's
@@ -44,7 +44,7 @@ struct Extent {
   bool ascends = true;  // each block lies behind the one before
 };
 
-Extent check_extent(const Buffer &buffer, const char *name) {
+Extent check_extent(const BlockList &buffer, const char *name) {
   Extent extent;
   size_t end = 0;
   for (size_t i = 0; i < buffer.counts.size(); ++i) {
@@ -61,7 +61,7 @@ Extent check_extent(const Buffer &buffer, const char *name) {
   return extent;
 }
 
-bool is_in_place(const Buffer &send, const Buffer &recv, bool both_per_rank) {
+bool is_in_place(const BlockList &send, const BlockList &recv, bool both_per_rank) {
   if (!send.is_used() || !recv.is_used()) return false;
   if (both_per_rank) {
     return send.base == recv.base && std::ranges::equal(send.counts, recv.counts) &&
@@ -71,8 +71,8 @@ bool is_in_place(const Buffer &send, const Buffer &recv, bool both_per_rank) {
 }
 
 // Blocks that are only read may overlap each other.
-[[gnu::noinline]] void check_overlap(const Buffer &send, const Buffer &recv, const core::Call &call) {
-  const core::Traits &traits = call.traits();
+[[gnu::noinline]] void check_overlap(const BlockList &send, const BlockList &recv, const core::Call &call) {
+  const core::CollectiveTraits &traits = call.traits();
   pool::Vector<Interval> intervals;
   intervals.reserve(send.counts.size() + recv.counts.size());
   for (size_t i = 0; i < send.counts.size(); ++i) {
@@ -97,7 +97,7 @@ bool is_in_place(const Buffer &send, const Buffer &recv, bool both_per_rank) {
 
 }  // namespace
 
-void raise_overlap(const core::Traits &traits) {
+void raise_overlap(const core::CollectiveTraits &traits) {
   const char *remedy = traits.send.per_rank == traits.recv.per_rank ? "pass the same pointer for both"
                        : traits.send.per_rank                       ? "pass this rank's own block of send as recv"
                                                                     : "pass this rank's own block of recv as send";
@@ -105,18 +105,18 @@ void raise_overlap(const core::Traits &traits) {
        traits.varies && traits.send.per_rank && traits.recv.per_rank ? ", with the same counts and offsets" : "");
 }
 
-[[gnu::flatten]] core::Layout check_blocks(core::Call &call, Blocks send_blocks, Blocks recv_blocks, int rank,
-                                           int size) {
-  const core::Traits &traits = call.traits();
+[[gnu::flatten]] core::BlockArrays check_blocks(core::Call &call, Blocks send_blocks, Blocks recv_blocks, int rank,
+                                                int size) {
+  const core::CollectiveTraits &traits = call.traits();
   const auto ranks = static_cast<size_t>(size);
   const bool both_per_rank = traits.send.per_rank && traits.recv.per_rank;
   const bool is_root = rank == call.root;
   const bool has_arrays = !traits.is_rooted() || is_root;
-  core::Layout layout(!has_arrays ? 0 : both_per_rank ? 4 * ranks : 2 * ranks);
+  core::BlockArrays layout(!has_arrays ? 0 : both_per_rank ? 4 * ranks : 2 * ranks);
 
   static constexpr size_t zero = 0;
   std::span<size_t> room(layout);
-  const auto buffer = [&](core::Side side, const void *base, Blocks blocks, const char *counts_name) -> Buffer {
+  const auto buffer = [&](core::Side side, const void *base, Blocks blocks, const char *counts_name) -> BlockList {
     if (!uses(side, is_root)) return {};
     if (!side.per_rank) return {base, {&call.count, 1}, {&zero, 1}, 0, call.element_size};
     const std::span counts = room.first(ranks);
@@ -125,9 +125,9 @@ void raise_overlap(const core::Traits &traits) {
     keep(blocks, counts, offsets, both_per_rank ? counts_name : "counts");
     return {base, counts, offsets, static_cast<size_t>(rank), call.element_size};
   };
-  const Buffer send = buffer(traits.send, call.send, send_blocks, "send_counts");
+  const BlockList send = buffer(traits.send, call.send, send_blocks, "send_counts");
   if (call.collective == COHORT_REDUCE_SCATTERV) call.count = send.counts[send.own];
-  const Buffer recv = buffer(traits.recv, call.recv, recv_blocks, "recv_counts");
+  const BlockList recv = buffer(traits.recv, call.recv, recv_blocks, "recv_counts");
 
   const Extent sent = check_extent(send, "send");
   const Extent received = check_extent(recv, "recv");

@@ -28,12 +28,12 @@ constexpr bool uses(core::Side side, bool is_root) {
   return side.users == core::Side::everyone || (side.users == core::Side::root && is_root);
 }
 
-[[noreturn]] void raise_overlap(const core::Traits &traits);
+[[noreturn]] void raise_overlap(const core::CollectiveTraits &traits);
 
 // Everything but the buffers' sizes and places. Inlined, so that for constant traits most of it falls away.
-[[gnu::always_inline]] inline core::Call describe_call(cohort_collective_t collective, const core::Traits traits,
-                                                       const Arguments &arguments, int rank, int size,
-                                                       uint64_t sequence) {
+[[gnu::always_inline]] inline core::Call describe_call(cohort_collective_t collective,
+                                                       const core::CollectiveTraits traits, const Arguments &arguments,
+                                                       int rank, int size, uint64_t sequence) {
   core::Call call;
   call.collective = collective;
   call.element_size = collective == COHORT_BARRIER ? 0 : reduce::element_size(arguments.dtype);
@@ -65,7 +65,7 @@ constexpr bool uses(core::Side side, bool is_root) {
 }
 
 // For a call whose blocks have one size. Finds out whether it is in place.
-[[gnu::always_inline]] inline void check_buffers(cohort_collective_t collective, const core::Traits traits,
+[[gnu::always_inline]] inline void check_buffers(cohort_collective_t collective, const core::CollectiveTraits traits,
                                                  core::Call &call, int rank, int size) {
   const size_t block = bytes_of(call.count, call.element_size);
   // Also where this rank holds one block, so that all ranks refuse.
@@ -85,6 +85,6 @@ constexpr bool uses(core::Side side, bool is_root) {
 }
 
 // The same for a v form. The call points into the result.
-core::Layout check_blocks(core::Call &call, Blocks send, Blocks recv, int rank, int size);
+core::BlockArrays check_blocks(core::Call &call, Blocks send, Blocks recv, int rank, int size);
 
 }  // namespace cohort::api

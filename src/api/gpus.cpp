@@ -14,7 +14,7 @@ cohort_result_t cohort_nearest_gpu(cohort_group_t group, int *device) {
     int first = 0;
     group::together(asking.communicators(), [&] {
       required(device, "device");
-      first = group::neighbours(asking.roster(), asking.rank(), COHORT_LEVEL_NODE).front();
+      first = group::neighbours(asking.peer_table(), asking.rank(), COHORT_LEVEL_NODE).front();
     });
     const int chosen = group::choose_gpu(asking.communicators(), first);
     if (chosen == core::device::none) fail(COHORT_ERR_UNSUPPORTED, "no GPU can be used: ", core::device::trouble());

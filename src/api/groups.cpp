@@ -75,10 +75,10 @@ cohort_result_t cohort_group_translate(cohort_group_t from, int rank, cohort_gro
       return;
     }
     api::require_rank(rank, from->size(), "rank");
-    const group::Roster &roster = to->roster();
+    const group::PeerTable &peer_table = to->peer_table();
     const auto found =
-        std::ranges::find(roster, from->roster()[static_cast<size_t>(rank)].process, &group::Member::process);
-    result = found == roster.end() ? COHORT_NO_RANK : static_cast<int>(found - roster.begin());
+        std::ranges::find(peer_table, from->peer_table()[static_cast<size_t>(rank)].process, &group::Member::process);
+    result = found == peer_table.end() ? COHORT_NO_RANK : static_cast<int>(found - peer_table.begin());
   });
 }
 
@@ -87,8 +87,9 @@ cohort_result_t cohort_group_abort(cohort_group_t group) {
     if (group == nullptr) group::raise_no_group();
     core::Engine &engine = group->engine();
     if (engine.is_closed()) engine.require_unbroken();
-    engine.break_with(Error(COHORT_ERR_ABORTED, concat(group::with_hosts(group->roster(), std::array{group->rank()}),
-                                                       " aborted group ", engine.label())));
+    engine.break_with(Error(
+        COHORT_ERR_ABORTED,
+        concat(group::with_hosts(group->peer_table(), std::array{group->rank()}), " aborted group ", engine.label())));
   });
 }
 

@@ -10,7 +10,7 @@ namespace {
 using namespace cohort;
 
 // Fills in the sizes.
-[[gnu::always_inline]] inline void check(group::Exchange &exchange, size_t send_count, size_t recv_count,
+[[gnu::always_inline]] inline void check(group::SendRecv &exchange, size_t send_count, size_t recv_count,
                                          cohort_dtype_t dtype, int size) {
   exchange.element_size = reduce::element_size(dtype);
   const bool takes_any_tag = exchange.tag == COHORT_ANY_TAG && !exchange.sends();
@@ -34,14 +34,14 @@ using namespace cohort;
   }
 }
 
-[[gnu::always_inline]] inline cohort_result_t enter(const char *function, group::Exchange exchange, size_t send_count,
+[[gnu::always_inline]] inline cohort_result_t enter(const char *function, group::SendRecv exchange, size_t send_count,
                                                     size_t recv_count, cohort_dtype_t dtype, cohort_group_t handle,
                                                     cohort_request_t *request) {
   if (request != nullptr) *request = nullptr;
   return guarded(function, [&] {
     group::Group &group = group::usable(handle);
     if (group::Batch *batch = group.recorder().open_batch()) {
-      return batch->add_exchange(function, request, [&] {
+      return batch->add_message(function, request, [&] {
         check(exchange, send_count, recv_count, dtype, group.size());
         return exchange;
       });
@@ -50,9 +50,9 @@ using namespace cohort;
     if (!exchange.receives() && exchange.envelope != nullptr) *exchange.envelope = group::empty_envelope;
     if (!exchange.sends() && !exchange.receives()) return;
     if (request == nullptr) {
-      group::run_exchange(group, exchange);
+      group::run_send_recv(group, exchange);
     } else {
-      *request = group::start_exchange(group, exchange);
+      *request = group::start_send_recv(group, exchange);
     }
   });
 }

@@ -36,7 +36,7 @@ cohort_result_t cohort_group_find(const int *world_ranks, int size, const char *
     };
     handle = group::find_oldest([&](const group::Group &other) {
       return other.size() == size && (label.empty() || other.tag() == label) &&
-             std::ranges::all_of(other.roster(), is_listed);
+             std::ranges::all_of(other.peer_table(), is_listed);
     });
     if (handle == nullptr) {
       fail(COHORT_ERR_NOT_FOUND, "this process is in no group of exactly world ", rank_list(ranks),

@@ -49,12 +49,12 @@ cohort_result_t cohort_query_route(cohort_collective_t collective, size_t count,
       if (checked_memory(memory, "memory") == COHORT_MEMORY_DEVICE && asked.devices() == nullptr) {
         fail(COHORT_ERR_UNSUPPORTED, "the group can't take device memory: ", asked.why_no_gpu());
       }
-      const core::Traits &traits = core::traits_of(collective);
+      const core::CollectiveTraits &traits = core::traits_of(collective);
       const api::Arguments arguments{
           .count = collective == COHORT_BARRIER ? 0 : count, .dtype = dtype, .op = traits.reduces ? op : 0};
       core::Call call = api::describe_call(collective, traits, arguments, asked.rank(), asked.size(), 0);
       const size_t block_bytes = api::bytes_of(call.count, call.element_size);
-      const core::Layout counts(traits.varies ? static_cast<size_t>(asked.size()) : 0, count);
+      const core::BlockArrays counts(traits.varies ? static_cast<size_t>(asked.size()) : 0, count);
       call.send_counts = call.recv_counts = counts.data();
       call.memory = memory;
 

@@ -38,14 +38,14 @@ class Ranks final : public values::OverGroup {
   }
 
  private:
-  void run(const values::Exchange &exchange) override {
-    const core::Traits &traits = core::traits_of(exchange.collective);
+  void run(const values::HostCollective &exchange) override {
+    const core::CollectiveTraits &traits = core::traits_of(exchange.collective);
     const api::Arguments arguments{exchange.send,  exchange.recv, exchange.count,
                                    exchange.dtype, exchange.op,   exchange.root};
     core::Call call = api::describe_call(exchange.collective, traits, arguments, group_.rank(), group_.size(),
                                          group_.next_sequence());
     call.is_on_host = true;
-    core::Layout layout;
+    core::BlockArrays layout;
     try {
       if (traits.varies) {
         layout = api::check_blocks(call, {exchange.counts}, {exchange.counts}, group_.rank(), group_.size());

@@ -11,7 +11,7 @@
 namespace cohort::core {
 
 size_t shared_block_bytes(const Call &call, int ranks) {
-  const Traits &traits = call.traits();
+  const CollectiveTraits &traits = call.traits();
   if (!traits.varies) return call.count * call.element_size;
   if (!traits.sizes_are_shared()) return 0;
   const size_t *counts = traits.send.per_rank ? call.send_counts : call.recv_counts;
@@ -35,7 +35,7 @@ std::string describe(const cohort_signature_t &signature) {
                   ", arguments with checksum ", static_cast<uint32_t>(signature.count), ")");
   }
   if (!is_collective(signature.collective)) return "an unknown collective";
-  const Traits &traits = traits_of(signature.collective);
+  const CollectiveTraits &traits = traits_of(signature.collective);
   if (signature.collective == COHORT_BARRIER) return traits.name;
   if (std::string exact = describe_exact(signature); !exact.empty()) return exact;
   std::string text = concat(traits.name, "(");

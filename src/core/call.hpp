@@ -20,11 +20,11 @@ struct Call : cohort_call_t {
   bool is_on_host = false;      // a call of the library's own, whose buffers all ranks know to be there
   Vote vote = Vote::not_taken;  // a batch takes one for all its calls
 
-  const Traits &traits() const { return traits_of(collective); }
+  const CollectiveTraits &traits() const { return traits_of(collective); }
 };
 
 // Where the counts and offsets of a v form are kept. Moving it leaves them in place.
-using Layout = pool::Vector<size_t>;
+using BlockArrays = pool::Vector<size_t>;
 
 // The size by which a route is chosen, which is the same on all ranks: one block, the mean block, or 0 if the ranks
 // know no size in common.

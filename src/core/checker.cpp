@@ -40,7 +40,7 @@ uint64_t balance(const Call &call, int rank, int size) {
 }  // namespace
 
 Checker::~Checker() {
-  if (is_exchanging_) memory_.forsake();
+  if (is_exchanging_) memory_.quarantine();
 }
 
 Task Checker::run(const Call &call) {

@@ -14,7 +14,7 @@ struct Side {
   bool per_rank = false;  // it has a block for each rank, not just one
 };
 
-struct Traits {
+struct CollectiveTraits {
   const char *name = nullptr;
   Side send, recv;
   bool reduces = false;
@@ -33,27 +33,29 @@ constexpr Side many_at_root{Side::root, true};
 
 // In the order of cohort_collective_t.
 inline constexpr std::array traits{
-    Traits{"barrier", {}, {}},
-    Traits{"broadcast", one_at_root, one},
-    Traits{"reduce", one, one_at_root, true},
-    Traits{"allreduce", one, one, true},
-    Traits{"scan", one, one, true},
-    Traits{"exscan", one, one, true},
-    Traits{"gather", one, many_at_root},
-    Traits{"scatter", many_at_root, one},
-    Traits{"allgather", one, many},
-    Traits{"alltoall", many, many},
-    Traits{"reduce_scatter", many, one, true},
-    Traits{"gatherv", one, many_at_root, false, true},
-    Traits{"scatterv", many_at_root, one, false, true},
-    Traits{"allgatherv", one, many, false, true},
-    Traits{"alltoallv", many, many, false, true},
-    Traits{"reduce_scatterv", many, one, true, true},
+    CollectiveTraits{"barrier", {}, {}},
+    CollectiveTraits{"broadcast", one_at_root, one},
+    CollectiveTraits{"reduce", one, one_at_root, true},
+    CollectiveTraits{"allreduce", one, one, true},
+    CollectiveTraits{"scan", one, one, true},
+    CollectiveTraits{"exscan", one, one, true},
+    CollectiveTraits{"gather", one, many_at_root},
+    CollectiveTraits{"scatter", many_at_root, one},
+    CollectiveTraits{"allgather", one, many},
+    CollectiveTraits{"alltoall", many, many},
+    CollectiveTraits{"reduce_scatter", many, one, true},
+    CollectiveTraits{"gatherv", one, many_at_root, false, true},
+    CollectiveTraits{"scatterv", many_at_root, one, false, true},
+    CollectiveTraits{"allgatherv", one, many, false, true},
+    CollectiveTraits{"alltoallv", many, many, false, true},
+    CollectiveTraits{"reduce_scatterv", many, one, true, true},
 };
 }  // namespace detail
 
 constexpr int last_collective = static_cast<int>(detail::traits.size());
 constexpr bool is_collective(int number) { return number >= COHORT_BARRIER && number <= last_collective; }
-constexpr const Traits &traits_of(int collective) { return detail::traits[static_cast<size_t>(collective) - 1]; }
+constexpr const CollectiveTraits &traits_of(int collective) {
+  return detail::traits[static_cast<size_t>(collective) - 1];
+}
 
 }  // namespace cohort::core

@@ -38,7 +38,7 @@ void Engine::close(const Error &cause) noexcept {
 }
 
 void Engine::close_links() noexcept {
-  watch_ = nullptr;
+  monitor_ = nullptr;
   // Later links may stand on earlier ones.
   while (!links_.empty()) links_.pop_back();
 }
@@ -59,7 +59,7 @@ const Error &Engine::break_with(const Error &cause) noexcept {
     has_left_messages_ = true;
     for (const std::unique_ptr<Link> &link : links_) link->abort(*breakage_);
     drop_requests(*breakage_);
-    if (watch_ != nullptr) watch_->tell_others(*breakage_);
+    if (monitor_ != nullptr) monitor_->tell_others(*breakage_);
     try {
       print_line({concat("rank ", rank_, ": group "), label_, " is broken: ", cause.what()});
       print_history();
@@ -143,7 +143,7 @@ void Engine::poll_links() noexcept {
   if (is_broken()) return;
   try {
     for (const std::unique_ptr<Link> &link : links_) link->progress();
-    if (watch_ != nullptr) watch_->look();
+    if (monitor_ != nullptr) monitor_->look();
   } catch (...) {
     break_with(current_error());
   }
@@ -151,7 +151,7 @@ void Engine::poll_links() noexcept {
 
 void Engine::time(Request &request) noexcept {
   try {
-    if (watch_ != nullptr) watch_->time(request);
+    if (monitor_ != nullptr) monitor_->time(request);
   } catch (...) {
     break_with(current_error());
   }

@@ -26,7 +26,7 @@ class Engine {
 
   Link &adopt(std::unique_ptr<Link> link);
   // Borrowed until the links are closed.
-  void set_watch(Watch &watch) { watch_ = &watch; }
+  void set_monitor(Monitor &watch) { monitor_ = &watch; }
 
   History &history() { return history_; }
   void print_history() const;
@@ -52,7 +52,7 @@ class Engine {
   bool has_collectives() const { return collectives_.first != nullptr; }
   bool has_requests() const { return has_collectives() || messages_.first != nullptr; }
   // The same as the program sees it, which doesn't depend on timing: it may not have waited for one that has ended.
-  bool has_open_requests() const { return has_requests() || (!is_broken() && receipt_.use_count() > 1); }
+  bool has_open_requests() const { return has_requests() || (!is_broken() && open_requests_.use_count() > 1); }
   const Request *first_collective() const { return collectives_.first; }
   const Request *first_message() const { return messages_.first; }
 
@@ -61,7 +61,7 @@ class Engine {
 
   // Gives a submitted request to the program.
   Request *hand_out(std::unique_ptr<Request> request) noexcept {
-    request->receipt = receipt_;
+    request->open_requests = open_requests_;
     return request.release();
   }
 
@@ -96,8 +96,8 @@ class Engine {
   Queue collectives_;
   Queue messages_;
   std::vector<std::unique_ptr<Link>> links_;
-  std::shared_ptr<void> receipt_ = std::make_shared<char>();
-  Watch *watch_ = nullptr;
+  std::shared_ptr<void> open_requests_ = std::make_shared<char>();
+  Monitor *monitor_ = nullptr;
   History history_;
   std::string label_;
   int rank_;

@@ -170,7 +170,7 @@ void Executor::finish() noexcept {
   bool released = true;
   for (cohort_transfer_t &transfer : transfers_) released = link_->abandon(transfer) && released;
   transfers_.clear();
-  if (!released) scratch_.forsake();
+  if (!released) scratch_.quarantine();
   if (scratch_.capacity() > kept_scratch) scratch_.clear();
 }
 

@@ -32,7 +32,7 @@ const cohort_services_t Link::core_services{
     .fill_device_buffer =
         [](const cohort_transfer_t *transfer, const void *from, size_t bytes) {
           try {
-            const device::Stream &stream = device::Traffic::of(device::owner(transfer->buffer)).to_device();
+            const device::Stream &stream = device::Arbiter::of(device::owner(transfer->buffer)).to_device();
             stream.copy(transfer->buffer, from, bytes);
             stream.synchronize();
             return COHORT_SUCCESS;

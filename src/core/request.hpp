@@ -21,7 +21,7 @@ struct cohort_request : cohort::pool::Pooled {
   cohort::core::Engine *engine = nullptr;  // while it is pending
   cohort_request *next = nullptr;          // in that engine's queue
   std::optional<cohort::Error> failure;
-  std::shared_ptr<void> receipt;  // the engine's, until the program has seen it end
+  std::shared_ptr<void> open_requests;  // the engine's, until the program has seen it end
 
   // For a timeout.
   uint64_t sequence = 0;              // of a collective,

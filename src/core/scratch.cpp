@@ -4,7 +4,7 @@
 
 namespace cohort::core {
 
-void Scratch::forsake() noexcept {
+void Scratch::quarantine() noexcept {
   // The list keeps the memory reachable, which tells leak checkers that this is meant.
   struct Forsaken {
     std::byte *memory;

@@ -28,7 +28,7 @@ class Scratch {
   }
 
   // Gives the memory up for good, because an abandoned transfer may still touch it.
-  void forsake() noexcept;
+  void quarantine() noexcept;
 
  private:
   static constexpr std::align_val_t alignment{64};

@@ -18,7 +18,7 @@ bool mpi_reduces_rightly(const Call &call) {
 
 bool suits_mpi(const Call &call, int ranks) {
   if (call.collective == COHORT_BARRIER) return true;
-  const Traits &traits = call.traits();
+  const CollectiveTraits &traits = call.traits();
   const size_t most_bytes = traits.send.per_rank || traits.recv.per_rank ? INT_MAX / ranks : INT_MAX;
   // An empty call has NULL buffers, which an MPI may take for the same buffer twice.
   return call.count != 0 && call.count * call.element_size <= most_bytes &&

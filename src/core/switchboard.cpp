@@ -9,11 +9,11 @@ namespace {
 
 // The near link's ranks are not the group's, so it sees a copy of each transfer. A receive from any rank is posted on
 // both links, and taken back from one as soon as it has met a message on the other.
-class Switchboard {
+class Router {
  public:
-  Switchboard(Link &near, Link &far, std::span<const int> neighbours, int group_size)
-      : near_(near),
-        far_(far),
+  Router(Link &intra, Link &inter, std::span<const int> neighbours, int group_size)
+      : intra_(intra),
+        inter_(inter),
         neighbours_(neighbours.begin(), neighbours.end()),
         near_ranks_(static_cast<size_t>(group_size), -1) {
     for (size_t i = 0; i < neighbours.size(); ++i)
@@ -22,15 +22,15 @@ class Switchboard {
 
   void send(cohort_transfer_t &transfer) {
     Line &line = open(transfer);
-    line.is_near ? near_.send(line.near) : far_.send(line.far);
+    line.is_intra ? intra_.send(line.intra) : inter_.send(line.inter);
     report(transfer);
   }
 
   void recv(cohort_transfer_t &transfer) {
     Line &line = open(transfer);
-    if (line.is_near) near_.recv(line.near);
-    if (line.is_undecided() && line.near.peer != COHORT_ANY_RANK) line.is_far = false;
-    if (line.is_far) far_.recv(line.far);
+    if (line.is_intra) intra_.recv(line.intra);
+    if (line.is_undecided() && line.intra.peer != COHORT_ANY_RANK) line.is_inter = false;
+    if (line.is_inter) inter_.recv(line.inter);
     if (line.is_undecided()) ++undecided_;
     report(transfer);
   }
@@ -44,10 +44,10 @@ class Switchboard {
   }
 
   void abandon(cohort_transfer_t &transfer) noexcept {
-    const Place place = place_of(transfer);
+    const Iterator place = iterator_of(transfer);
     if (place == lines_.end()) return void(transfer.state = COHORT_TRANSFER_CANCELLED);
-    const bool near_is_free = !place->is_near || near_.abandon(place->near);
-    const bool far_is_free = !place->is_far || far_.abandon(place->far);
+    const bool near_is_free = !place->is_intra || intra_.abandon(place->intra);
+    const bool far_is_free = !place->is_inter || inter_.abandon(place->inter);
     if (near_is_free && far_is_free) transfer.state = COHORT_TRANSFER_CANCELLED;
     if (place->is_undecided()) --undecided_;
     lines_.erase(place);
@@ -55,33 +55,35 @@ class Switchboard {
 
  private:
   struct Line {
-    cohort_transfer_t near, far;
-    bool is_near, is_far;  // whether that link has it
+    cohort_transfer_t intra, inter;
+    bool is_intra, is_inter;  // whether that link has it
 
-    bool is_undecided() const { return is_near && is_far; }
+    bool is_undecided() const { return is_intra && is_inter; }
   };
   using Lines = std::list<Line, pool::Allocator<Line>>;
-  using Place = Lines::iterator;
+  using Iterator = Lines::iterator;
 
-  static Place &place_of(cohort_transfer_t &transfer) { return *std::launder(reinterpret_cast<Place *>(transfer.own)); }
+  static Iterator &iterator_of(cohort_transfer_t &transfer) {
+    return *std::launder(reinterpret_cast<Iterator *>(transfer.own));
+  }
 
   Line &open(cohort_transfer_t &transfer) {
-    new (transfer.own) Place(lines_.end());
+    new (transfer.own) Iterator(lines_.end());
     const bool is_any = transfer.peer == COHORT_ANY_RANK;
     const int near_rank = is_any ? COHORT_ANY_RANK : near_ranks_[static_cast<size_t>(transfer.peer)];
-    const bool is_near = is_any || near_rank >= 0;
-    const bool is_far = !is_near || is_any;
-    place_of(transfer) = lines_.insert(lines_.end(), Line{transfer, transfer, is_near, is_far});
-    lines_.back().near.peer = near_rank;
+    const bool is_intra = is_any || near_rank >= 0;
+    const bool is_inter = !is_intra || is_any;
+    iterator_of(transfer) = lines_.insert(lines_.end(), Line{transfer, transfer, is_intra, is_inter});
+    lines_.back().intra.peer = near_rank;
     return lines_.back();
   }
 
   template <class Action>
   void on_both(cohort_transfer_t &transfer, Action act) {
-    Line &line = *place_of(transfer);
-    if (line.is_near) act(near_, line.near);
+    Line &line = *iterator_of(transfer);
+    if (line.is_intra) act(intra_, line.intra);
     decide();
-    if (line.is_far) act(far_, line.far);
+    if (line.is_inter) act(inter_, line.inter);
     decide();
     report(transfer);
   }
@@ -90,30 +92,30 @@ class Switchboard {
   void decide() {
     for (auto line = lines_.begin(); undecided_ != 0 && line != lines_.end(); ++line) {
       if (!line->is_undecided()) continue;
-      if (line->near.peer != COHORT_ANY_RANK) {
-        far_.abandon(line->far);
-        line->is_far = false;
-      } else if (line->far.peer != COHORT_ANY_RANK || line->near.state == COHORT_TRANSFER_CANCELLED) {
-        near_.abandon(line->near);
-        line->is_near = false;
+      if (line->intra.peer != COHORT_ANY_RANK) {
+        inter_.abandon(line->inter);
+        line->is_inter = false;
+      } else if (line->inter.peer != COHORT_ANY_RANK || line->intra.state == COHORT_TRANSFER_CANCELLED) {
+        intra_.abandon(line->intra);
+        line->is_intra = false;
       }
       if (!line->is_undecided()) --undecided_;
     }
   }
 
   void report(cohort_transfer_t &transfer) {
-    const Place place = place_of(transfer);
-    const cohort_transfer_t &copy = place->is_far ? place->far : place->near;
+    const Iterator place = iterator_of(transfer);
+    const cohort_transfer_t &copy = place->is_inter ? place->inter : place->intra;
     if (place->is_undecided() || copy.state == COHORT_TRANSFER_PENDING) return;
     transfer.state = copy.state;
-    transfer.peer = place->is_far || copy.peer < 0 ? copy.peer : neighbours_[static_cast<size_t>(copy.peer)];
+    transfer.peer = place->is_inter || copy.peer < 0 ? copy.peer : neighbours_[static_cast<size_t>(copy.peer)];
     transfer.tag = copy.tag;
     transfer.message_bytes = copy.message_bytes;
     lines_.erase(place);
   }
 
-  Link &near_;
-  Link &far_;
+  Link &intra_;
+  Link &inter_;
   std::vector<int> neighbours_;
   std::vector<int> near_ranks_;  // by group rank; -1 for a rank elsewhere
   Lines lines_;
@@ -122,8 +124,8 @@ class Switchboard {
 
 }  // namespace
 
-std::unique_ptr<Link> link_by_distance(Link &near, Link &far, std::span<const int> neighbours, int group_size) {
-  return own_link(far.name(), std::make_unique<Switchboard>(near, far, neighbours, group_size));
+std::unique_ptr<Link> make_router(Link &intra, Link &inter, std::span<const int> neighbours, int group_size) {
+  return own_link(inter.name(), std::make_unique<Router>(intra, inter, neighbours, group_size));
 }
 
 }  // namespace cohort::core

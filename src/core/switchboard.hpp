@@ -11,6 +11,6 @@ namespace cohort::core {
 // `near` connects the group ranks `neighbours`, which ascend and are not all. It gets their messages. `far` gets the
 // rest. Both must give a receive its sender as soon as it has met its message, and match only within `recv`, `test` and
 // `cancel`. They must outlive the result.
-std::unique_ptr<Link> link_by_distance(Link &near, Link &far, std::span<const int> neighbours, int group_size);
+std::unique_ptr<Link> make_router(Link &near, Link &far, std::span<const int> neighbours, int group_size);
 
 }  // namespace cohort::core

@@ -10,14 +10,14 @@ constexpr unsigned core_polls = 256;
 // After the spin, yielding only this often keeps most of the time in polls, where the wait's end is seen at once.
 constexpr unsigned polls_per_yield = 32;
 // Where ranks share cores, the MPI yields in its probes too, and each yield costs a turn of all the other ranks.
-constexpr unsigned crowded_polls_per_look = 8;
+constexpr unsigned oversubscribed_polls_per_look = 8;
 
 }  // namespace
 
 bool Backoff::pause() noexcept {
   ++polls_;
   if (!spun_ && patience() != 0 && (polls_ < core_polls || polls_ % polls_per_yield != 0)) return false;
-  if (patience() != 0 || polls_ % crowded_polls_per_look == 0) Engine::poll_all_links();
+  if (patience() != 0 || polls_ % oversubscribed_polls_per_look == 0) Engine::poll_all_links();
   sched_yield();
   return true;
 }

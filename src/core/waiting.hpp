@@ -16,7 +16,7 @@ inline constinit std::atomic<unsigned> patience{512};
 inline unsigned patience() { return detail::patience.load(std::memory_order_relaxed); }
 
 // From now on this process yields at once. A part of a crowded group is crowded too, though it can't tell.
-inline void note_crowding() { detail::patience.store(0, std::memory_order_relaxed); }
+inline void note_oversubscription() { detail::patience.store(0, std::memory_order_relaxed); }
 
 class Backoff {
  public:

@@ -6,11 +6,11 @@
 namespace cohort::core {
 
 // Consulted only once a wait has outlasted its spin. What it throws breaks the group.
-class Watch {
+class Monitor {
  public:
-  Watch() = default;
-  Watch(const Watch &) = delete;
-  virtual ~Watch() = default;
+  Monitor() = default;
+  Monitor(const Monitor &) = delete;
+  virtual ~Monitor() = default;
 
   // While the group has any request pending.
   virtual void look() = 0;

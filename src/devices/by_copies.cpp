@@ -9,28 +9,28 @@ namespace {
 constexpr size_t segment_bytes = size_t{4} << 20;
 
 // The first GPU among the results, or else among the inputs.
-int worker_for(const reduce::Reduction &reduction, std::span<const Spot> inputs, std::span<const Spot> outputs) {
+int worker_for(const reduce::Reduction &reduction, std::span<const Pointer> inputs, std::span<const Pointer> outputs) {
   if (!core::device::has_kernels(reduction)) return host;
-  for (const std::span<const Spot> spots : {outputs, inputs}) {
-    for (const Spot spot : spots) {
-      if (spot.device != host) return spot.device;
+  for (const std::span<const Pointer> pointers : {outputs, inputs}) {
+    for (const Pointer pointer : pointers) {
+      if (pointer.device != host) return pointer.device;
     }
   }
   return host;
 }
 
-void fold_on_host(const Work &work, std::span<const Spot> inputs, std::span<const Spot> outputs) {
+void fold_on_host(const Work &work, std::span<const Pointer> inputs, std::span<const Pointer> outputs) {
   std::vector<const void *> from(inputs.size());
-  std::ranges::transform(inputs, from.begin(), &Spot::data);
+  std::ranges::transform(inputs, from.begin(), &Pointer::data);
   const std::vector<double> factors(inputs.size(), work.reduction.factor());
   work.reduction.fold(outputs[0].data, from.data(), factors.data(), static_cast<int>(from.size()), work.count);
   Copier copier;
-  for (const Spot output : outputs.subspan(1)) copier.copy(output, outputs[0], work.count * work.element_size);
+  for (const Pointer output : outputs.subspan(1)) copier.copy(output, outputs[0], work.count * work.element_size);
 }
 
 // Each segment of all inputs is read before that of any output is written, so this works in place.
-void fold(const Work &work, std::span<const Spot> inputs, std::span<const Spot> outputs) {
-  if (std::ranges::all_of(inputs, [](Spot input) { return input.device == host; })) {
+void fold(const Work &work, std::span<const Pointer> inputs, std::span<const Pointer> outputs) {
+  if (std::ranges::all_of(inputs, [](Pointer input) { return input.device == host; })) {
     return fold_on_host(work, inputs, outputs);
   }
   const reduce::Reduction &reduction = work.reduction;
@@ -44,24 +44,24 @@ void fold(const Work &work, std::span<const Spot> inputs, std::span<const Spot> 
     const size_t count = std::min(step, work.count - done);
     const size_t offset = done * work.element_size;
     for (size_t member = 0; member < inputs.size(); ++member) {
-      Spot operand = inputs[member] + offset;
+      Pointer operand = inputs[member] + offset;
       if (operand.device != worker) {
-        copier.copy(fetched.spot(), operand, count * work.element_size);
+        copier.copy(fetched.pointer(), operand, count * work.element_size);
         if (worker == host) copier.finish();
-        operand = fetched.spot();
+        operand = fetched.pointer();
       }
       const core::device::Stream stream = copier.stream(worker);
       if (member == 0 || !reduction.is_direct()) {
-        const Spot partials = (member == 0 ? total : widened).spot();
+        const Pointer partials = (member == 0 ? total : widened).pointer();
         stream.widen(reduction, partials.data, operand.data, count);
         operand = partials;
       }
-      if (member != 0) stream.combine(reduction, total.spot().data, total.spot().data, operand.data, count);
+      if (member != 0) stream.combine(reduction, total.pointer().data, total.pointer().data, operand.data, count);
     }
-    const Spot result = (reduction.is_direct() ? total : fetched).spot();
-    copier.stream(worker).narrow(reduction, result.data, total.spot().data, count, static_cast<int>(inputs.size()));
+    const Pointer result = (reduction.is_direct() ? total : fetched).pointer();
+    copier.stream(worker).narrow(reduction, result.data, total.pointer().data, count, static_cast<int>(inputs.size()));
     copier.finish();
-    for (const Spot output : outputs) copier.copy(output + offset, result, count * work.element_size);
+    for (const Pointer output : outputs) copier.copy(output + offset, result, count * work.element_size);
     copier.finish();
   }
 }
@@ -69,8 +69,8 @@ void fold(const Work &work, std::span<const Spot> inputs, std::span<const Spot> 
 }  // namespace
 
 void run_by_copies(const Work &work) {
-  std::vector<Spot> inputs;
-  std::vector<Spot> outputs;
+  std::vector<Pointer> inputs;
+  std::vector<Pointer> outputs;
   for (const Work::Share &share : work.shares) {
     wait_for(share.stream);
     if (share.send.data != nullptr) inputs.push_back(share.send);
@@ -78,15 +78,15 @@ void run_by_copies(const Work &work) {
   }
   const size_t block = work.count * work.element_size;
   if (work.collective == COHORT_REDUCE_SCATTER) {
-    for (const Spot &output : outputs) {
+    for (const Pointer &output : outputs) {
       fold(work, inputs, {&output, 1});
-      for (Spot &input : inputs) input = input + block;
+      for (Pointer &input : inputs) input = input + block;
     }
   } else if (core::traits_of(work.collective).reduces) {
     fold(work, inputs, outputs);
   } else {
     Copier copier;
-    for (const Spot output : outputs) {
+    for (const Pointer output : outputs) {
       for (size_t i = 0; i < inputs.size(); ++i) copier.copy(output + i * block, inputs[i], block);
     }
     copier.finish();

@@ -19,25 +19,25 @@ bool nccl_takes(cohort_dtype_t dtype, cohort_op_t op) {
 Communicators::Communicators(std::span<const int> distinct_gpus) {
   for (const int device : distinct_gpus) gpus_.emplace_back(device);
   links_.resize(gpus_.size());
-  const Permits permits = take_turn();
-  for (Gpu &gpu : gpus_) core::wait_until([&] { return gpu.traffic.nccl_has_drained(); });
+  const LaunchLocks launch_locks = take_turn();
+  for (Gpu &gpu : gpus_) core::wait_until([&] { return gpu.arbiter.nccl_has_drained(); });
   auto links = core::nccl::connect_locally(distinct_gpus, "of devices");
   for (size_t i = 0; i < gpus_.size(); ++i) {
     links_[i] = links[i].get();
     gpus_[i].link = std::move(links[i]);
-    gpus_[i].traffic.count_communicator(1);
+    gpus_[i].arbiter.count_communicator(1);
   }
 }
 
 Communicators::~Communicators() {
-  for (Gpu &gpu : gpus_) gpu.traffic.count_communicator(-1);
+  for (Gpu &gpu : gpus_) gpu.arbiter.count_communicator(-1);
   if (failure_) return;
   try {
-    const Permits permits = take_turn();
+    const LaunchLocks launch_locks = take_turn();
     std::vector<core::Link *> open = links_;
     core::wait_until([&] {
       for (core::Link *link : open) link->progress();
-      if (!std::ranges::all_of(gpus_, [](Gpu &gpu) { return gpu.traffic.nccl_has_drained(); })) return false;
+      if (!std::ranges::all_of(gpus_, [](Gpu &gpu) { return gpu.arbiter.nccl_has_drained(); })) return false;
       std::erase_if(open, [](core::Link *link) { return link->finish(); });
       return open.empty();
     });
@@ -47,28 +47,28 @@ Communicators::~Communicators() {
 }
 
 // All or none, so that two threads' sets can't hold each other up.
-Communicators::Permits Communicators::take_turn() {
-  Permits permits(gpus_.size());
+Communicators::LaunchLocks Communicators::take_turn() {
+  LaunchLocks launch_locks(gpus_.size());
   size_t granted = 0;
   core::wait_until([&] {
     if (granted == gpus_.size()) return true;
-    if (!core::device::Ticket::is_turn_of(this, 0, true)) return false;
-    while (granted < gpus_.size() && permits[granted].ask_for_nccl(gpus_[granted].traffic)) ++granted;
+    if (!core::device::LaunchOrder::is_turn_of(this, 0, true)) return false;
+    while (granted < gpus_.size() && launch_locks[granted].try_lock_for_nccl(gpus_[granted].arbiter)) ++granted;
     if (granted == gpus_.size()) return true;
-    while (granted != 0) permits[--granted].release();
+    while (granted != 0) launch_locks[--granted].release();
     return false;
   });
-  return permits;
+  return launch_locks;
 }
 
 void Communicators::launch(const Work &work) {
-  const Permits permits = take_turn();
+  const LaunchLocks launch_locks = take_turn();
   for (size_t i = 0; i < gpus_.size(); ++i) {
     Gpu &gpu = gpus_[i];
     const Work::Share &share = work.shares[i];
-    gpu.gate.set({share.stream, gpu.stream.device, gpu.stream.device});
-    gpu.gate.hold(gpu.stream);
-    gpu.traffic.follow_nccl(gpu.stream);
+    gpu.dependencies.set({share.stream, gpu.stream.device, gpu.stream.device});
+    gpu.dependencies.hold(gpu.stream);
+    gpu.arbiter.follow_nccl(gpu.stream);
     core::Call &call = gpu.call;
     call.collective = work.collective;
     call.root = work.root;
@@ -87,7 +87,7 @@ void Communicators::launch(const Work &work) {
   core::Link::launch(links_);
   core::wait_until([&] { return std::ranges::all_of(links_, &core::Link::advance); });
   for (Gpu &gpu : gpus_) {
-    gpu.traffic.note_nccl(gpu.stream);
+    gpu.arbiter.note_nccl(gpu.stream);
     gpu.finished.record(gpu.stream);
   }
 }

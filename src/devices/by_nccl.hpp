@@ -28,18 +28,18 @@ class Communicators {
  private:
   // As in a group, the program's stream is never in NCCL's hands.
   struct Gpu {
-    explicit Gpu(int device) : traffic(core::device::Traffic::of(device)), stream(device) {}
+    explicit Gpu(int device) : arbiter(core::device::Arbiter::of(device)), stream(device) {}
 
-    core::device::Traffic &traffic;
+    core::device::Arbiter &arbiter;
     core::device::OwnStream stream;
-    core::device::Gate gate;
+    core::device::DependencyEvents dependencies;
     core::device::Event finished;
     core::Call call{};
     std::unique_ptr<core::Link> link;
   };
-  using Permits = std::vector<core::device::Traffic::Permit>;
+  using LaunchLocks = std::vector<core::device::Arbiter::LaunchLock>;
 
-  Permits take_turn();
+  LaunchLocks take_turn();
   void launch(const Work &work);
 
   std::deque<Gpu> gpus_;

@@ -14,7 +14,7 @@ Allocation::Allocation(int device, size_t bytes) : device_(device) {
     memory_ = device::Memory::on_host(host, bytes);
     return;
   }
-  core::wait_until([&] { return device::Traffic::of(device).nccl_has_drained(); });
+  core::wait_until([&] { return device::Arbiter::of(device).nccl_has_drained(); });
   memory_ = device::Memory::on_device(device, bytes);
 }
 
@@ -40,10 +40,10 @@ device::Stream Copier::stream(int device) {
   for (const device::Stream &stream : busy_) {
     if (stream.device == device) return stream;
   }
-  return busy_.emplace_back(device::Traffic::of(device).to_device());
+  return busy_.emplace_back(device::Arbiter::of(device).to_device());
 }
 
-void Copier::copy_rows(Spot to, size_t to_pitch, Spot from, size_t from_pitch, size_t bytes, size_t rows) {
+void Copier::copy_rows(Pointer to, size_t to_pitch, Pointer from, size_t from_pitch, size_t bytes, size_t rows) {
   stream(to.device != host ? to.device : from.device).copy({to.data, from.data, bytes, rows, to_pitch, from_pitch});
 }
 

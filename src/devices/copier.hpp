@@ -11,18 +11,18 @@ namespace cohort::devices {
 inline constexpr int host = core::device::none;
 
 // An address, and whose memory it is in.
-struct Spot {
+struct Pointer {
   std::byte *data = nullptr;
   int device = host;
 
-  Spot operator+(size_t bytes) const { return {data + bytes, device}; }
+  Pointer operator+(size_t bytes) const { return {data + bytes, device}; }
 };
 
 class Allocation {
  public:
   Allocation() = default;
   Allocation(int device, size_t bytes);
-  Spot spot() const { return {memory_.get(), device_}; }
+  Pointer pointer() const { return {memory_.get(), device_}; }
 
  private:
   core::device::Memory memory_;
@@ -40,12 +40,12 @@ class Copier {
   ~Copier();
   Copier(const Copier &) = delete;
 
-  void copy(Spot to, Spot from, size_t bytes) {
+  void copy(Pointer to, Pointer from, size_t bytes) {
     if (bytes == 0 || to.data == from.data) return;
     if (to.device != host || from.device != host) return copy_rows(to, 0, from, 0, bytes, 1);
     std::memcpy(to.data, from.data, bytes);
   }
-  void copy_rows(Spot to, size_t to_pitch, Spot from, size_t from_pitch, size_t bytes, size_t rows);
+  void copy_rows(Pointer to, size_t to_pitch, Pointer from, size_t from_pitch, size_t bytes, size_t rows);
   // The one that copies into the device, for kernels.
   core::device::Stream stream(int device);
   void finish();

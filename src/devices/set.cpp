@@ -7,7 +7,7 @@
 
 using namespace cohort;
 using devices::host;
-using devices::Spot;
+using devices::Pointer;
 using devices::Work;
 namespace gpu = core::device;
 
@@ -18,7 +18,7 @@ namespace {
 std::string name_of(int device) { return device == host ? "the host" : concat("GPU ", device); }
 
 // Managed memory serves on any GPU.
-Spot checked(void *buffer, int device, int member, const char *name) {
+Pointer checked(void *buffer, int device, int member, const char *name) {
   if (buffer == nullptr) fail(COHORT_ERR_ARGUMENT, name, " of member ", member, " is NULL");
   const cohort_location_t location = gpu::locate(buffer);
   if (location.kind == COHORT_LOCATION_MANAGED ? device == host : location.device != device) {
@@ -49,16 +49,18 @@ void check_overlap(const Work &work) {
     size_t member;
     bool is_written;
   };
-  const core::Traits &traits = core::traits_of(work.collective);
+  const core::CollectiveTraits &traits = core::traits_of(work.collective);
   const size_t block = work.count * work.element_size;
   std::vector<Extent> extents;
   for (size_t member = 0; member < work.shares.size(); ++member) {
-    const auto add = [&](Spot spot, core::Side side, bool is_written) {
-      const auto begin = reinterpret_cast<uintptr_t>(spot.data);
+    const auto add = [&](Pointer pointer, core::Side side, bool is_written) {
+      const auto begin = reinterpret_cast<uintptr_t>(pointer.data);
       if (begin != 0)
         extents.push_back({begin, begin + block * (side.per_rank ? work.shares.size() : 1), member, is_written});
     };
-    const auto own = [&](Spot spot, core::Side side) { return spot.data + (side.per_rank ? member * block : 0); };
+    const auto own = [&](Pointer pointer, core::Side side) {
+      return pointer.data + (side.per_rank ? member * block : 0);
+    };
     const Work::Share &share = work.shares[member];
     const bool in_place = own(share.send, traits.send) == own(share.recv, traits.recv);
     if (!in_place || traits.send.per_rank) add(share.send, traits.send, in_place);
@@ -124,7 +126,7 @@ void cohort_device_set::require_root(int root) const {
 }
 
 Work cohort_device_set::describe(const devices::Arguments &arguments) const {
-  const core::Traits &traits = core::traits_of(arguments.collective);
+  const core::CollectiveTraits &traits = core::traits_of(arguments.collective);
   Work work;
   work.collective = arguments.collective;
   work.count = arguments.count;

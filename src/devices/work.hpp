@@ -11,7 +11,7 @@ namespace cohort::devices {
 struct Work {
   // A buffer that a member doesn't use is NULL.
   struct Share {
-    Spot send, recv;
+    Pointer send, recv;
     core::device::Stream stream;
   };
 

@@ -56,7 +56,7 @@ Communicators::Communicators(MPI_Comm first) : Communicators() {
 
 Communicators::Communicators(Communicators &&other) noexcept
     : comms_(other.comms_), rank_(other.rank_), size_(other.size_) {
-  other.forsake();
+  other.quarantine();
 }
 
 void Communicators::free() noexcept {

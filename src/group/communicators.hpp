@@ -35,7 +35,7 @@ class Communicators {
 
   void free() noexcept;
   // Leaves them to MPI_Finalize. Once freed, their numbers could go to new ones, which would get their stray messages.
-  void forsake() noexcept { comms_.fill(MPI_COMM_NULL); }
+  void quarantine() noexcept { comms_.fill(MPI_COMM_NULL); }
 
  private:
   explicit Communicators(MPI_Comm first);

@@ -16,12 +16,12 @@ class InFlight {
   explicit InFlight(Words &words) : words_(&words) {}
   InFlight(const InFlight &) = delete;
   ~InFlight() {
-    if (words_ != nullptr && !words_->empty()) forsake(*words_);
+    if (words_ != nullptr && !words_->empty()) quarantine(*words_);
   }
   void land() { words_ = nullptr; }
 
  private:
-  static void forsake(Words &words) noexcept {
+  static void quarantine(Words &words) noexcept {
     // The list keeps the memory reachable, which tells leak checkers that this is meant.
     struct Forsaken {
       int64_t *memory;

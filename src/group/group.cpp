@@ -11,8 +11,8 @@ using Kind = core::Engine::Kind;
 namespace {
 
 // The task's frame keeps the call, its arrays and its ticket.
-core::Task run_kept(core::Runner &runner, const core::Call call, [[maybe_unused]] core::Layout layout,
-                    [[maybe_unused]] std::unique_ptr<core::device::Ticket> ticket = nullptr) {
+core::Task run_kept(core::Runner &runner, const core::Call call, [[maybe_unused]] core::BlockArrays layout,
+                    [[maybe_unused]] std::unique_ptr<core::device::LaunchOrder> launch_order = nullptr) {
   co_await runner.run(call);
 }
 
@@ -26,26 +26,26 @@ cohort_group::cohort_group(group::Communicators &comms, Settings settings, std::
       transports_(group::allowed_transports(settings_.transports)),
       engine_(tag_.empty() ? concat("of ", comms.size()) : in_quotes(tag_), comms.rank()),
       comms_(std::move(comms)),
-      sentinel_(comms_, roster_, engine_, settings_.timeout_seconds) {}
+      watchdog_(comms_, peer_table_, engine_, settings_.timeout_seconds) {}
 
 cohort_group::~cohort_group() {
   group::withdraw(*this);
-  let_go();
+  release_resources();
 }
 
 void cohort_group::close(const Error &cause) noexcept {
   engine_.close(cause);
-  let_go();
+  release_resources();
 }
 
-void cohort_group::let_go() noexcept {
+void cohort_group::release_resources() noexcept {
   if (!comms_) return;
-  sentinel_.drain();
+  watchdog_.drain();
   devices_ = nullptr;
   while (!runners_.empty()) runners_.pop_back();
   team_.reset();
   engine_.close_links();
-  if (engine_.has_left_messages() || sentinel_.knows_of_trouble()) comms_.forsake();
+  if (engine_.has_left_messages() || watchdog_.knows_of_trouble()) comms_.quarantine();
   comms_.free();
 }
 
@@ -75,7 +75,7 @@ void cohort_group::finish(core::Link &link, const Call &call) {
 
 void cohort_group::raise_breakage() { throw Error(engine_.break_with(current_error())); }
 
-core::Request *cohort_group::start(const Call &call, core::Layout layout) {
+core::Request *cohort_group::start(const Call &call, core::BlockArrays layout) {
   team_->require_route(call);
   if (devices_ != nullptr) devices_->admit(call);
   engine_.history().note(call.signature);
@@ -83,7 +83,7 @@ core::Request *cohort_group::start(const Call &call, core::Layout layout) {
   try {
     request = std::make_unique<core::Request>();
     request->task =
-        run_kept(*front_, call, std::move(layout), devices_ != nullptr ? devices_->ticket_for(call) : nullptr);
+        run_kept(*front_, call, std::move(layout), devices_ != nullptr ? devices_->launch_order_for(call) : nullptr);
   } catch (...) {
     raise_breakage();  // The other ranks have started.
   }

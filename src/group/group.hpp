@@ -35,7 +35,7 @@ struct cohort_group {
   int size() const { return comms_.size(); }
   const std::string &tag() const { return tag_; }
   const cohort::Settings &settings() const { return settings_; }
-  const cohort::group::Roster &roster() const { return roster_; }
+  const cohort::group::PeerTable &peer_table() const { return peer_table_; }
   const cohort::group::Communicators &communicators() const { return comms_; }
   cohort::core::Engine &engine() { return engine_; }
   // For messages in the collectives' lane, and in the program's.
@@ -78,7 +78,7 @@ struct cohort_group {
     if (!is_done) finish(*link, call);
   }
   // Starts it. `layout` holds the arrays that the call points to.
-  cohort::core::Request *start(const Call &call, cohort::core::Layout layout);
+  cohort::core::Request *start(const Call &call, cohort::core::BlockArrays layout);
   // `time_limit` is as in a request.
   void barrier(double time_limit = 0);
 
@@ -90,7 +90,7 @@ struct cohort_group {
   void bind_device();
   void put_in_front(std::unique_ptr<cohort::core::Runner> runner);
   void run_in_turn(const Call &call, double time_limit = 0);
-  void let_go() noexcept;
+  void release_resources() noexcept;
   void finish(cohort::core::Link &link, const Call &call);
   [[noreturn]] void raise_breakage();
 
@@ -100,8 +100,8 @@ struct cohort_group {
   std::vector<const cohort_transport_t *> transports_;
   cohort::core::Engine engine_;
   cohort::group::Communicators comms_;
-  cohort::group::Roster roster_;
-  cohort::group::Sentinel sentinel_;
+  cohort::group::PeerTable peer_table_;
+  cohort::group::Watchdog watchdog_;
   cohort::core::Link *message_link_ = nullptr;
   cohort::core::Link *mailbox_ = nullptr;  // with MPI beside it, if some ranks are on other nodes
   std::optional<cohort::core::Team> team_;

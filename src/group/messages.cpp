@@ -13,12 +13,12 @@ using Kind = core::Engine::Kind;
 // The two transfers of an exchange, which it abandons if it ends early.
 class Transfers {
  public:
-  Transfers(Group &group, const Exchange &exchange) : link_(group.user_link()) {
+  Transfers(Group &group, const SendRecv &exchange) : link_(group.user_link()) {
     out_.state = in_.state = COHORT_TRANSFER_DONE;
     const bool is_in_place =
         exchange.sends() && exchange.receives() && exchange.send == exchange.recv && exchange.send_bytes != 0;
     // A group with GPUs has a link that makes the copy itself, once the program's work on the buffer has run.
-    if (is_in_place && !(group.devices() != nullptr && group.roster()[static_cast<size_t>(group.rank())].has_gpu)) {
+    if (is_in_place && !(group.devices() != nullptr && group.peer_table()[static_cast<size_t>(group.rank())].has_gpu)) {
       copy_bytes_ = exchange.send_bytes;
       copy_ = std::memcpy(pool::allocate(copy_bytes_), exchange.send, copy_bytes_);
     }
@@ -29,7 +29,7 @@ class Transfers {
     if (link_.abandon(out_) && copy_ != nullptr) pool::release(copy_, copy_bytes_);
   }
 
-  void start(const Exchange &exchange) {
+  void start(const SendRecv &exchange) {
     if (exchange.sends()) {
       void *buffer = copy_ != nullptr ? copy_ : const_cast<void *>(exchange.send);
       link_.send(out_ = transfer(buffer, exchange.send_bytes, exchange.to, exchange.tag));
@@ -64,7 +64,7 @@ class Transfers {
   size_t copy_bytes_ = 0;
 };
 
-void deliver(const Exchange &exchange, const cohort_transfer_t &in) {
+void deliver(const SendRecv &exchange, const cohort_transfer_t &in) {
   if (in.state == COHORT_TRANSFER_CANCELLED)
     fail(COHORT_ERR_CANCELLED, "the receive was cancelled before a message came");
   const size_t count = in.message_bytes / exchange.element_size;
@@ -79,7 +79,7 @@ void deliver(const Exchange &exchange, const cohort_transfer_t &in) {
   }
 }
 
-core::Task carry(Group &group, const Exchange exchange, core::Request &request) {
+core::Task carry(Group &group, const SendRecv exchange, core::Request &request) {
   Transfers transfers(group, exchange);
   transfers.start(exchange);
   if (exchange.receives()) request.receive = &transfers.in();
@@ -92,7 +92,7 @@ core::Task finish(Transfers &transfers) {
 }
 
 // Starts the transfers and spins briefly, which is all that most small messages need. Says whether they are done.
-bool try_at_once(core::Engine &engine, Transfers &transfers, const Exchange &exchange) {
+bool try_at_once(core::Engine &engine, Transfers &transfers, const SendRecv &exchange) {
   // Other requests must not be kept waiting, and this one may depend on them.
   const unsigned polls = engine.has_requests() ? 0 : core::patience() / 4;
   try {
@@ -108,7 +108,7 @@ bool try_at_once(core::Engine &engine, Transfers &transfers, const Exchange &exc
   }
 }
 
-core::MessageNote note(Group &group, const Exchange &exchange) {
+core::MessageNote note(Group &group, const SendRecv &exchange) {
   const core::MessageNote message{exchange.to, exchange.from, exchange.tag};
   group.engine().history().note(message);
   return message;
@@ -116,7 +116,7 @@ core::MessageNote note(Group &group, const Exchange &exchange) {
 
 }  // namespace
 
-void refuse_unawaited_send_to_self(Group &group, const Exchange &exchange) {
+void refuse_unawaited_send_to_self(Group &group, const SendRecv &exchange) {
   if (exchange.to != group.rank() || awaits(exchange.from, exchange.tag, group.rank(), exchange.tag)) return;
   for (const core::Request *request = group.engine().first_message(); request != nullptr; request = request->next) {
     const cohort_transfer_t *in = request->receive;
@@ -125,7 +125,7 @@ void refuse_unawaited_send_to_self(Group &group, const Exchange &exchange) {
   fail(COHORT_ERR_STATE, "a send to oneself would wait for ever; give it a request, or start the receive first");
 }
 
-void run_exchange(Group &group, const Exchange &exchange) {
+void run_send_recv(Group &group, const SendRecv &exchange) {
   refuse_unawaited_send_to_self(group, exchange);
   const core::MessageNote message = note(group, exchange);
   const core::AwaitedMessages awaited;
@@ -139,7 +139,7 @@ void run_exchange(Group &group, const Exchange &exchange) {
   if (exchange.receives()) deliver(exchange, transfers.in());
 }
 
-core::Request *start_exchange(Group &group, const Exchange &exchange) {
+core::Request *start_send_recv(Group &group, const SendRecv &exchange) {
   auto request = std::make_unique<core::Request>();
   request->message = note(group, exchange);
   request->link = &group.user_link();

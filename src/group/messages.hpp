@@ -6,7 +6,7 @@
 namespace cohort::group {
 
 // A checked call. A side whose rank is COHORT_NO_RANK is left out.
-struct Exchange {
+struct SendRecv {
   const void *send = nullptr;
   size_t send_bytes = 0;
   int to = COHORT_NO_RANK;
@@ -33,10 +33,10 @@ constexpr bool awaits(int from, int tag, int rank, int message_tag) {
 
 // For an exchange with no request. Whether a send to oneself would ever end depends on the transport's buffering, so it
 // is refused at any size.
-void refuse_unawaited_send_to_self(Group &group, const Exchange &exchange);
+void refuse_unawaited_send_to_self(Group &group, const SendRecv &exchange);
 
-void run_exchange(Group &group, const Exchange &exchange);
-core::Request *start_exchange(Group &group, const Exchange &exchange);
+void run_send_recv(Group &group, const SendRecv &exchange);
+core::Request *start_send_recv(Group &group, const SendRecv &exchange);
 
 // Asks that a request's receive end, unless it has met its message.
 void cancel_receive(core::Request &request);

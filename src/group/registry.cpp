@@ -25,7 +25,7 @@ int on_finalize(MPI_Comm /*comm*/, int /*key*/, void * /*value*/, void * /*state
   // Unfinished work goes first, since another group on its GPU would wait for it.
   std::stable_partition(groups.begin(), groups.end(), [](Group *group) { return !group->engine().has_requests(); });
   for (; !groups.empty(); groups.pop_back()) groups.back()->close(mpi_ended);
-  observation::finish_deliveries();
+  observation::finish_gathers();
   return MPI_SUCCESS;
 }
 

@@ -21,7 +21,7 @@
 namespace cohort::group {
 namespace {
 
-struct Card {
+struct PeerInfo {
   SettingDigests settings;
   Member member;
   topology::CpuShare cpus;
@@ -40,7 +40,7 @@ const std::string *interned(const char *host) {
   return &*(known != names.end() ? known : names.emplace(host).first);
 }
 
-Card own_card(const Settings &settings) {
+PeerInfo own_info(const Settings &settings) {
   std::array<char, MPI_MAX_PROCESSOR_NAME> host{};
   int length = 0;
   mpi::check(PMPI_Get_processor_name(host.data(), &length), "MPI_Get_processor_name");
@@ -53,28 +53,28 @@ Card own_card(const Settings &settings) {
   static const uint64_t process = digest_of(
       std::array<uint64_t, 4>{placement.node, static_cast<uint64_t>(getpid()), static_cast<uint64_t>(world_rank),
                               static_cast<uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count())});
-  Card card{digests_of(settings),
-            {process, world_rank, placement, nullptr},
-            topology::local_cpu_share(),
-            {},
-            machine != nullptr};
-  std::string_view(host.data()).copy(card.host.data(), card.host.size() - 1);
-  card.member.has_gpu =
+  PeerInfo info{digests_of(settings),
+                {process, world_rank, placement, nullptr},
+                topology::local_cpu_share(),
+                {},
+                machine != nullptr};
+  std::string_view(host.data()).copy(info.host.data(), info.host.size() - 1);
+  info.member.has_gpu =
       settings.memory != COHORT_MEMORY_HOST && allows(settings.transports, "cuda") && core::device::is_available();
-  card.member.mpi_is_cuda_aware =
-      card.member.has_gpu && (settings.cuda_aware_mpi ? *settings.cuda_aware_mpi : mpi::is_cuda_aware());
-  card.may_use_any_memory = card.member.has_gpu && settings.memory == COHORT_MEMORY_ANY;
+  info.member.mpi_is_cuda_aware =
+      info.member.has_gpu && (settings.cuda_aware_mpi ? *settings.cuda_aware_mpi : mpi::is_cuda_aware());
+  info.may_use_any_memory = info.member.has_gpu && settings.memory == COHORT_MEMORY_ANY;
   if (const topology::Machine *detailed = topology::known_machine(topology::Detail::devices)) {
-    card.knows_devices = true;
-    card.member.has_nvlink = card.member.has_gpu && sees_nvlink(*detailed);
+    info.knows_devices = true;
+    info.member.has_nvlink = info.member.has_gpu && sees_nvlink(*detailed);
   }
-  return card;
+  return info;
 }
 
 // NVLink matters where a group chooses between NCCL and staging by size, and has no network in the way.
-bool needs_devices(const std::vector<Card> &cards) {
-  return cards.size() > 1 && std::ranges::all_of(cards, [&](const Card &card) {
-           return card.may_use_any_memory && card.member.placement.node == cards[0].member.placement.node;
+bool needs_devices(const std::vector<PeerInfo> &infos) {
+  return infos.size() > 1 && std::ranges::all_of(infos, [&](const PeerInfo &info) {
+           return info.may_use_any_memory && info.member.placement.node == infos[0].member.placement.node;
          });
 }
 
@@ -92,11 +92,11 @@ void compare_versions(const Communicators &comms) {
   }
 }
 
-void compare_settings(const std::vector<Card> &cards) {
+void compare_settings(const std::vector<PeerInfo> &infos) {
   for (size_t setting = 0; setting < SettingDigests().size(); ++setting) {
     std::vector<int> others;
-    for (size_t rank = 0; rank < cards.size(); ++rank) {
-      if (cards[rank].settings[setting] != cards[0].settings[setting]) others.push_back(static_cast<int>(rank));
+    for (size_t rank = 0; rank < infos.size(); ++rank) {
+      if (infos[rank].settings[setting] != infos[0].settings[setting]) others.push_back(static_cast<int>(rank));
     }
     if (!others.empty()) {
       fail(COHORT_ERR_MISMATCH, setting_name(setting), " differs between rank 0 and ", rank_list(others),
@@ -107,59 +107,59 @@ void compare_settings(const std::vector<Card> &cards) {
 
 }  // namespace
 
-Roster call_roll(const Communicators &comms, const Settings &settings) {
+PeerTable build_peer_table(const Communicators &comms, const Settings &settings) {
   compare_versions(comms);
   const auto rank = static_cast<size_t>(comms.rank());
-  std::vector<Card> cards;
-  const auto show_cards = [&] {
+  std::vector<PeerInfo> infos;
+  const auto exchange_infos = [&] {
     together(comms, [&] {
-      cards.resize(static_cast<size_t>(comms.size()));
-      cards[rank] = own_card(settings);
+      infos.resize(static_cast<size_t>(comms.size()));
+      infos[rank] = own_info(settings);
     });
-    share(comms, cards.data(), sizeof(Card));
+    share(comms, infos.data(), sizeof(PeerInfo));
   };
-  show_cards();
-  const bool with_devices = needs_devices(cards);
+  exchange_infos();
+  const bool with_devices = needs_devices(infos);
   // Only in a group that is some process's first to need as much.
-  if (!std::ranges::all_of(cards, with_devices ? &Card::knows_devices : &Card::knows_machine)) {
-    const auto node_of = [](const Card &card) { return card.member.placement.node; };
-    const auto first = std::ranges::find(cards, node_of(cards[rank]), node_of) - cards.begin();
+  if (!std::ranges::all_of(infos, with_devices ? &PeerInfo::knows_devices : &PeerInfo::knows_machine)) {
+    const auto node_of = [](const PeerInfo &info) { return info.member.placement.node; };
+    const auto first = std::ranges::find(infos, node_of(infos[rank]), node_of) - infos.begin();
     learn_machine(comms, static_cast<int>(first),
                   with_devices ? topology::Detail::devices : topology::Detail::processors);
-    show_cards();
+    exchange_infos();
   }
 
-  Roster roster;
+  PeerTable peer_table;
   together(comms, [&] {
-    compare_settings(cards);
+    compare_settings(infos);
     std::vector<topology::CpuShare> shares;
-    roster.reserve(cards.size());
-    for (const Card &card : cards) {
-      roster.emplace_back(card.member).host = interned(card.host.data());
-      if (card.cpus.kernel == cards[rank].cpus.kernel) shares.push_back(card.cpus);
+    peer_table.reserve(infos.size());
+    for (const PeerInfo &info : infos) {
+      peer_table.emplace_back(info.member).host = interned(info.host.data());
+      if (info.cpus.kernel == infos[rank].cpus.kernel) shares.push_back(info.cpus);
     }
-    if (topology::is_crowded(cards[rank].cpus, shares)) core::note_crowding();
+    if (topology::is_oversubscribed(infos[rank].cpus, shares)) core::note_oversubscription();
   });
-  return roster;
+  return peer_table;
 }
 
-std::vector<int> neighbours(const Roster &roster, int rank, cohort_level_t level) {
-  const uint64_t own = roster[static_cast<size_t>(rank)].placement.at(level);
+std::vector<int> neighbours(const PeerTable &peer_table, int rank, cohort_level_t level) {
+  const uint64_t own = peer_table[static_cast<size_t>(rank)].placement.at(level);
   std::vector<int> ranks;
-  for (size_t other = 0; other < roster.size(); ++other) {
-    if (roster[other].placement.at(level) == own) ranks.push_back(static_cast<int>(other));
+  for (size_t other = 0; other < peer_table.size(); ++other) {
+    if (peer_table[other].placement.at(level) == own) ranks.push_back(static_cast<int>(other));
   }
   return ranks;
 }
 
-std::string with_hosts(const Roster &roster, std::span<const int> ranks) {
+std::string with_hosts(const PeerTable &peer_table, std::span<const int> ranks) {
   constexpr int most_hosts = 6;
   std::vector<int> rest(ranks.begin(), ranks.end());
   std::string text;
   for (int hosts = 0; hosts < most_hosts && !rest.empty(); ++hosts) {
-    const std::string *host = roster[static_cast<size_t>(rest[0])].host;
-    const auto here = std::stable_partition(rest.begin(), rest.end(),
-                                            [&](int rank) { return roster[static_cast<size_t>(rank)].host != host; });
+    const std::string *host = peer_table[static_cast<size_t>(rest[0])].host;
+    const auto here = std::stable_partition(
+        rest.begin(), rest.end(), [&](int rank) { return peer_table[static_cast<size_t>(rank)].host != host; });
     text += concat(hosts == 0 ? "" : " and ", rank_list({here, rest.end()}), " (on ", *host, ")");
     rest.erase(here, rest.end());
   }

@@ -21,15 +21,15 @@ struct Member {
   bool has_nvlink = false;  // between the GPUs that it may choose, as far as it knows
 };
 
-using Roster = std::vector<Member>;
+using PeerTable = std::vector<Member>;
 
 // Collective. Fails on all ranks if their versions or settings differ.
-Roster call_roll(const Communicators &comms, const Settings &settings);
+PeerTable build_peer_table(const Communicators &comms, const Settings &settings);
 
 // The ranks that share a piece of hardware with `rank`, itself included, in order.
-std::vector<int> neighbours(const Roster &roster, int rank, cohort_level_t level);
+std::vector<int> neighbours(const PeerTable &peer_table, int rank, cohort_level_t level);
 
 // For messages: "ranks 2-3 (on node-b) and rank 7 (on node-c)", from ascending ranks. A long list is cut short.
-std::string with_hosts(const Roster &roster, std::span<const int> ranks);
+std::string with_hosts(const PeerTable &peer_table, std::span<const int> ranks);
 
 }  // namespace cohort::group

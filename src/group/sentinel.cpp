@@ -22,7 +22,7 @@ constexpr double delivery_time = 0.4;
 
 }  // namespace
 
-struct Sentinel::Notice {
+struct Watchdog::Notice {
   enum Kind : int32_t { broken, question, answer } kind;
   cohort_result_t result;
   uint64_t sequence;
@@ -44,7 +44,7 @@ class Mailing {
     for (MPI_Request &request : requests_) {
       if (request == MPI_REQUEST_NULL) continue;
       PMPI_Request_free(&request);
-      if (memory_.capacity() != 0) memory_.forsake();
+      if (memory_.capacity() != 0) memory_.quarantine();
     }
   }
 
@@ -78,7 +78,7 @@ std::string in_seconds(double seconds) {
   return text.data();
 }
 
-void Sentinel::look() {
+void Watchdog::look() {
   if (!mpi::this_thread_may_call()) return;
   // A probe for any sender takes time in proportion to their number.
   const double now = PMPI_Wtime();
@@ -88,7 +88,7 @@ void Sentinel::look() {
   if (reported_) throw Error(*reported_);
 }
 
-void Sentinel::read_notices() {
+void Watchdog::read_notices() {
   for (;;) {
     int found = 0;
     MPI_Status status;
@@ -113,7 +113,7 @@ void Sentinel::read_notices() {
   }
 }
 
-void Sentinel::time(core::Request &request) {
+void Watchdog::time(core::Request &request) {
   const double limit = request.time_limit != 0 ? request.time_limit : timeout_;
   if (limit <= 0) return;
   const double now = PMPI_Wtime();
@@ -133,8 +133,8 @@ void Sentinel::time(core::Request &request) {
   }
 }
 
-void Sentinel::start_roll_call(uint64_t sequence, double now) {
-  roll_call_ = RollCall{sequence, now + answer_time, std::vector<uint64_t>(roster_.size())};
+void Watchdog::start_roll_call(uint64_t sequence, double now) {
+  roll_call_ = RollCall{sequence, now + answer_time, std::vector<uint64_t>(peer_table_.size())};
   Mailing question(comms_, Notice{Notice::question, COHORT_SUCCESS, sequence, {}});
   for (int rank = 0; rank < comms_.size(); ++rank) {
     if (rank != comms_.rank()) question.send_to(rank);
@@ -142,7 +142,7 @@ void Sentinel::start_roll_call(uint64_t sequence, double now) {
   question.deliver_until(0);
 }
 
-void Sentinel::raise_missing_ranks(double limit) {
+void Watchdog::raise_missing_ranks(double limit) {
   read_notices();
   // A rank that has reached a verdict no longer answers, and would be taken for missing.
   if (reported_) throw Error(*reported_);
@@ -171,11 +171,11 @@ void Sentinel::raise_missing_ranks(double limit) {
   // Some calls let a rank leave before all have come, and then it doesn't answer either.
   const bool holds_everyone =
       signature != nullptr && (signature->collective == COHORT_BARRIER || signature->collective == COHORT_ALLREDUCE);
-  fail(COHORT_ERR_TIMEOUT, call, with_hosts(roster_, missing), missing.size() == 1 ? " has" : " have", " not arrived",
-       all_are_known || holds_everyone ? "" : ", or left early and gave no answer");
+  fail(COHORT_ERR_TIMEOUT, call, with_hosts(peer_table_, missing), missing.size() == 1 ? " has" : " have",
+       " not arrived", all_are_known || holds_everyone ? "" : ", or left early and gave no answer");
 }
 
-void Sentinel::raise_missing_message(const core::MessageNote &message, double limit) const {
+void Watchdog::raise_missing_message(const core::MessageNote &message, double limit) const {
   std::vector<int> peers;
   for (const int peer : {std::min(message.to, message.from), std::max(message.to, message.from)}) {
     if (peer >= 0 && (peers.empty() || peers[0] != peer)) peers.push_back(peer);
@@ -186,11 +186,11 @@ void Sentinel::raise_missing_message(const core::MessageNote &message, double li
                                                                    : "a batch of messages";
   fail(COHORT_ERR_TIMEOUT, call, " by rank ", comms_.rank(), " on group ", engine_.label(), " timed out after ",
        in_seconds(limit), ": the matching call has not come",
-       peers.empty() ? "" : concat(" from ", with_hosts(roster_, peers)));
+       peers.empty() ? "" : concat(" from ", with_hosts(peer_table_, peers)));
 }
 
 // When many ranks break at once, the lowest of them tells everyone and the others soon stop.
-void Sentinel::tell_others(const Error &cause) noexcept {
+void Watchdog::tell_others(const Error &cause) noexcept {
   constexpr int ranks_between_looks = 32;
   if (!mpi::this_thread_may_call()) return;
   try {
@@ -208,7 +208,7 @@ void Sentinel::tell_others(const Error &cause) noexcept {
   }
 }
 
-void Sentinel::drain() noexcept {
+void Watchdog::drain() noexcept {
   try {
     read_notices();
   } catch (...) {  // They stay where they are.

@@ -15,11 +15,11 @@ namespace cohort::group {
 //
 // A rank whose collective is overdue asks all the others which call they have reached. Only a rank that is waiting in
 // the group answers. Shared memory vouches for the rest on the same node.
-class Sentinel final : public core::Watch {
+class Watchdog final : public core::Monitor {
  public:
   // A `timeout` of 0 is none.
-  Sentinel(const Communicators &comms, const Roster &roster, core::Engine &engine, double timeout)
-      : comms_(comms), roster_(roster), engine_(engine), timeout_(timeout) {}
+  Watchdog(const Communicators &comms, const PeerTable &peer_table, core::Engine &engine, double timeout)
+      : comms_(comms), peer_table_(peer_table), engine_(engine), timeout_(timeout) {}
 
   void look() override;
   void time(core::Request &request) override;
@@ -43,7 +43,7 @@ class Sentinel final : public core::Watch {
   [[noreturn]] void raise_missing_message(const core::MessageNote &message, double limit) const;
 
   const Communicators &comms_;
-  const Roster &roster_;
+  const PeerTable &peer_table_;
   core::Engine &engine_;
   double timeout_;
 

@@ -68,28 +68,28 @@ size_t place_in(const std::vector<std::string> &list, const std::string &bus_id)
 
 }  // namespace
 
-std::vector<int> assign_gpus(const Machine &machine, std::span<const Applicant> applicants) {
+std::vector<int> assign_gpus(const Machine &machine, std::span<const Candidate> candidates) {
   std::vector<std::string> gpus;
-  for (const Applicant &applicant : applicants) {
-    for (const std::string &bus_id : applicant.visible) {
+  for (const Candidate &candidate : candidates) {
+    for (const std::string &bus_id : candidate.visible) {
       if (place_in(gpus, bus_id) == gpus.size()) gpus.push_back(bus_id);
     }
   }
 
   Seating seating(gpus.size());
-  for (const Applicant &applicant : applicants) {
+  for (const Candidate &candidate : candidates) {
     std::vector<int> distances(gpus.size(), hidden);
-    for (const std::string &bus_id : applicant.visible) {
+    for (const std::string &bus_id : candidate.visible) {
       const Gpu *gpu = machine.find_gpu(bus_id);
-      distances[place_in(gpus, bus_id)] = gpu != nullptr ? machine.distance(applicant.cpus, gpu->near) : 0;
+      distances[place_in(gpus, bus_id)] = gpu != nullptr ? machine.distance(candidate.cpus, gpu->near) : 0;
     }
     seating.add(std::move(distances));
   }
 
-  std::vector<int> ordinals(applicants.size(), -1);
-  for (size_t rank = 0; rank < applicants.size(); ++rank) {
+  std::vector<int> ordinals(candidates.size(), -1);
+  for (size_t rank = 0; rank < candidates.size(); ++rank) {
     const size_t gpu = seating.gpu_of(rank);
-    if (gpu != nobody) ordinals[rank] = static_cast<int>(place_in(applicants[rank].visible, gpus[gpu]));
+    if (gpu != nobody) ordinals[rank] = static_cast<int>(place_in(candidates[rank].visible, gpus[gpu]));
   }
   return ordinals;
 }

@@ -66,7 +66,7 @@ CpuShare local_cpu_share() {
   return share;
 }
 
-bool is_crowded(const CpuShare &mine, std::span<const CpuShare> all) {
+bool is_oversubscribed(const CpuShare &mine, std::span<const CpuShare> all) {
   constexpr double rounding = 1e-6;
   double load = 0;  // on this rank's processors, if every rank spreads evenly over its own
   int under_quota = 0;

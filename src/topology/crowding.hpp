@@ -18,6 +18,6 @@ struct CpuShare {
 CpuShare local_cpu_share();
 
 // `all` includes `mine`.
-bool is_crowded(const CpuShare &mine, std::span<const CpuShare> all);
+bool is_oversubscribed(const CpuShare &mine, std::span<const CpuShare> all);
 
 }  // namespace cohort::topology

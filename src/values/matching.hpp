@@ -8,7 +8,7 @@
 namespace cohort::values {
 
 struct Match {
-  Outline whole;                // in the first member's order, with the arrays joined if there is an axis
+  Schema whole;                 // in the first member's order, with the arrays joined if there is an axis
   std::vector<Index> arrays;    // those of the whole
   std::vector<Index> partners;  // for each of these, each member's node
   size_t members = 0;
@@ -17,7 +17,7 @@ struct Match {
 };
 
 struct Candidate {
-  const Outline *outline;
+  const Schema *schema;
   int member;
 };
 
@@ -25,6 +25,6 @@ struct Candidate {
 Match match(std::span<const Candidate> candidates, std::optional<int> axis);
 
 // The axis that a number from the program means in an array with axes. Refuses one that it lacks.
-size_t resolve(int axis, const Outline &outline, Index array);
+size_t resolve(int axis, const Schema &schema, Index array);
 
 }  // namespace cohort::values

@@ -37,21 +37,22 @@ class Members {
 
   // ---- Structure. As with `together`, a failure is one of all. ----
 
-  virtual void spread(Outline &outline, int root) = 0;
+  virtual void spread(Schema &schema, int root) = 0;
   virtual void spread(std::span<size_t> numbers, int root) = 0;
   // From the local members' outlines, all members'. They last as long as both the trees and this object.
-  virtual std::vector<const Outline *> collect(std::span<const Tree> own) = 0;
+  virtual std::vector<const Schema *> collect(std::span<const Tree> own) = 0;
 
   // ---- Elements. `lengths` are those of each member's tape. A local failure may not show until the next vote. ----
 
   // `to` is for each local member. The root gets nothing.
-  virtual void broadcast(Tape &from, std::span<const devices::Spot> to, size_t length, int root) = 0;
+  virtual void broadcast(PackCursor &from, std::span<const devices::Pointer> to, size_t length, int root) = 0;
   // `from` is for each member, where the root is local.
-  virtual void scatter(std::span<Tape> from, std::span<const devices::Spot> to, std::span<const size_t> lengths,
-                       int root) = 0;
+  virtual void scatter(std::span<PackCursor> from, std::span<const devices::Pointer> to,
+                       std::span<const size_t> lengths, int root) = 0;
   // `from` is for each local member, and `to` has a tape from each member for each local one that receives.
-  virtual void gather(std::span<Tape> from, std::span<Tape> to, std::span<const size_t> lengths, int root) = 0;
-  virtual void sum(std::span<Tape> from, Tape &to, size_t length, cohort_dtype_t dtype, int root) = 0;
+  virtual void gather(std::span<PackCursor> from, std::span<PackCursor> to, std::span<const size_t> lengths,
+                      int root) = 0;
+  virtual void sum(std::span<PackCursor> from, PackCursor &to, size_t length, cohort_dtype_t dtype, int root) = 0;
 
  protected:
   // Skipped after a failure, which it keeps for the next vote.

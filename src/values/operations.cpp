@@ -66,7 +66,7 @@ class Results {
     is_done_ = true;
   }
 
-  std::vector<devices::Spot> payloads;
+  std::vector<devices::Pointer> payloads;
 
  private:
   Members &members_;
@@ -75,10 +75,10 @@ class Results {
   bool is_done_ = false;
 };
 
-std::vector<Index> arrays_of(const Outline &outline) {
+std::vector<Index> arrays_of(const Schema &schema) {
   std::vector<Index> arrays;
-  for (Index index = 0; index < outline.nodes.size(); ++index) {
-    if (outline.nodes[index].is_array()) arrays.push_back(index);
+  for (Index index = 0; index < schema.nodes.size(); ++index) {
+    if (schema.nodes[index].is_array()) arrays.push_back(index);
   }
   return arrays;
 }
@@ -110,11 +110,11 @@ class Cut {
     }
   }
 
-  Slice slice(const Outline &outline, Index array, size_t member) const {
-    const size_t along = resolve(static_cast<int>(numbers[axis]), outline, array);
-    const size_t length = outline.shape(outline.nodes[array])[along];
+  Slice slice(const Schema &schema, Index array, size_t member) const {
+    const size_t along = resolve(static_cast<int>(numbers[axis]), schema, array);
+    const size_t length = schema.shape(schema.nodes[array])[along];
     if (numbers[rule] == COHORT_CUT_SIZES && numbers.back() != length) {
-      fail(COHORT_ERR_ARGUMENT, outline.place(array), " is ", length, " long on that axis, but the sizes add up to ",
+      fail(COHORT_ERR_ARGUMENT, schema.place(array), " is ", length, " long on that axis, but the sizes add up to ",
            numbers.back());
     }
     const size_t begin = bound(length, member);
@@ -140,7 +140,7 @@ void scatter_checked(Members &members, const cohort_value_t *value, const Option
   Results results(members, pieces);
   Options options{};
   Tree tree;
-  const Outline &outline = tree.outline;
+  const Schema &schema = tree.schema;
   Cut cut;
   begin(members, scattering, root, 0, [&] {
     results.prepare("the result");
@@ -149,22 +149,22 @@ void scatter_checked(Members &members, const cohort_value_t *value, const Option
     if (!members.is_local(root)) return;
     check();
     tree = members.read(value, root);
-    for (const Index array : arrays_of(outline)) cut.slice(outline, array, 0);
+    for (const Index array : arrays_of(schema)) cut.slice(schema, array, 0);
   });
   members.spread(cut.numbers, root);
-  members.spread(tree.outline, root);
+  members.spread(tree.schema, root);
 
   std::vector<Index> arrays;
   std::vector<size_t> lengths;
-  std::vector<Tape> tapes;
+  std::vector<PackCursor> cursors;
   members.together([&] {
-    arrays = arrays_of(outline);
+    arrays = arrays_of(schema);
     lengths.resize(members.size());
-    Outline piece = outline;
+    Schema piece = schema;
     for (size_t member = 0; member < members.size(); ++member) {
       for (const Index array : arrays) {
-        const Slice slice = cut.slice(outline, array, member);
-        piece.words[outline.nodes[array].first + slice.axis] = slice.extent;
+        const Slice slice = cut.slice(schema, array, member);
+        piece.words[schema.nodes[array].first + slice.axis] = slice.extent;
       }
       lengths[member] = tape_length(piece);
       const auto number = static_cast<int>(member);
@@ -172,11 +172,11 @@ void scatter_checked(Members &members, const cohort_value_t *value, const Option
         results.make(static_cast<size_t>(number - members.local(0)), piece, members.device_for(number, options.memory));
       }
       if (!members.is_local(root)) continue;
-      tapes.emplace_back(
-          [&, member](size_t i) { return part_of(tree, arrays[i], cut.slice(outline, arrays[i], member)); });
+      cursors.emplace_back(
+          [&, member](size_t i) { return part_of(tree, arrays[i], cut.slice(schema, arrays[i], member)); });
     }
   });
-  members.scatter(tapes, results.payloads, lengths, root);
+  members.scatter(cursors, results.payloads, lengths, root);
   results.hand_over();
   if (filled != nullptr)
     *filled = static_cast<int>(std::ranges::count_if(lengths, [](size_t length) { return length != 0; }));
@@ -184,8 +184,8 @@ void scatter_checked(Members &members, const cohort_value_t *value, const Option
 
 // ---- The sum ----
 
-[[noreturn]] void refuse_array(const Outline &outline, Index array, const std::string &complaint) {
-  fail(COHORT_ERR_ARGUMENT, outline.place(array), " ", complaint);
+[[noreturn]] void refuse_array(const Schema &schema, Index array, const std::string &complaint) {
+  fail(COHORT_ERR_ARGUMENT, schema.place(array), " ", complaint);
 }
 
 // The root's arrays are written, so no element may occur twice. Strided ones may interleave, and aren't compared.
@@ -201,38 +201,37 @@ void check_writable(const Tree &tree, std::span<const Index> arrays) {
     size_t reach = 0;
     for (const auto &[stride, extent] : axes) {
       if (stride <= reach)
-        refuse_array(tree.outline, array, "has strides that overlap, so it can't take a sum; mark it detached");
+        refuse_array(tree.schema, array, "has strides that overlap, so it can't take a sum; mark it detached");
       reach += stride * (extent - 1);
     }
-    if (axes.empty()) dense.emplace_back(reinterpret_cast<uintptr_t>(part.elements.spot.data), array);
+    if (axes.empty()) dense.emplace_back(reinterpret_cast<uintptr_t>(part.elements.pointer.data), array);
   }
   std::ranges::sort(dense);
   for (size_t i = 1; i < dense.size(); ++i) {
     const auto [address, before] = dense[i - 1];
-    if (dense[i].first - address < tree.outline.bytes(tree.outline.nodes[before])) {
-      refuse_array(tree.outline, dense[i].second,
-                   "overlaps " + tree.outline.place(before) + "; mark one of them detached");
+    if (dense[i].first - address < tree.schema.bytes(tree.schema.nodes[before])) {
+      refuse_array(tree.schema, dense[i].second,
+                   "overlaps " + tree.schema.place(before) + "; mark one of them detached");
     }
   }
 }
 
 // The arrays that take part, by type.
-std::vector<Index> summands_of(const Outline &outline) {
-  std::vector<Index> arrays = arrays_of(outline);
-  std::erase_if(arrays, [&](Index array) {
-    return outline.nodes[array].is_detached() || outline.bytes(outline.nodes[array]) == 0;
-  });
-  std::ranges::stable_sort(arrays, {}, [&](Index array) { return outline.nodes[array].dtype; });
+std::vector<Index> summands_of(const Schema &schema) {
+  std::vector<Index> arrays = arrays_of(schema);
+  std::erase_if(
+      arrays, [&](Index array) { return schema.nodes[array].is_detached() || schema.bytes(schema.nodes[array]) == 0; });
+  std::ranges::stable_sort(arrays, {}, [&](Index array) { return schema.nodes[array].dtype; });
   for (const Index array : arrays) {
-    if (reduce::best_kernels->find(outline.nodes[array].dtype, COHORT_SUM) != nullptr) continue;
-    refuse_array(outline, array,
-                 concat("is ", outline.describe(outline.nodes[array]), ", which has no sum; mark it detached"));
+    if (reduce::best_kernels->find(schema.nodes[array].dtype, COHORT_SUM) != nullptr) continue;
+    refuse_array(schema, array,
+                 concat("is ", schema.describe(schema.nodes[array]), ", which has no sum; mark it detached"));
   }
   return arrays;
 }
 
 // For each of the root's arrays, the member's.
-std::vector<Index> partners_of(const Outline &roots, int root, const Outline &own, int member) {
+std::vector<Index> partners_of(const Schema &roots, int root, const Schema &own, int member) {
   const Match pairs = match(std::array{Candidate{&roots, root}, Candidate{&own, member}}, std::nullopt);
   std::vector<Index> partners(roots.nodes.size());
   std::array is_taken{std::vector<bool>(roots.nodes.size()), std::vector<bool>(own.nodes.size())};
@@ -249,10 +248,10 @@ std::vector<Index> partners_of(const Outline &roots, int root, const Outline &ow
 }
 
 Part summand(const Tree &tree, Index array) {
-  alignas(grain) static std::array<std::byte, grain> zero{};
+  alignas(pack_alignment) static std::array<std::byte, pack_alignment> zero{};
   static constexpr std::array<ptrdiff_t, COHORT_MAX_AXES> no_strides{};
   Part part = part_of(tree, array);
-  if (tree.outline.nodes[array].is_detached()) part.elements = {{zero.data()}, no_strides.data()};
+  if (tree.schema.nodes[array].is_detached()) part.elements = {{zero.data()}, no_strides.data()};
   return part;
 }
 
@@ -293,26 +292,26 @@ void gather(Members &members, const cohort_value_t *const *pieces, const Options
     options = checked(given);
     trees = read_all(members, pieces, "pieces");
   });
-  const std::vector<const Outline *> outlines = members.collect(trees);
+  const std::vector<const Schema *> schemas = members.collect(trees);
 
   Match joined;
   std::vector<Slice> slices;  // for each array, each member's part of the whole
   std::vector<size_t> lengths;
-  std::vector<Tape> from;
-  std::vector<Tape> to;
+  std::vector<PackCursor> from;
+  std::vector<PackCursor> to;
   const size_t size = members.size();
   members.together([&] {
     std::vector<Candidate> candidates(size);
-    for (size_t member = 0; member < size; ++member) candidates[member] = {outlines[member], static_cast<int>(member)};
+    for (size_t member = 0; member < size; ++member) candidates[member] = {schemas[member], static_cast<int>(member)};
     joined = match(candidates, options.axis);
     lengths.resize(size);
     for (size_t i = 0; i < joined.arrays.size(); ++i) {
       for (size_t member = 0, begin = 0; member < size; begin += slices.back().extent, ++member) {
-        const Outline &outline = *outlines[member];
-        const Node &node = outline.nodes[joined.partner(i, member)];
-        const size_t axis = node.count == 0 ? 0 : resolve(options.axis, outline, joined.partner(i, member));
-        slices.push_back({axis, begin, node.count == 0 ? 1 : outline.shape(node)[axis]});
-        lengths[member] = extended(lengths[member], outline.bytes(node));
+        const Schema &schema = *schemas[member];
+        const Node &node = schema.nodes[joined.partner(i, member)];
+        const size_t axis = node.count == 0 ? 0 : resolve(options.axis, schema, joined.partner(i, member));
+        slices.push_back({axis, begin, node.count == 0 ? 1 : schema.shape(node)[axis]});
+        lengths[member] = extended(lengths[member], schema.bytes(node));
       }
     }
     for (size_t local = 0; local < members.locals(); ++local) {
@@ -341,44 +340,44 @@ void replicate(Members &members, const cohort_value_t *value, const Options *giv
     options = checked(given);
     if (!members.is_local(root)) return;
     tree = members.read(value, root);
-    for (size_t i = 0; options.detach != 0 && i < tree.outline.nodes.size(); ++i) {
-      if (tree.outline.nodes[i].is_array()) tree.outline.nodes[i].flags |= COHORT_VALUE_DETACHED;
+    for (size_t i = 0; options.detach != 0 && i < tree.schema.nodes.size(); ++i) {
+      if (tree.schema.nodes[i].is_array()) tree.schema.nodes[i].flags |= COHORT_VALUE_DETACHED;
     }
   });
-  members.spread(tree.outline, root);
+  members.spread(tree.schema, root);
 
   size_t length = 0;
   Index next = 0;
-  Tape tape([&tree, &next](size_t /*part*/) {
-    while (!tree.outline.nodes[next].is_array()) ++next;
+  PackCursor cursor([&tree, &next](size_t /*part*/) {
+    while (!tree.schema.nodes[next].is_array()) ++next;
     return part_of(tree, next++);
   });
   members.together([&] {
-    length = tape_length(tree.outline);
+    length = tape_length(tree.schema);
     for (size_t local = 0; local < members.locals(); ++local) {
       const int member = members.local(local);
       if (member == root) {
         results.make(local, tree);
       } else {
         const int device = members.device_for(member, options.memory);
-        members.is_local(root) ? results.make(local, tree.outline, device)
-                               : results.make(local, std::move(tree.outline), device);
+        members.is_local(root) ? results.make(local, tree.schema, device)
+                               : results.make(local, std::move(tree.schema), device);
       }
     }
   });
-  members.broadcast(tape, results.payloads, length, root);
+  members.broadcast(cursor, results.payloads, length, root);
   results.hand_over();
 }
 
 void sum(Members &members, const cohort_value_t *const *copies, int root) {
   std::vector<Tree> trees;
-  Outline roots;
+  Schema roots;
   const Tree *target = nullptr;
   begin(members, summing, root, 0, [&] {
     trees = read_all(members, copies, "copies");
     if (!members.is_local(root)) return;
     target = &trees[static_cast<size_t>(root - members.local(0))];
-    roots = target->outline;
+    roots = target->schema;
     check_writable(*target, summands_of(roots));
   });
   members.spread(roots, root);
@@ -386,7 +385,7 @@ void sum(Members &members, const cohort_value_t *const *copies, int root) {
   std::vector<Index> arrays;
   std::array<size_t, reduce::builtin_type_count + 1> lengths{};  // by type
   std::vector<std::vector<Index>> partners;
-  std::vector<Tape> from;
+  std::vector<PackCursor> from;
   members.together([&] {
     arrays = summands_of(roots);
     for (const Index array : arrays) {
@@ -394,11 +393,11 @@ void sum(Members &members, const cohort_value_t *const *copies, int root) {
       length = extended(length, roots.bytes(roots.nodes[array]));
     }
     for (size_t local = 0; local < members.locals(); ++local) {
-      partners.push_back(partners_of(roots, root, trees[local].outline, members.local(local)));
+      partners.push_back(partners_of(roots, root, trees[local].schema, members.local(local)));
       from.emplace_back([&, local](size_t i) { return summand(trees[local], partners[local][arrays[i]]); });
     }
   });
-  Tape to([&target, &arrays](size_t i) { return part_of(*target, arrays[i]); });
+  PackCursor to([&target, &arrays](size_t i) { return part_of(*target, arrays[i]); });
   for (size_t dtype = 0; dtype < lengths.size(); ++dtype) {
     if (lengths[dtype] != 0) members.sum(from, to, lengths[dtype], static_cast<cohort_dtype_t>(dtype), root);
   }

@@ -29,40 +29,40 @@ void take(std::span<const std::byte> &bytes, uint64_t count, Table &table) {
 }
 
 // Nodes must use the words and the text up in order. None can then reach another's, and the work stays linear.
-void validate(const Outline &outline) {
+void validate(const Schema &schema) {
   size_t words = 0;
   size_t text = 0;
   const auto take_words = [&](const Node &node, size_t count) {
-    require(node.first == words && count <= outline.words.size() - words);
+    require(node.first == words && count <= schema.words.size() - words);
     words += count;
   };
   const auto take_text = [&](size_t first, size_t length) {
-    require(first == text && length < outline.text.size() - text && outline.text[text + length] == 0);
+    require(first == text && length < schema.text.size() - text && schema.text[text + length] == 0);
     text += length + 1;
   };
-  std::vector<uint8_t> heights(outline.nodes.size());
-  for (size_t index = 0; index < outline.nodes.size(); ++index) {
-    const Node &node = outline.nodes[index];
+  std::vector<uint8_t> heights(schema.nodes.size());
+  for (size_t index = 0; index < schema.nodes.size(); ++index) {
+    const Node &node = schema.nodes[index];
     require(node.kind <= COHORT_VALUE_MAP && node.flags <= COHORT_VALUE_DETACHED);
     if (node.is_array()) {
       require(reduce::is_builtin_type(node.dtype) && node.count <= COHORT_MAX_AXES);
       take_words(node, node.count);
-      require(fits(outline.shape(node), reduce::element_size(node.dtype)));
+      require(fits(schema.shape(node), reduce::element_size(node.dtype)));
     } else if (node.has_text()) {
       take_text(node.first, node.count);
     } else if (node.has_items()) {
       take_words(node, size_t{node.count} * (node.has_names() ? 2 : 1));
       uint8_t below = 0;
       for (size_t i = 0; i < node.count; ++i) {
-        require(outline.words[node.first + i] < index);
-        below = std::max(below, heights[outline.item(node, i)]);
-        if (node.has_names()) take_text(outline.words[node.first + node.count + i], std::strlen(&outline.text[text]));
+        require(schema.words[node.first + i] < index);
+        below = std::max(below, heights[schema.item(node, i)]);
+        if (node.has_names()) take_text(schema.words[node.first + node.count + i], std::strlen(&schema.text[text]));
       }
       require(below < COHORT_MAX_NESTING);
       heights[index] = below + 1;
     }
   }
-  require(words == outline.words.size() && text == outline.text.size());
+  require(words == schema.words.size() && text == schema.text.size());
 }
 
 bool is_identifier(std::string_view name) {
@@ -89,13 +89,13 @@ void append_step(std::string &place, const char *name, size_t position) {
   }
 }
 
-size_t Outline::add_text(std::string_view entry) {
+size_t Schema::add_text(std::string_view entry) {
   const size_t first = text.size();
   text.append(entry).push_back(0);
   return first;
 }
 
-std::string Outline::place(Index index) const {
+std::string Schema::place(Index index) const {
   std::vector<std::pair<const Node *, size_t>> steps;
   for (Index parent = index + 1; parent < nodes.size(); ++parent) {
     const Node &node = nodes[parent];
@@ -113,7 +113,7 @@ std::string Outline::place(Index index) const {
   return way.empty() ? "the value" : way;
 }
 
-std::string Outline::describe(const Node &node) const {
+std::string Schema::describe(const Node &node) const {
   if (node.has_items()) {
     static constexpr std::array kinds{"list", "tuple", "record", "map"};
     return concat("a ", kinds[node.kind - COHORT_VALUE_LIST], " of ", node.count, node.count == 1 ? " item" : " items");
@@ -133,30 +133,30 @@ std::string Outline::describe(const Node &node) const {
   return concat("the real ", digits.data());
 }
 
-std::vector<std::byte> encode(const Outline &outline) {
-  const Header header{outline.nodes.size(), outline.words.size(), outline.text.size()};
+std::vector<std::byte> encode(const Schema &schema) {
+  const Header header{schema.nodes.size(), schema.words.size(), schema.text.size()};
   const std::array parts{std::span<const std::byte>(std::as_bytes(std::span(&header, 1))),
-                         std::as_bytes(std::span(outline.nodes)), std::as_bytes(std::span(outline.words)),
-                         std::as_bytes(std::span(outline.text))};
+                         std::as_bytes(std::span(schema.nodes)), std::as_bytes(std::span(schema.words)),
+                         std::as_bytes(std::span(schema.text))};
   std::vector<std::byte> bytes(parts[0].size() + parts[1].size() + parts[2].size() + parts[3].size());
   auto end = bytes.begin();
   for (const auto part : parts) end = std::copy(part.begin(), part.end(), end);
   return bytes;
 }
 
-Outline decode(std::span<const std::byte> bytes) {
+Schema decode(std::span<const std::byte> bytes) {
   Header header{};
   require(bytes.size() >= sizeof header);
   std::memcpy(&header, bytes.data(), sizeof header);
   bytes = bytes.subspan(sizeof header);
   require(header.nodes != 0 && header.nodes < UINT32_MAX);
-  Outline outline;
-  take(bytes, header.nodes, outline.nodes);
-  take(bytes, header.words, outline.words);
-  take(bytes, header.text, outline.text);
+  Schema schema;
+  take(bytes, header.nodes, schema.nodes);
+  take(bytes, header.words, schema.words);
+  take(bytes, header.text, schema.text);
   require(bytes.empty());
-  validate(outline);
-  return outline;
+  validate(schema);
+  return schema;
 }
 
 }  // namespace cohort::values

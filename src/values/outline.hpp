@@ -30,7 +30,7 @@ struct Node {
 
 // Items come before their containers, so there is no cycle and the last node is the whole. What occurs twice is one
 // node.
-struct Outline {
+struct Schema {
   std::vector<Node> nodes;
   std::vector<size_t> words;  // an array's shape; a container's items, and then where its names begin in the text
   std::string text;           // each entry ends with a zero
@@ -62,8 +62,8 @@ bool fits(std::span<const size_t> shape, size_t element_size);
 // Extends a place by one item, whose name may be NULL.
 void append_step(std::string &place, const char *name, size_t position);
 
-std::vector<std::byte> encode(const Outline &outline);
+std::vector<std::byte> encode(const Schema &schema);
 // Trusts nothing. Throws COHORT_ERR_ARGUMENT unless every index, size and limit holds.
-Outline decode(std::span<const std::byte> bytes);
+Schema decode(std::span<const std::byte> bytes);
 
 }  // namespace cohort::values

@@ -6,7 +6,7 @@
 namespace cohort::values {
 namespace {
 
-using devices::Spot;
+using devices::Pointer;
 
 // Small enough to stay in a core's cache between being filled and being sent.
 constexpr size_t bucket_bytes = size_t{256} << 10;
@@ -52,20 +52,20 @@ void OverGroup::spread(std::span<size_t> numbers, int root) {
   run({COHORT_BROADCAST, numbers.data(), numbers.data(), numbers.size_bytes(), root});
 }
 
-void OverGroup::spread(Outline &outline, int root) {
+void OverGroup::spread(Schema &schema, int root) {
   std::vector<std::byte> bytes;
-  if (rank() == root) attempt([&] { bytes = encode(outline); });
+  if (rank() == root) attempt([&] { bytes = encode(schema); });
   size_t length = bytes.size();
   spread({&length, 1}, root);
   together([&] { bytes.resize(length); });
   run({COHORT_BROADCAST, bytes.data(), bytes.data(), length, root});
   // The caller's next step is skipped after a failure, and votes.
-  if (rank() != root) attempt([&] { outline = decode(bytes); });
+  if (rank() != root) attempt([&] { schema = decode(bytes); });
 }
 
-std::vector<const Outline *> OverGroup::collect(std::span<const Tree> own) {
+std::vector<const Schema *> OverGroup::collect(std::span<const Tree> own) {
   std::vector<std::byte> mine;
-  attempt([&] { mine = encode(own[0].outline); });
+  attempt([&] { mine = encode(own[0].schema); });
   const size_t length = mine.size();
   run({COHORT_ALLGATHER, &length, counts_.data(), sizeof length});
   std::vector<std::byte> bytes;
@@ -75,12 +75,12 @@ std::vector<const Outline *> OverGroup::collect(std::span<const Tree> own) {
     bytes.resize(total);
   });
   run({COHORT_ALLGATHERV, mine.data(), bytes.data(), length, 0, counts_.data()});
-  std::vector<const Outline *> all;
+  std::vector<const Schema *> all;
   together([&] {
-    outlines_.reserve(size());
+    schemas_.reserve(size());
     std::span<const std::byte> rest = bytes;
     for (const size_t count : counts_) {
-      all.push_back(&outlines_.emplace_back(decode(rest.first(count))));
+      all.push_back(&schemas_.emplace_back(decode(rest.first(count))));
       rest = rest.subspan(count);
     }
   });
@@ -89,24 +89,24 @@ std::vector<const Outline *> OverGroup::collect(std::span<const Tree> own) {
 
 // ---- Elements. A rank that has failed goes on with the exchanges, so that all reach the vote. ----
 
-const std::byte *OverGroup::outgoing(Tape &from, size_t bytes) {
+const std::byte *OverGroup::outgoing(PackCursor &from, size_t bytes) {
   const std::byte *borrowed = nullptr;
   attempt([&] {
     borrowed = from.borrow(bytes);
-    if (borrowed == nullptr) from.read(own_bucket_.spot(), bytes);
+    if (borrowed == nullptr) from.read(own_bucket_.pointer(), bytes);
   });
-  return borrowed != nullptr ? borrowed : own_bucket_.spot().data;
+  return borrowed != nullptr ? borrowed : own_bucket_.pointer().data;
 }
 
-std::byte *OverGroup::landing(Spot to, size_t done) const {
-  return to.device == devices::host ? to.data + done : own_bucket_.spot().data;
+std::byte *OverGroup::landing(Pointer to, size_t done) const {
+  return to.device == devices::host ? to.data + done : own_bucket_.pointer().data;
 }
 
-void OverGroup::deliver(Spot to, size_t done, size_t bytes) {
+void OverGroup::deliver(Pointer to, size_t done, size_t bytes) {
   if (to.device == devices::host) return;
   attempt([&] {
     devices::Copier copier;
-    copier.copy(to + done, own_bucket_.spot(), bytes);
+    copier.copy(to + done, own_bucket_.pointer(), bytes);
     copier.finish();
   });
 }
@@ -119,7 +119,7 @@ bool OverGroup::count_round(std::span<const size_t> lengths, size_t done) {
   return std::ranges::max(counts_) != 0;
 }
 
-void OverGroup::broadcast(Tape &from, std::span<const Spot> to, size_t length, int root) {
+void OverGroup::broadcast(PackCursor &from, std::span<const Pointer> to, size_t length, int root) {
   for (size_t done = 0; done < length && size() > 1; done += bucket_bytes) {
     const size_t bytes = std::min(bucket_bytes, length - done);
     // In place, so the root's is not written.
@@ -129,12 +129,13 @@ void OverGroup::broadcast(Tape &from, std::span<const Spot> to, size_t length, i
   }
 }
 
-void OverGroup::scatter(std::span<Tape> from, std::span<const Spot> to, std::span<const size_t> lengths, int root) {
+void OverGroup::scatter(std::span<PackCursor> from, std::span<const Pointer> to, std::span<const size_t> lengths,
+                        int root) {
   for (size_t done = 0; count_round(lengths, done); done += share_bytes()) {
     size_t &bytes = counts_[static_cast<size_t>(rank())];
     if (rank() == root) {
       attempt([&] {
-        Spot next = common_bucket_.spot();
+        Pointer next = common_bucket_.pointer();
         for (size_t member = 0; member < size(); ++member) {
           const bool is_own = member == static_cast<size_t>(root);
           if (counts_[member] != 0) from[member].read(is_own ? to[0] + done : next, counts_[member]);
@@ -143,20 +144,21 @@ void OverGroup::scatter(std::span<Tape> from, std::span<const Spot> to, std::spa
       });
       bytes = 0;
     }
-    run({COHORT_SCATTERV, common_bucket_.spot().data, bytes != 0 ? landing(to[0], done) : nullptr, bytes, root,
+    run({COHORT_SCATTERV, common_bucket_.pointer().data, bytes != 0 ? landing(to[0], done) : nullptr, bytes, root,
          counts_.data()});
     if (bytes != 0) deliver(to[0], done, bytes);
   }
 }
 
-void OverGroup::gather(std::span<Tape> from, std::span<Tape> to, std::span<const size_t> lengths, int root) {
+void OverGroup::gather(std::span<PackCursor> from, std::span<PackCursor> to, std::span<const size_t> lengths,
+                       int root) {
   const bool to_all = root == COHORT_EVERYONE;
   for (size_t done = 0; count_round(lengths, done); done += share_bytes()) {
     const size_t bytes = counts_[static_cast<size_t>(rank())];
-    run({to_all ? COHORT_ALLGATHERV : COHORT_GATHERV, outgoing(from[0], bytes), common_bucket_.spot().data, bytes,
+    run({to_all ? COHORT_ALLGATHERV : COHORT_GATHERV, outgoing(from[0], bytes), common_bucket_.pointer().data, bytes,
          to_all ? 0 : root, counts_.data()});
     attempt([&] {
-      Spot next = common_bucket_.spot();
+      Pointer next = common_bucket_.pointer();
       for (size_t member = 0; member < to.size(); ++member) {
         to[member].write(next, counts_[member]);
         next = next + counts_[member];
@@ -165,12 +167,12 @@ void OverGroup::gather(std::span<Tape> from, std::span<Tape> to, std::span<const
   }
 }
 
-void OverGroup::sum(std::span<Tape> from, Tape &to, size_t length, cohort_dtype_t dtype, int root) {
+void OverGroup::sum(std::span<PackCursor> from, PackCursor &to, size_t length, cohort_dtype_t dtype, int root) {
   for (size_t done = 0; done < length; done += bucket_bytes) {
     const size_t bytes = std::min(bucket_bytes, length - done);
-    run({COHORT_REDUCE, outgoing(from[0], bytes), common_bucket_.spot().data, bytes / reduce::element_size(dtype), root,
-         nullptr, dtype, COHORT_SUM});
-    if (rank() == root) attempt([&] { to.write(common_bucket_.spot(), bytes); });
+    run({COHORT_REDUCE, outgoing(from[0], bytes), common_bucket_.pointer().data, bytes / reduce::element_size(dtype),
+         root, nullptr, dtype, COHORT_SUM});
+    if (rank() == root) attempt([&] { to.write(common_bucket_.pointer(), bytes); });
   }
 }
 

@@ -6,7 +6,7 @@
 namespace cohort::values {
 
 // One blocking collective on host memory. `counts` are those of a v form, whose blocks lie back to back.
-struct Exchange {
+struct HostCollective {
   cohort_collective_t collective;
   const void *send;
   void *recv;
@@ -24,32 +24,32 @@ class OverGroup : public Members {
 
   void prepare() override;
 
-  void spread(Outline &outline, int root) override;
+  void spread(Schema &schema, int root) override;
   void spread(std::span<size_t> numbers, int root) override;
-  std::vector<const Outline *> collect(std::span<const Tree> own) override;
+  std::vector<const Schema *> collect(std::span<const Tree> own) override;
 
-  void broadcast(Tape &from, std::span<const devices::Spot> to, size_t length, int root) override;
-  void scatter(std::span<Tape> from, std::span<const devices::Spot> to, std::span<const size_t> lengths,
+  void broadcast(PackCursor &from, std::span<const devices::Pointer> to, size_t length, int root) override;
+  void scatter(std::span<PackCursor> from, std::span<const devices::Pointer> to, std::span<const size_t> lengths,
                int root) override;
-  void gather(std::span<Tape> from, std::span<Tape> to, std::span<const size_t> lengths, int root) override;
-  void sum(std::span<Tape> from, Tape &to, size_t length, cohort_dtype_t dtype, int root) override;
+  void gather(std::span<PackCursor> from, std::span<PackCursor> to, std::span<const size_t> lengths, int root) override;
+  void sum(std::span<PackCursor> from, PackCursor &to, size_t length, cohort_dtype_t dtype, int root) override;
 
  private:
   // A failure breaks the group.
-  virtual void run(const Exchange &exchange) = 0;
+  virtual void run(const HostCollective &exchange) = 0;
 
   void vote(uint64_t terms) override;
   int rank() const { return local(0); }
   size_t share_bytes() const;
   bool count_round(std::span<const size_t> lengths, size_t done);
-  const std::byte *outgoing(Tape &from, size_t bytes);
-  std::byte *landing(devices::Spot to, size_t done) const;
-  void deliver(devices::Spot to, size_t done, size_t bytes);
+  const std::byte *outgoing(PackCursor &from, size_t bytes);
+  std::byte *landing(devices::Pointer to, size_t done) const;
+  void deliver(devices::Pointer to, size_t done, size_t bytes);
 
   devices::Allocation own_bucket_;
   devices::Allocation common_bucket_;  // a share for each rank
   std::vector<size_t> counts_;
-  std::vector<Outline> outlines_;
+  std::vector<Schema> schemas_;
 };
 
 }  // namespace cohort::values

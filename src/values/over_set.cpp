@@ -6,7 +6,7 @@ namespace cohort::values {
 namespace {
 
 using devices::Allocation;
-using devices::Spot;
+using devices::Pointer;
 
 constexpr size_t bucket_bytes = size_t{4} << 20;
 
@@ -31,54 +31,56 @@ int OverSet::device_for(int member, cohort_memory_t memory) {
   return memory == COHORT_MEMORY_HOST ? devices::host : set_.device(member);
 }
 
-std::vector<const Outline *> OverSet::collect(std::span<const Tree> own) {
-  std::vector<const Outline *> all(own.size());
-  std::ranges::transform(own, all.begin(), [](const Tree &tree) { return &tree.outline; });
+std::vector<const Schema *> OverSet::collect(std::span<const Tree> own) {
+  std::vector<const Schema *> all(own.size());
+  std::ranges::transform(own, all.begin(), [](const Tree &tree) { return &tree.schema; });
   return all;
 }
 
-void OverSet::broadcast(Tape &from, std::span<const Spot> to, size_t length, int root) {
+void OverSet::broadcast(PackCursor &from, std::span<const Pointer> to, size_t length, int root) {
   if (size() == 1) return;
   const Allocation bucket(set_.device(root), std::min(length, bucket_bytes));
   devices::Copier copier;
   for (size_t done = 0; done < length; done += bucket_bytes) {
     const size_t bytes = std::min(bucket_bytes, length - done);
-    from.read(bucket.spot(), bytes);
+    from.read(bucket.pointer(), bytes);
     for (size_t member = 0; member < size(); ++member) {
-      if (local(member) != root) copier.copy(to[member] + done, bucket.spot(), bytes);
+      if (local(member) != root) copier.copy(to[member] + done, bucket.pointer(), bytes);
     }
     copier.finish();
   }
 }
 
-void OverSet::scatter(std::span<Tape> from, std::span<const Spot> to, std::span<const size_t> lengths, int /*root*/) {
+void OverSet::scatter(std::span<PackCursor> from, std::span<const Pointer> to, std::span<const size_t> lengths,
+                      int /*root*/) {
   for (size_t member = 0; member < size(); ++member) from[member].read(to[member], lengths[member]);
 }
 
-void OverSet::gather(std::span<Tape> from, std::span<Tape> to, std::span<const size_t> lengths, int /*root*/) {
+void OverSet::gather(std::span<PackCursor> from, std::span<PackCursor> to, std::span<const size_t> lengths,
+                     int /*root*/) {
   for (size_t member = 0; member < size(); ++member) {
     const Allocation bucket(set_.device(local(member)), std::min(lengths[member], bucket_bytes));
     for (size_t done = 0; done < lengths[member]; done += bucket_bytes) {
       const size_t bytes = std::min(bucket_bytes, lengths[member] - done);
-      from[member].read(bucket.spot(), bytes);
-      for (size_t i = member; i < to.size(); i += size()) to[i].write(bucket.spot(), bytes);
+      from[member].read(bucket.pointer(), bytes);
+      for (size_t i = member; i < to.size(); i += size()) to[i].write(bucket.pointer(), bytes);
     }
   }
 }
 
-void OverSet::sum(std::span<Tape> from, Tape &to, size_t length, cohort_dtype_t dtype, int root) {
+void OverSet::sum(std::span<PackCursor> from, PackCursor &to, size_t length, cohort_dtype_t dtype, int root) {
   std::vector<Allocation> buckets(size());
   std::vector<void *> buffers(size());
   for (size_t member = 0; member < size(); ++member) {
     buckets[member] = Allocation(set_.device(local(member)), std::min(length, bucket_bytes));
-    buffers[member] = buckets[member].spot().data;
+    buffers[member] = buckets[member].pointer().data;
   }
   for (size_t done = 0; done < length; done += bucket_bytes) {
     const size_t bytes = std::min(bucket_bytes, length - done);
-    for (size_t member = 0; member < size(); ++member) from[member].read(buckets[member].spot(), bytes);
+    for (size_t member = 0; member < size(); ++member) from[member].read(buckets[member].pointer(), bytes);
     set_.run({COHORT_REDUCE, buffers.data(), nullptr, bytes / reduce::element_size(dtype), dtype, COHORT_SUM, root,
               nullptr});
-    to.write(buckets[static_cast<size_t>(root)].spot(), bytes);
+    to.write(buckets[static_cast<size_t>(root)].pointer(), bytes);
   }
 }
 

@@ -14,15 +14,15 @@ class OverSet final : public Members {
   Tree read(const cohort_value_t *value, int member) override;
   int device_for(int member, cohort_memory_t memory) override;
 
-  void spread(Outline & /*outline*/, int /*root*/) override {}
+  void spread(Schema & /*outline*/, int /*root*/) override {}
   void spread(std::span<size_t> /*numbers*/, int /*root*/) override {}
-  std::vector<const Outline *> collect(std::span<const Tree> own) override;
+  std::vector<const Schema *> collect(std::span<const Tree> own) override;
 
-  void broadcast(Tape &from, std::span<const devices::Spot> to, size_t length, int root) override;
-  void scatter(std::span<Tape> from, std::span<const devices::Spot> to, std::span<const size_t> lengths,
+  void broadcast(PackCursor &from, std::span<const devices::Pointer> to, size_t length, int root) override;
+  void scatter(std::span<PackCursor> from, std::span<const devices::Pointer> to, std::span<const size_t> lengths,
                int root) override;
-  void gather(std::span<Tape> from, std::span<Tape> to, std::span<const size_t> lengths, int root) override;
-  void sum(std::span<Tape> from, Tape &to, size_t length, cohort_dtype_t dtype, int root) override;
+  void gather(std::span<PackCursor> from, std::span<PackCursor> to, std::span<const size_t> lengths, int root) override;
+  void sum(std::span<PackCursor> from, PackCursor &to, size_t length, cohort_dtype_t dtype, int root) override;
 
  private:
   void vote(uint64_t terms) override;

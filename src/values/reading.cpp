@@ -91,11 +91,11 @@ class Reader {
     if (kind == COHORT_VALUE_INTEGER) node.first = static_cast<uint64_t>(value.integer);
     if (kind == COHORT_VALUE_REAL) node.first = std::bit_cast<uint64_t>(value.real);
     checked_count(heights_.size() + 1);
-    tree.outline.nodes.push_back(node);
+    tree.schema.nodes.push_back(node);
     tree.elements.push_back(elements);
     heights_.push_back(height);
     seen_.add(value);
-    return tree.outline.top();
+    return tree.schema.top();
   }
 
   Tree tree;
@@ -146,11 +146,11 @@ class Reader {
     node.flags = static_cast<uint8_t>(array.flags);
     node.dtype = static_cast<uint16_t>(array.dtype);
     node.count = static_cast<uint32_t>(array.count);
-    node.first = tree.outline.words.size();
-    for (size_t axis = 0; axis < array.count; ++axis) tree.outline.words.push_back(array.shape[axis]);
+    node.first = tree.schema.words.size();
+    for (size_t axis = 0; axis < array.count; ++axis) tree.schema.words.push_back(array.shape[axis]);
     const int memory = enum_value(array.memory);
     if (memory < 0 || memory > COHORT_MEMORY_DEVICE) refuse("has the unknown memory ", memory);
-    if (tree.outline.bytes(node) == 0) return {};
+    if (tree.schema.bytes(node) == 0) return {};
     if (array.data == nullptr) refuse("has elements, but its data is NULL");
 
     const bool asks = memory == COHORT_MEMORY_DEVICE || (memory == COHORT_MEMORY_ANY && asks_cuda_);
@@ -166,7 +166,7 @@ class Reader {
     if (is_string && value.text == nullptr) refuse("is a string, but its text is NULL");
     if (!is_string && value.count != 0 && value.data == nullptr) refuse("has bytes, but its data is NULL");
     node.count = checked_count(is_string ? std::strlen(value.text) : value.count);
-    node.first = tree.outline.add_text({is_string ? value.text : static_cast<const char *>(value.data), node.count});
+    node.first = tree.schema.add_text({is_string ? value.text : static_cast<const char *>(value.data), node.count});
   }
 
   void check_names(const cohort_value_t &container) const {
@@ -192,7 +192,7 @@ class Reader {
     if (node.has_names()) check_names(container);
     if (const size_t nodes = heights_.size() + node.count + 1; nodes > 2 * tree.elements.capacity()) {
       seen_.reserve(nodes);
-      tree.outline.nodes.reserve(nodes);
+      tree.schema.nodes.reserve(nodes);
       tree.elements.reserve(nodes);
     }
 
@@ -205,11 +205,11 @@ class Reader {
       below = std::max(below, heights_[items[i]]);
     }
     path_.pop_back();
-    Outline &outline = tree.outline;
-    node.first = outline.words.size();
-    outline.words.insert(outline.words.end(), items.begin(), items.end());
+    Schema &schema = tree.schema;
+    node.first = schema.words.size();
+    schema.words.insert(schema.words.end(), items.begin(), items.end());
     for (size_t i = 0; node.has_names() && i < node.count; ++i)
-      outline.words.push_back(outline.add_text(container.names[i]));
+      schema.words.push_back(schema.add_text(container.names[i]));
     return below + 1;
   }
 

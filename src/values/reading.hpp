@@ -8,12 +8,12 @@ namespace cohort::values {
 
 // Where an array's elements are. The strides are borrowed, and NULL for a dense array.
 struct Elements {
-  devices::Spot spot;
+  devices::Pointer pointer;
   const ptrdiff_t *strides = nullptr;
 };
 
 struct Tree {
-  Outline outline;
+  Schema schema;
   std::vector<Elements> elements;  // for each node
 };
 

@@ -25,10 +25,10 @@ Registry &registry() {
 
 }  // namespace
 
-size_t tape_length(const Outline &outline) {
+size_t tape_length(const Schema &schema) {
   size_t length = 0;
-  for (const Node &node : outline.nodes) {
-    if (node.is_array()) length = extended(length, outline.bytes(node));
+  for (const Node &node : schema.nodes) {
+    if (node.is_array()) length = extended(length, schema.bytes(node));
   }
   return length;
 }
@@ -54,8 +54,8 @@ void Result::build(Locate locate) {
       const Elements elements = locate(index, node);
       value.flags = node.flags;
       value.dtype = node.dtype;
-      value.memory = elements.spot.device == devices::host ? COHORT_MEMORY_HOST : COHORT_MEMORY_DEVICE;
-      value.data = elements.spot.data;
+      value.memory = elements.pointer.device == devices::host ? COHORT_MEMORY_HOST : COHORT_MEMORY_DEVICE;
+      value.data = elements.pointer.data;
       value.shape = outline_.shape(node).data();
       value.strides = elements.strides;
     } else if (node.has_items()) {
@@ -74,8 +74,8 @@ void Result::build(Locate locate) {
   registry().live.insert(Registry::key(this));
 }
 
-Result::Result(Outline outline, int device)
-    : cohort_value_t{}, outline_(std::move(outline)), payload_(device, tape_length(outline_)) {
+Result::Result(Schema schema, int device)
+    : cohort_value_t{}, outline_(std::move(schema)), payload_(device, tape_length(outline_)) {
   size_t offset = 0;
   build([&](Index /*index*/, const Node &node) -> Elements {
     const size_t bytes = outline_.bytes(node);
@@ -84,13 +84,13 @@ Result::Result(Outline outline, int device)
   });
 }
 
-Result::Result(const Tree &original) : cohort_value_t{}, outline_(original.outline) {
+Result::Result(const Tree &original) : cohort_value_t{}, outline_(original.schema) {
   build([&](Index index, const Node &node) -> Elements {
     const Elements &elements = original.elements[index];
     if (elements.strides == nullptr) return elements;
     strides_.resize(outline_.words.size());
     std::copy_n(elements.strides, node.count, strides_.data() + node.first);
-    return {elements.spot, strides_.data() + node.first};
+    return {elements.pointer, strides_.data() + node.first};
   });
 }
 
@@ -106,8 +106,8 @@ Result *Result::behind(cohort_value_t *value) {
 
 Part Result::part(Index array, Slice slice) const {
   const cohort_value_t &value = nodes_[array];
-  const devices::Spot spot{static_cast<std::byte *>(value.data), payload().device};
-  return {{spot}, {value.shape, value.count}, reduce::element_size(value.dtype), slice};
+  const devices::Pointer pointer{static_cast<std::byte *>(value.data), payload().device};
+  return {{pointer}, {value.shape, value.count}, reduce::element_size(value.dtype), slice};
 }
 
 }  // namespace cohort::values

@@ -11,7 +11,7 @@ namespace cohort::values {
 class Result : public cohort_value_t {
  public:
   // With new arrays on `device`: a tape of them in the outline's order, which has yet to be filled.
-  Result(Outline outline, int device);
+  Result(Schema schema, int device);
   // With the arrays of a value of the program's.
   explicit Result(const Tree &original);
   ~Result();
@@ -20,14 +20,14 @@ class Result : public cohort_value_t {
   // NULL unless the pointer is that of a live result.
   static Result *behind(cohort_value_t *value);
 
-  devices::Spot payload() const { return payload_.spot(); }
+  devices::Pointer payload() const { return payload_.pointer(); }
   Part part(Index array, Slice slice) const;
 
  private:
   template <class Locate>
   void build(Locate locate);
 
-  Outline outline_;
+  Schema outline_;
   devices::Allocation payload_;
   std::vector<cohort_value_t> nodes_;
   std::vector<cohort_value_t *> items_;
@@ -36,6 +36,6 @@ class Result : public cohort_value_t {
 };
 
 // That of a tape of all the outline's arrays.
-size_t tape_length(const Outline &outline);
+size_t tape_length(const Schema &schema);
 
 }  // namespace cohort::values

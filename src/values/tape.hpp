@@ -10,9 +10,9 @@
 namespace cohort::values {
 
 // A multiple of every element's size, so that cutting a tape at a multiple of it cuts no element.
-inline constexpr size_t grain = 16;
+inline constexpr size_t pack_alignment = 16;
 
-constexpr size_t padded(size_t bytes) { return (bytes + grain - 1) / grain * grain; }
+constexpr size_t padded(size_t bytes) { return (bytes + pack_alignment - 1) / pack_alignment * pack_alignment; }
 // The length of a tape with one more part. Refuses an overflow.
 size_t extended(size_t length, size_t part_bytes);
 
@@ -32,19 +32,19 @@ struct Part {
 };
 
 inline Part part_of(const Tree &tree, Index array, Slice slice = {}) {
-  const Node &node = tree.outline.nodes[array];
-  return {tree.elements[array], tree.outline.shape(node), reduce::element_size(node.dtype), slice};
+  const Node &node = tree.schema.nodes[array];
+  return {tree.elements[array], tree.schema.shape(node), reduce::element_size(node.dtype), slice};
 }
 
 // Is read or written once, from its start, in multiples of the grain.
-class Tape {
+class PackCursor {
  public:
   // `part` gives them by number, so that a tape takes no memory for them.
-  explicit Tape(std::function<Part(size_t)> part) : part_(std::move(part)) {}
+  explicit PackCursor(std::function<Part(size_t)> part) : part_(std::move(part)) {}
 
   // Each moves on by `bytes`, and returns when the copy is done.
-  void read(devices::Spot to, size_t bytes) { move(to, bytes, true); }
-  void write(devices::Spot from, size_t bytes) { move(from, bytes, false); }
+  void read(devices::Pointer to, size_t bytes) { move(to, bytes, true); }
+  void write(devices::Pointer from, size_t bytes) { move(from, bytes, false); }
   // Moves on only if these bytes lie together on the host, and then gives their address.
   std::byte *borrow(size_t bytes);
 
@@ -55,14 +55,14 @@ class Tape {
   };
 
   void load_next();
-  void move(devices::Spot dense, size_t bytes, bool reads);
-  void move_within_part(devices::Copier &copier, devices::Spot dense, size_t bytes, bool reads) const;
+  void move(devices::Pointer dense, size_t bytes, bool reads);
+  void move_within_part(devices::Copier &copier, devices::Pointer dense, size_t bytes, bool reads) const;
 
   std::function<Part(size_t)> part_;
   size_t next_ = 0;
 
   // The current part, as runs of contiguous bytes along some axes, the fastest first.
-  devices::Spot origin_;
+  devices::Pointer origin_;
   size_t run_ = 0;
   std::array<Axis, COHORT_MAX_AXES> axes_{};
   size_t axis_count_ = 0;

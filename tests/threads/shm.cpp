@@ -105,7 +105,7 @@ class Rank {
     uint64_t sequence = 0;
     while (sequence < 1500) {
       // Runs of one call let a rank that only writes get a whole ring ahead.
-      const auto collective = static_cast<cohort_collective_t>(1 + dice.below(cohort::shm::patterns.size()));
+      const auto collective = static_cast<cohort_collective_t>(1 + dice.below(cohort::shm::dataflows.size()));
       const auto root = static_cast<int>(dice.below(static_cast<size_t>(size_)));
       const size_t count = collective == COHORT_BARRIER ? 0 : random_count(dice);
       for (size_t left = count < 100 && dice.one_in(12) ? 100 : 1; left > 0; --left) {
@@ -204,14 +204,14 @@ class Rank {
 
   cohort_result_t run_collective(void *link, cohort_collective_t collective, int root, size_t count,
                                  uint64_t sequence) {
-    const cohort::shm::Pattern pattern = cohort::shm::pattern_of(collective);
+    const cohort::shm::Dataflow dataflow = cohort::shm::dataflow_of(collective);
     const auto ranks = static_cast<size_t>(size_);
     const auto first_of = [&](int rank) { return sequence << 32 | static_cast<uint64_t>(rank) << 24; };
-    const Words send = words(first_of(rank_), pattern.parted ? ranks * count : count);
-    Words recv(pattern.placed ? ranks * count : count);
+    const Words send = words(first_of(rank_), dataflow.parted ? ranks * count : count);
+    Words recv(dataflow.placed ? ranks * count : count);
     const std::array<size_t, most_ranks> counts{count, count, count, count};
     const std::array<size_t, most_ranks> offsets{0, count, 2 * count, 3 * count};
-    const bool receives = pattern.flow != Flow::to_root || rank_ == root;
+    const bool receives = dataflow.flow != Flow::to_root || rank_ == root;
 
     cohort_call_t call{};
     call.collective = collective;
@@ -240,12 +240,13 @@ class Rank {
 
     Words wanted(recv.size());
     for (int source = 0; source < size_; ++source) {
-      if ((pattern.flow == Flow::from_root && source != root) || (pattern.flow == Flow::up_to_self && source > rank_) ||
-          (pattern.flow == Flow::below_self && source >= rank_)) {
+      if ((dataflow.flow == Flow::from_root && source != root) ||
+          (dataflow.flow == Flow::up_to_self && source > rank_) ||
+          (dataflow.flow == Flow::below_self && source >= rank_)) {
         continue;
       }
-      const uint64_t first = first_of(source) + (pattern.parted ? static_cast<size_t>(rank_) * count : 0);
-      const size_t place = pattern.placed ? static_cast<size_t>(source) * count : 0;
+      const uint64_t first = first_of(source) + (dataflow.parted ? static_cast<size_t>(rank_) * count : 0);
+      const size_t place = dataflow.placed ? static_cast<size_t>(source) * count : 0;
       for (size_t i = 0; i < count; ++i) wanted[place + i] += first + i;
     }
     expect(recv == wanted, "a collective's result is wrong");

@@ -27,10 +27,10 @@ class Node {
       placements.push_back({1, 10 + rank / 64, 100 + rank / 32, 1000 + rank / ranks_per_l3});
     const std::vector<group::Level> levels = group::find_levels(placements, true);
     for (const int rank : everyone_) {
-      std::vector<group::Place> places = group::find_places(levels, rank);
-      for (group::Place &place : places) place.part_link = link(place.part, rank);
+      std::vector<group::LevelMembership> memberships = group::find_memberships(levels, rank);
+      for (group::LevelMembership &membership : memberships) membership.part_link = link(membership.part, rank);
       const core::Links links{link(everyone_, rank), &no_messages_};
-      auto hierarchy = levels.size() > 1 ? group::assemble(levels, places, no_messages_, preferences_) : nullptr;
+      auto hierarchy = levels.size() > 1 ? group::assemble(levels, memberships, no_messages_, preferences_) : nullptr;
       teams_.push_back(std::make_unique<core::Team>(core::Team::Membership{everyone_, rank}, links, preferences_,
                                                     std::move(hierarchy)));
     }

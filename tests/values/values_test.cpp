@@ -313,13 +313,13 @@ BOOST_AUTO_TEST_CASE(damage_is_refused_or_harmless) {
   namespace inner = cohort::values;
   const auto accepts = [](std::span<const std::byte> bytes) {
     try {
-      inner::Outline outline = inner::decode(bytes);
-      BOOST_CHECK(std::ranges::equal(inner::encode(outline), bytes));
-      for (inner::Index index = 0; index <= outline.top(); ++index) {
-        BOOST_CHECK(!outline.place(index).empty() && !outline.describe(outline.nodes[index]).empty());
+      inner::Schema schema = inner::decode(bytes);
+      BOOST_CHECK(std::ranges::equal(inner::encode(schema), bytes));
+      for (inner::Index index = 0; index <= schema.top(); ++index) {
+        BOOST_CHECK(!schema.place(index).empty() && !schema.describe(schema.nodes[index]).empty());
       }
-      if (inner::tape_length(outline) < 100000)
-        BOOST_CHECK(!show(std::make_unique<inner::Result>(outline, COHORT_HOST).get()).empty());
+      if (inner::tape_length(schema) < 100000)
+        BOOST_CHECK(!show(std::make_unique<inner::Result>(schema, COHORT_HOST).get()).empty());
       return true;
     } catch (const cohort::Error &error) {
       BOOST_CHECK_EQUAL(error.result(), COHORT_ERR_ARGUMENT);
@@ -329,7 +329,7 @@ BOOST_AUTO_TEST_CASE(damage_is_refused_or_harmless) {
   Stage stage;
   Value record = stage.container(COHORT_VALUE_RECORD, {stage.string("x"), stage.array({1, 2}, {1, 2})}, {"name", "u"});
   Value value = stage.list({record, nullptr, stage.make(COHORT_VALUE_REAL), stage.make(COHORT_VALUE_BYTES), record});
-  const inner::Outline sound = inner::read(value, false).outline;
+  const inner::Schema sound = inner::read(value, false).schema;
   const Bytes good = inner::encode(sound);
   BOOST_CHECK(accepts(good));
   for (size_t length = 0; length < good.size(); ++length) BOOST_CHECK(!accepts(Bytes(good.data(), &good[length])));
@@ -341,7 +341,7 @@ BOOST_AUTO_TEST_CASE(damage_is_refused_or_harmless) {
   }
   BOOST_CHECK_GT(refused, 4 * good.size());
 
-  inner::Outline bad = sound;
+  inner::Schema bad = sound;
   bad.words.back() = bad.top();
   BOOST_CHECK(!accepts(inner::encode(bad)));
   bad = sound;

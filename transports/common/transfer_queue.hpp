@@ -14,16 +14,16 @@ constexpr bool takes(const cohort_transfer_t &receive, int sender, int tag) {
 class TransferQueue {
  public:
   // Where the pointer to a transfer is kept.
-  using Place = void **;
+  using Slot = void **;
 
   TransferQueue() = default;
   TransferQueue(const TransferQueue &) = delete;
 
   cohort_transfer_t *front() const { return static_cast<cohort_transfer_t *>(first_); }
-  Place begin() { return &first_; }
+  Slot begin() { return &first_; }
   // NULL at the end.
-  static cohort_transfer_t *at(Place place) { return static_cast<cohort_transfer_t *>(*place); }
-  static Place after(cohort_transfer_t &transfer) { return &transfer.own[3]; }
+  static cohort_transfer_t *at(Slot place) { return static_cast<cohort_transfer_t *>(*place); }
+  static Slot after(cohort_transfer_t &transfer) { return &transfer.own[3]; }
 
   void push(cohort_transfer_t &transfer) {
     *end_ = &transfer;
@@ -31,25 +31,25 @@ class TransferQueue {
     *end_ = nullptr;
   }
 
-  void erase(Place place) {
+  void erase(Slot place) {
     *place = *after(*at(place));
     if (*place == nullptr) end_ = place;
   }
 
   // The first that meets the condition, or the end.
   template <class Condition>
-  Place find(Condition meets) {
-    Place place = begin();
+  Slot find(Condition meets) {
+    Slot place = begin();
     while (at(place) != nullptr && !meets(*at(place))) place = after(*at(place));
     return place;
   }
-  Place find_taker(int sender, int tag) {
+  Slot find_taker(int sender, int tag) {
     return find([&](const cohort_transfer_t &receive) { return takes(receive, sender, tag); });
   }
 
   // Whether it was there.
   bool remove(const cohort_transfer_t &transfer) {
-    Place place = find([&](const cohort_transfer_t &other) { return &other == &transfer; });
+    Slot place = find([&](const cohort_transfer_t &other) { return &other == &transfer; });
     if (at(place) == nullptr) return false;
     erase(place);
     return true;
@@ -57,7 +57,7 @@ class TransferQueue {
 
  private:
   void *first_ = nullptr;
-  Place end_ = &first_;
+  Slot end_ = &first_;
 };
 
 }  // namespace cohort::transports

@@ -151,11 +151,11 @@ void Link::match() {
   // One probe serves many receives, until a message that nobody wants hides those behind it.
   while (unmatched_.front() != nullptr && Queue::at(Queue::after(*unmatched_.front())) != nullptr) {
     if (!probe(COHORT_ANY_RANK, COHORT_ANY_TAG, status)) return;
-    Queue::Place place = first_taker();
+    Queue::Slot place = first_taker();
     if (Queue::at(place) == nullptr) break;
     accept(place, status);
   }
-  for (Queue::Place place = unmatched_.begin(); cohort_transfer_t *receive = Queue::at(place);) {
+  for (Queue::Slot place = unmatched_.begin(); cohort_transfer_t *receive = Queue::at(place);) {
     if (!probe(receive->peer, receive->tag, status)) {
       place = Queue::after(*receive);
     } else if (first_taker() == place) {
@@ -167,7 +167,7 @@ void Link::match() {
   }
 }
 
-void Link::accept(Queue::Place place, const MPI_Status &status) {
+void Link::accept(Queue::Slot place, const MPI_Status &status) {
   cohort_transfer_t &transfer = *Queue::at(place);
   State &state = state_of(transfer);
   const size_t size = message_bytes(status);

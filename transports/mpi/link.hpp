@@ -34,7 +34,7 @@ class Link {
  private:
   bool probe(int peer, int tag, MPI_Status &status) const;
   void match();
-  void accept(transports::TransferQueue::Place place, const MPI_Status &status);
+  void accept(transports::TransferQueue::Slot place, const MPI_Status &status);
   void withdraw(cohort_transfer_t &transfer) noexcept;
   void discard_unreceived();
 

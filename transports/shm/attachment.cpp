@@ -9,7 +9,7 @@
 namespace cohort::shm {
 
 Attachment::Card Attachment::prepare() {
-  if (site_.rank != 0) return {letterbox_.emplace().address(), 0};
+  if (site_.rank != 0) return {descriptor_socket_.emplace().address(), 0};
   file_ = create_file();
   return {};
 }
@@ -25,14 +25,14 @@ void Attachment::set_size(size_t bytes) {
 size_t Attachment::hand_out(const void *cards) {
   const std::span all(static_cast<const Card *>(cards), static_cast<size_t>(site_.size));
   if (site_.rank == 0) {
-    for (const Card &card : all.subspan(1)) Letterbox::post(file_, card.address);
+    for (const Card &card : all.subspan(1)) DescriptorSocket::post(file_, card.address);
   }
   return all[0].choice;
 }
 
 std::byte *Attachment::attach(size_t own_offset, size_t own_bytes, size_t total_bytes) {
-  const Descriptor file = site_.rank == 0 ? std::move(file_) : letterbox_->take();
-  letterbox_.reset();
+  const FileDescriptor file = site_.rank == 0 ? std::move(file_) : descriptor_socket_->take();
+  descriptor_socket_.reset();
   // Rank 0 also takes what lies before its part.
   const size_t begin = site_.rank == 0 ? 0 : own_offset;
   reserve(file, begin, own_offset + own_bytes - begin);

@@ -12,7 +12,7 @@ namespace cohort::shm {
 class Attachment {
  public:
   struct Card {
-    Letterbox::Address address;
+    DescriptorSocket::Address address;
     size_t choice;  // rank 0's, of how to lay the file out
   };
   static constexpr int steps = 3;
@@ -34,8 +34,8 @@ class Attachment {
   const cohort_site_t &site_;
   std::optional<Mapping> mapping_;
   // During set-up.
-  Descriptor file_;
-  std::optional<Letterbox> letterbox_;
+  FileDescriptor file_;
+  std::optional<DescriptorSocket> descriptor_socket_;
 };
 
 size_t page_bytes();

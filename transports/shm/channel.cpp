@@ -71,8 +71,8 @@ Channel::~Channel() { mapped_bytes -= counted_bytes_; }
 void Channel::connect(int step, const void *peer_card, void *card) {
   const Card &peer = *static_cast<const Card *>(peer_card);
   if (step == 0) {
-    *static_cast<Card *>(card) = {site_.rank == 1 ? letterbox_.emplace().address() : Letterbox::Address{},
-                                  out_.chunk_bytes};
+    *static_cast<Card *>(card) = {
+        site_.rank == 1 ? descriptor_socket_.emplace().address() : DescriptorSocket::Address{}, out_.chunk_bytes};
   } else if (step == 1) {
     in_.cut_into(peer.chunk_bytes);
     counted_bytes_ = file_bytes();
@@ -80,16 +80,16 @@ void Channel::connect(int step, const void *peer_card, void *card) {
       fail(COHORT_ERR_TRANSPORT, "this process's plans have used up their ", process_bytes / MiB, " MiB of /dev/shm");
     }
     if (site_.rank == 1) return;
-    const Descriptor file = create_file();
+    const FileDescriptor file = create_file();
     if (const size_t room = room_for(file); room < file_bytes() + bytes_left_free) {
       fail(COHORT_ERR_TRANSPORT, "/dev/shm has only ", room / 1024, " KiB free");
     }
     reserve(file, 0, file_bytes());
     attach(file);
-    Letterbox::post(file, peer.address);
-  } else if (letterbox_) {
-    attach(letterbox_->take());
-    letterbox_.reset();
+    DescriptorSocket::post(file, peer.address);
+  } else if (descriptor_socket_) {
+    attach(descriptor_socket_->take());
+    descriptor_socket_.reset();
   }
 }
 
@@ -98,7 +98,7 @@ size_t Channel::file_bytes() const {
 }
 
 // A new file holds zeros, which is how all counters start.
-void Channel::attach(const Descriptor &file) {
+void Channel::attach(const FileDescriptor &file) {
   Ring &first = site_.rank == 0 ? out_ : in_;
   Ring &second = site_.rank == 0 ? in_ : out_;
   first.memory = mapping_.emplace(file, file_bytes()).data();

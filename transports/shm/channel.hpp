@@ -18,8 +18,8 @@ namespace cohort::shm {
 class Channel {
  public:
   struct Card {
-    Letterbox::Address address;  // of rank 1
-    size_t chunk_bytes;          // of the ring that the card's writer fills
+    DescriptorSocket::Address address;  // of rank 1
+    size_t chunk_bytes;                 // of the ring that the card's writer fills
   };
   static constexpr int steps = 3;
 
@@ -70,7 +70,7 @@ class Channel {
 
   bool put();
   bool take();
-  void attach(const Descriptor &file);
+  void attach(const FileDescriptor &file);
   size_t file_bytes() const;
 
   Ring out_, in_;
@@ -78,7 +78,7 @@ class Channel {
   const cohort_site_t &site_;
   size_t counted_bytes_ = 0;
   std::optional<Mapping> mapping_;
-  std::optional<Letterbox> letterbox_;  // during set-up
+  std::optional<DescriptorSocket> descriptor_socket_;  // during set-up
 };
 
 }  // namespace cohort::shm

@@ -68,7 +68,7 @@ bool Conduits::put(int receiver, std::span<const std::byte> message, int tag, si
   next.offset = static_cast<uint32_t>(place - region(rank_));
   next.length = static_cast<uint32_t>(length);
   next.tag = tag;
-  next.stamp.store(static_cast<uint32_t>(++to.put), std::memory_order_release);
+  next.sequence_flag.store(static_cast<uint32_t>(++to.put), std::memory_order_release);
   sent += length;
   return true;
 }

@@ -24,7 +24,8 @@ class Conduits {
     uint32_t offset;  // of the fragment, in the sender's region
     uint32_t length;
     int32_t tag;
-    std::atomic<uint32_t> stamp;  // how many notes the ring has had. Stored with release order, to publish the rest.
+    std::atomic<uint32_t>
+        sequence_flag;  // how many notes the ring has had. Stored with release order, to publish the rest.
   };
 
   static size_t region_bytes(size_t ranks);
@@ -39,7 +40,7 @@ class Conduits {
   const Note *peek(int sender) const {
     const uint32_t taken = peer(sender).taken;
     const Note &next = note(sender, rank_, taken);
-    return next.stamp.load(std::memory_order_acquire) == taken + 1 ? &next : nullptr;
+    return next.sequence_flag.load(std::memory_order_acquire) == taken + 1 ? &next : nullptr;
   }
   const std::byte *fragment(int sender, const Note &note) const { return region(sender) + note.offset; }
   // A message is likely to be followed by an answer of its size.

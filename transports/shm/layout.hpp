@@ -1,6 +1,6 @@
 // What lies where in a link's shared memory. Every line has one writer at a time, apart from the alarm.
 //
-//   Alarm | rank 0's Desk, its slots, its trays | rank 1's Desk, its slots, its trays | ...
+//   AbortFlag | rank 0's ControlBlock, its slots, its trays | rank 1's ControlBlock, its slots, its trays | ...
 #pragma once
 
 #include <array>
@@ -22,7 +22,7 @@ constexpr size_t round_up(size_t value, size_t unit) { return (value + unit - 1)
 constexpr size_t part_for(int reader, int writer) { return static_cast<size_t>(reader - (reader > writer ? 1 : 0)); }
 
 // A rank's announcement of one call. A tiny payload, its signature and its flag arrive in one transfer of this line.
-struct alignas(line_bytes) Cell {
+struct alignas(line_bytes) FlagLine {
   static constexpr uint16_t no_slot = UINT16_MAX;
   static constexpr size_t payload_bytes = 40;
 
@@ -32,11 +32,11 @@ struct alignas(line_bytes) Cell {
   std::atomic<uint32_t> combined;  // chunks whose slice this rank has reduced
   uint64_t history;                // a digest of the signatures of all calls up to this one
   // The call's number and the chunks written. Stored with release order, so it publishes them and the fields above.
-  std::atomic<uint64_t> stamp;
+  std::atomic<uint64_t> sequence_flag;
 };
-static_assert(sizeof(Cell) == line_bytes && std::atomic<uint64_t>::is_always_lock_free);
+static_assert(sizeof(FlagLine) == line_bytes && std::atomic<uint64_t>::is_always_lock_free);
 
-struct Desk {
+struct ControlBlock {
   // How many calls a rank can be ahead of the slowest.
   static constexpr size_t window = 64;
 
@@ -46,13 +46,13 @@ struct Desk {
   std::atomic<uint64_t> logged;  // the latest call in `signatures`
   alignas(apart) ProcessId owner;
   std::atomic<bool> has_left;  // in good order; stored with release order after its last call
-  alignas(apart) std::array<Cell, window> cells;
+  alignas(apart) std::array<FlagLine, window> flag_lines;
   // Twice as long, so that what a rank finds in the window behind it stays put while the others run ahead.
   std::array<cohort_signature_t, 2 * window> signatures;
 };
 
 // Raised by the first rank that finds the group broken.
-struct Alarm {
+struct AbortFlag {
   enum : uint32_t { quiet, being_written, raised };
   std::atomic<uint32_t> state;
   cohort_result_t result;
@@ -61,8 +61,8 @@ struct Alarm {
 
 struct Geometry {
   static constexpr uint32_t slots = 8;
-  static constexpr uint32_t trays = 2;     // each of a slot's size
-  static constexpr int most_traders = 16;  // more ranks have no trays, to save memory
+  static constexpr uint32_t ping_pong_buffers = 2;  // each of a slot's size
+  static constexpr int most_ping_pong_ranks = 16;   // more ranks have no trays, to save memory
 
   size_t ranks = 0;
   size_t slot_bytes = 0;  // a multiple of line_bytes
@@ -70,10 +70,12 @@ struct Geometry {
 
   size_t part_bytes(size_t parts) const { return slot_bytes / parts / line_bytes * line_bytes; }
   size_t region_bytes() const {
-    return round_up(sizeof(Desk) + (slots + (ranks <= most_traders ? trays : 0)) * slot_bytes, page_bytes);
+    return round_up(
+        sizeof(ControlBlock) + (slots + (ranks <= most_ping_pong_ranks ? ping_pong_buffers : 0)) * slot_bytes,
+        page_bytes);
   }
   // Regions start on pages of their own, so that each lies in its owner's NUMA node.
-  size_t region_offset(size_t rank) const { return round_up(sizeof(Alarm), page_bytes) + rank * region_bytes(); }
+  size_t region_offset(size_t rank) const { return round_up(sizeof(AbortFlag), page_bytes) + rank * region_bytes(); }
   size_t total_bytes() const { return region_offset(ranks); }
 };
 

@@ -12,11 +12,11 @@
 namespace cohort::shm {
 namespace {
 
-Descriptor new_socket() {
+FileDescriptor new_socket() {
   return {socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC | SOCK_NONBLOCK, 0), "open a local socket"};
 }
 
-sockaddr_un socket_name(const Letterbox::Address &address) {
+sockaddr_un socket_name(const DescriptorSocket::Address &address) {
   sockaddr_un name{};
   name.sun_family = AF_UNIX;
   std::snprintf(&name.sun_path[1], sizeof name.sun_path - 1, "cohort-%016" PRIx64 "%016" PRIx64, address.name[0],
@@ -25,16 +25,16 @@ sockaddr_un socket_name(const Letterbox::Address &address) {
 }
 
 // A secret, with room for one descriptor.
-struct Letter {
-  Letter() {
+struct Datagram {
+  Datagram() {
     header.msg_iov = &body;
     header.msg_iovlen = 1;
     header.msg_control = control.data();
     header.msg_controllen = control.size();
   }
-  Letter(const Letter &) = delete;
+  Datagram(const Datagram &) = delete;
 
-  decltype(Letterbox::Address::secret) secret{};
+  decltype(DescriptorSocket::Address::secret) secret{};
   iovec body{secret.data(), sizeof secret};
   alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof(int))> control{};
   msghdr header{};
@@ -42,15 +42,15 @@ struct Letter {
 
 }  // namespace
 
-Letterbox::Letterbox() : socket_(new_socket()) {
+DescriptorSocket::DescriptorSocket() : socket_(new_socket()) {
   if (getrandom(&address_, sizeof address_, 0) != sizeof address_) raise_errno("get random bytes");
   const sockaddr_un name = socket_name(address_);
   if (bind(socket_.get(), reinterpret_cast<const sockaddr *>(&name), sizeof name) != 0)
     raise_errno("name a local socket");
 }
 
-void Letterbox::post(const Descriptor &file, const Address &to) {
-  Letter letter;
+void DescriptorSocket::post(const FileDescriptor &file, const Address &to) {
+  Datagram letter;
   letter.secret = to.secret;
   sockaddr_un name = socket_name(to);
   letter.header.msg_name = &name;
@@ -66,9 +66,9 @@ void Letterbox::post(const Descriptor &file, const Address &to) {
     raise_errno("reach a rank with the same host name");
 }
 
-Descriptor Letterbox::take() {
+FileDescriptor DescriptorSocket::take() {
   for (;;) {
-    Letter letter;
+    Datagram letter;
     // No room for a second descriptor in the padding.
     letter.header.msg_controllen = CMSG_LEN(sizeof(int));
     if (recvmsg(socket_.get(), &letter.header, MSG_CMSG_CLOEXEC) < 0) raise_errno("receive the shared file");
@@ -76,7 +76,7 @@ Descriptor Letterbox::take() {
     if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS || rights->cmsg_len != CMSG_LEN(sizeof(int))) continue;
     int number = -1;
     std::memcpy(&number, CMSG_DATA(rights), sizeof number);
-    Descriptor file(number, "receive the shared file");
+    FileDescriptor file(number, "receive the shared file");
     if (letter.secret == address_.secret) return file;
   }
 }

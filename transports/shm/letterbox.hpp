@@ -9,7 +9,7 @@
 namespace cohort::shm {
 
 // A local datagram socket with a random abstract name, which goes away with its process.
-class Letterbox {
+class DescriptorSocket {
  public:
   // Anyone on the node can list the names, so a letter counts only if it holds the secret.
   struct Address {
@@ -17,17 +17,17 @@ class Letterbox {
     std::array<uint64_t, 2> secret;
   };
 
-  Letterbox();
+  DescriptorSocket();
 
   const Address &address() const { return address_; }
 
-  static void post(const Descriptor &file, const Address &to);
+  static void post(const FileDescriptor &file, const Address &to);
   // Never waits: the file must have been posted.
-  Descriptor take();
+  FileDescriptor take();
 
  private:
   Address address_{};
-  Descriptor socket_;
+  FileDescriptor socket_;
 };
 
 }  // namespace cohort::shm

@@ -25,7 +25,7 @@ class Link {
   }
 
   ~Link() {
-    if (pipeline_) board().leave();
+    if (pipeline_) segment().leave();
   }
 
   const cohort_site_t &site() const { return site_; }
@@ -38,7 +38,7 @@ class Link {
   }
 
   void offer(cohort_offer_t *offer) const {
-    offer->collectives = COHORT_COLLECTIVE_BIT(patterns.size() + 1) - COHORT_COLLECTIVE_BIT(1);
+    offer->collectives = COHORT_COLLECTIVE_BIT(dataflows.size() + 1) - COHORT_COLLECTIVE_BIT(1);
     offer->max_reduced_element = pipeline_->max_reduced_element();
     if (geometry_.slot_bytes < wanted_slot_bytes(geometry_.ranks)) {
       offer->warning =
@@ -50,19 +50,19 @@ class Link {
   // for waits that have lasted.
   void progress() {
     using namespace std::chrono_literals;
-    board().heed_alarm();
+    segment().check_abort_flag();
     const auto now = std::chrono::steady_clock::now();
     if (now >= next_comparison_) {
       next_comparison_ = now + 1ms;
-      board().compare_calls();
+      segment().compare_calls();
     }
     if (now >= next_head_count_) {
       next_head_count_ = now + 250ms;
-      if (std::exchange(call_at_head_count_, board().call()) == board().call()) board().look_for_the_dead();
+      if (std::exchange(call_at_head_count_, segment().call()) == segment().call()) segment().look_for_the_dead();
     }
   }
-  void arrivals(uint64_t *sequences) { board().find_arrivals(sequences); }
-  void abort(cohort_result_t result, const char *text) noexcept { board().raise_alarm(result, text); }
+  void arrivals(uint64_t *sequences) { segment().find_arrivals(sequences); }
+  void abort(cohort_result_t result, const char *text) noexcept { segment().raise_abort_flag(result, text); }
 
   void start(const cohort_call_t *call, int *done) { *done = static_cast<int>(pipeline_->start(*call)); }
   void advance(int *done) { *done = static_cast<int>(pipeline_->advance()); }
@@ -91,7 +91,7 @@ class Link {
     pipeline_.emplace(site_, attachment_.attach(offset, geometry_.region_bytes(), geometry_.total_bytes()), geometry_);
   }
 
-  Board &board() { return pipeline_->board(); }
+  CollectiveSegment &segment() { return pipeline_->segment(); }
 
   std::optional<Pipeline> pipeline_;
   const cohort_site_t &site_;

@@ -9,9 +9,9 @@ constexpr size_t lead_bytes = 2048;
 
 // Calls fold(offset, elements) for each block of about `block_bytes`, with the inputs moved on to it.
 template <class Fold>
-void by_blocks(Progress &progress, int ranks, size_t count, size_t block_bytes, int near_rank, Fold fold) {
-  const std::span inputs(progress.inputs.data(), static_cast<size_t>(ranks));
-  const size_t unit = progress.call->element_size;
+void by_blocks(CallState &state, int ranks, size_t count, size_t block_bytes, int near_rank, Fold fold) {
+  const std::span inputs(state.inputs.data(), static_cast<size_t>(ranks));
+  const size_t unit = state.call->element_size;
   const size_t step = std::max(block_bytes / unit, size_t{1});
   for (size_t done = 0, fetched = 0; done < count; done += step) {
     const size_t offset = done * unit;
@@ -28,31 +28,31 @@ void by_blocks(Progress &progress, int ranks, size_t count, size_t block_bytes, 
   }
 }
 
-void fold_block(const Progress &progress, std::byte *out, int ranks, size_t count) {
-  progress.site.services->fold(progress.call, out, progress.inputs.data(), progress.factors.data(), ranks, count);
+void fold_block(const CallState &state, std::byte *out, int ranks, size_t count) {
+  state.site.services->fold(state.call, out, state.inputs.data(), state.factors.data(), ranks, count);
 }
 
 }  // namespace
 
-void fold_from_afar(Progress &progress, std::byte *out, int ranks, size_t count) {
-  by_blocks(progress, ranks, count, lead_bytes, progress.rank,
-            [&](size_t offset, size_t length) { fold_block(progress, out + offset, ranks, length); });
+void fold_from_afar(CallState &state, std::byte *out, int ranks, size_t count) {
+  by_blocks(state, ranks, count, lead_bytes, state.rank,
+            [&](size_t offset, size_t length) { fold_block(state, out + offset, ranks, length); });
 }
 
 // Blocks are short, so that reading and writing go on side by side.
-void fold_past_caches(Progress &progress, std::byte *out, int ranks, size_t count) {
+void fold_past_caches(CallState &state, std::byte *out, int ranks, size_t count) {
   alignas(line_bytes) std::array<std::byte, 1024> block;
-  const size_t unit = progress.call->element_size;
+  const size_t unit = state.call->element_size;
   // Each block must end on a line, or the copy would read the lines at its ends.
-  if (block.size() % unit != 0) return fold_block(progress, out, ranks, count);
+  if (block.size() % unit != 0) return fold_block(state, out, ranks, count);
   const size_t head = std::min(count, -reinterpret_cast<uintptr_t>(out) % line_bytes / unit);
   const auto fold = [&](size_t offset, size_t length) {
-    fold_block(progress, block.data(), ranks, length);
+    fold_block(state, block.data(), ranks, length);
     copy_past_caches(out + offset, block.data(), length * unit);
   };
-  by_blocks(progress, ranks, head, block.size(), COHORT_NO_RANK, fold);
+  by_blocks(state, ranks, head, block.size(), COHORT_NO_RANK, fold);
   out += head * unit;
-  by_blocks(progress, ranks, count - head, block.size(), COHORT_NO_RANK, fold);
+  by_blocks(state, ranks, count - head, block.size(), COHORT_NO_RANK, fold);
 }
 
 }  // namespace cohort::shm

@@ -133,7 +133,7 @@ void Mailbox::pull(int rank, bool is_idle) {
 
 bool Mailbox::begin_message(int rank, const Conduits::Note &note, bool is_idle) {
   Peer &from = peer(rank);
-  TransferQueue::Place place = unmatched_.find_taker(rank, note.tag);
+  TransferQueue::Slot place = unmatched_.find_taker(rank, note.tag);
   // An idle rank only moves messages aside. Matching is left to the calls that the core expects it of.
   if (cohort_transfer_t *receive = TransferQueue::at(place)) {
     if (is_idle) return false;

@@ -10,7 +10,7 @@ namespace cohort::shm {
 // Who reads from whom.
 enum class Flow { everyone, from_root, to_root, up_to_self, below_self };
 
-struct Pattern {
+struct Dataflow {
   Flow flow = Flow::everyone;
   bool parted = false;  // a writer has a block for each reader, not one for all
   bool placed = false;  // a reader has a block for each writer
@@ -20,25 +20,25 @@ struct Pattern {
 };
 
 // In the order of cohort_collective_t.
-inline constexpr std::array patterns{
-    Pattern{},  // barrier
-    Pattern{.flow = Flow::from_root},
-    Pattern{.flow = Flow::to_root, .folds = true},
-    Pattern{.folds = true},
-    Pattern{.flow = Flow::up_to_self, .folds = true},
-    Pattern{.flow = Flow::below_self, .folds = true},
-    Pattern{.flow = Flow::to_root, .placed = true},  // gather
-    Pattern{.flow = Flow::from_root, .parted = true},
-    Pattern{.placed = true},
-    Pattern{.parted = true, .placed = true},
-    Pattern{.parted = true, .folds = true},
-    Pattern{.flow = Flow::to_root, .placed = true, .varies = true, .sized = true},  // gatherv
-    Pattern{.flow = Flow::from_root, .parted = true, .varies = true, .sized = true},
-    Pattern{.placed = true, .varies = true},
-    Pattern{.parted = true, .placed = true, .varies = true, .sized = true},
-    Pattern{.parted = true, .folds = true, .varies = true},
+inline constexpr std::array dataflows{
+    Dataflow{},  // barrier
+    Dataflow{.flow = Flow::from_root},
+    Dataflow{.flow = Flow::to_root, .folds = true},
+    Dataflow{.folds = true},
+    Dataflow{.flow = Flow::up_to_self, .folds = true},
+    Dataflow{.flow = Flow::below_self, .folds = true},
+    Dataflow{.flow = Flow::to_root, .placed = true},  // gather
+    Dataflow{.flow = Flow::from_root, .parted = true},
+    Dataflow{.placed = true},
+    Dataflow{.parted = true, .placed = true},
+    Dataflow{.parted = true, .folds = true},
+    Dataflow{.flow = Flow::to_root, .placed = true, .varies = true, .sized = true},  // gatherv
+    Dataflow{.flow = Flow::from_root, .parted = true, .varies = true, .sized = true},
+    Dataflow{.placed = true, .varies = true},
+    Dataflow{.parted = true, .placed = true, .varies = true, .sized = true},
+    Dataflow{.parted = true, .folds = true, .varies = true},
 };
 
-constexpr Pattern pattern_of(int collective) { return patterns[static_cast<size_t>(collective) - 1]; }
+constexpr Dataflow dataflow_of(int collective) { return dataflows[static_cast<size_t>(collective) - 1]; }
 
 }  // namespace cohort::shm

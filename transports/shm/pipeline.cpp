@@ -19,27 +19,27 @@ size_t slicing_threshold(size_t ranks) {
   return ranks > 2 ? worth_a_wait / (ranks - 2) : SIZE_MAX;
 }
 
-bool fits_one_chunk(const Progress &progress, Pattern pattern, size_t bytes) {
-  return bytes <= usual_piece && bytes <= (pattern.parted ? progress.part_limit : progress.whole_limit);
+bool fits_one_chunk(const CallState &state, Dataflow dataflow, size_t bytes) {
+  return bytes <= usual_piece && bytes <= (dataflow.parted ? state.part_limit : state.whole_limit);
 }
 
 constexpr bool can_slice(int collective) { return collective == COHORT_ALLREDUCE || collective == COHORT_REDUCE; }
 
 template <int collective>
-bool start(Progress &progress, const cohort_call_t &call) {
-  constexpr Pattern pattern = pattern_of(collective);
+bool start(CallState &state, const cohort_call_t &call) {
+  constexpr Dataflow dataflow = dataflow_of(collective);
   const size_t bytes = call.count * call.element_size;
   if constexpr (can_slice(collective)) {
-    if (bytes > progress.sliced_above) return Chunked<collective, true>::start(progress, call);
+    if (bytes > state.sliced_above) return Chunked<collective, true>::start(state, call);
   }
   if constexpr (collective == COHORT_BARRIER) {
-    return Single<collective>::start(progress, call);
+    return Single<collective>::start(state, call);
   } else {
-    if constexpr (!pattern.varies) {
-      const bool is_one_chunk = fits_one_chunk(progress, pattern, bytes);
-      if (is_one_chunk && (!pattern.folds || call.has_factor == 0)) return Single<collective>::start(progress, call);
+    if constexpr (!dataflow.varies) {
+      const bool is_one_chunk = fits_one_chunk(state, dataflow, bytes);
+      if (is_one_chunk && (!dataflow.folds || call.has_factor == 0)) return Single<collective>::start(state, call);
     }
-    return Chunked<collective, false>::start(progress, call);
+    return Chunked<collective, false>::start(state, call);
   }
 }
 
@@ -51,27 +51,28 @@ constexpr auto make_starters(std::index_sequence<index...> /*indices*/) {
 }  // namespace
 
 constinit const decltype(Pipeline::starters) Pipeline::starters =
-    make_starters(std::make_index_sequence<patterns.size()>());
+    make_starters(std::make_index_sequence<dataflows.size()>());
 
 Pipeline::Pipeline(const cohort_site_t &site, std::byte *memory, const Geometry &geometry)
-    : progress_{.board = Board(site, memory, geometry),
-                .site = site,
-                .rank = site.rank,
-                .size = site.size,
-                .whole_limit = piece_limit(geometry, 1),
-                .part_limit = piece_limit(geometry, geometry.ranks - 1),
-                .sliced_above = slicing_threshold(geometry.ranks)} {}
+    : state_{.segment = CollectiveSegment(site, memory, geometry),
+             .site = site,
+             .rank = site.rank,
+             .size = site.size,
+             .whole_limit = piece_limit(geometry, 1),
+             .part_limit = piece_limit(geometry, geometry.ranks - 1),
+             .sliced_above = slicing_threshold(geometry.ranks)} {}
 
 size_t Pipeline::least_slot_bytes(size_t ranks) { return std::max(size_t{1024}, 2 * line_bytes * (ranks - 1)); }
 
-size_t Pipeline::max_reduced_element() const { return std::min(largest_element, progress_.part_limit); }
+size_t Pipeline::max_reduced_element() const { return std::min(largest_element, state_.part_limit); }
 
 const char *Pipeline::algorithm(cohort_collective_t collective, size_t block_bytes) const {
-  const Pattern pattern = pattern_of(collective);
-  if (can_slice(collective) && block_bytes > progress_.sliced_above) return "sliced";
-  if (!fits_one_chunk(progress_, pattern, block_bytes)) return "pipelined";
-  const size_t parts = pattern.parted ? static_cast<size_t>(progress_.size) - 1 : 1;
-  return stride_for(block_bytes + (pattern.sized ? word : 0)) * parts <= Cell::payload_bytes ? "inline" : "one_wait";
+  const Dataflow dataflow = dataflow_of(collective);
+  if (can_slice(collective) && block_bytes > state_.sliced_above) return "sliced";
+  if (!fits_one_chunk(state_, dataflow, block_bytes)) return "pipelined";
+  const size_t parts = dataflow.parted ? static_cast<size_t>(state_.size) - 1 : 1;
+  return stride_for(block_bytes + (dataflow.sized ? word : 0)) * parts <= FlagLine::payload_bytes ? "inline"
+                                                                                                  : "one_wait";
 }
 
 }  // namespace cohort::shm

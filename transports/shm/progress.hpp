@@ -21,16 +21,16 @@ constexpr size_t stride_for(size_t bytes) {
   return bytes > line_bytes ? round_up(bytes, line_bytes) : round_up(bytes, word);
 }
 
-struct Progress {
+struct CallState {
   // What has been seen of another rank's cell.
   struct Source {
-    const Cell *cell;
+    const FlagLine *line;
     uint32_t published;
     uint32_t first_slot;
     size_t stride;
   };
 
-  Board board;
+  CollectiveSegment segment;
   const cohort_site_t &site;
   int rank;
   int size;
@@ -39,7 +39,7 @@ struct Progress {
   size_t sliced_above;  // the bytes beyond which a reduction of whole vectors is sliced
 
   const cohort_call_t *call = nullptr;
-  bool (*advance)(Progress &) = nullptr;
+  bool (*advance)(CallState &) = nullptr;
   int arrived = 0;  // the sources below this rank have been seen
   uint32_t packed = 0;
   uint32_t combined = 0;
@@ -49,7 +49,7 @@ struct Progress {
   uint32_t first_slot = 0;
   size_t piece = 0;   // units of one block in a chunk
   size_t stride = 0;  // of this rank's parts
-  bool trades = false;
+  bool uses_ping_pong = false;
   bool prefetches = false;
   bool streams = false;  // the result is written past the caches
 

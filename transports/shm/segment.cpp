@@ -19,19 +19,19 @@ void raise_errno(const char *action) {
   fail(COHORT_ERR_TRANSPORT, "can't ", action, ": ", std::generic_category().message(code));
 }
 
-Descriptor::Descriptor(int number, const char *action) : number_(number) {
+FileDescriptor::FileDescriptor(int number, const char *action) : number_(number) {
   if (number < 0) raise_errno(action);
 }
 
-Descriptor::~Descriptor() {
+FileDescriptor::~FileDescriptor() {
   if (number_ >= 0) close(number_);
 }
 
-Descriptor create_file() {
+FileDescriptor create_file() {
   return {open("/dev/shm", O_TMPFILE | O_RDWR | O_EXCL | O_CLOEXEC, 0600), "create a file in /dev/shm"};
 }
 
-size_t room_for(const Descriptor &file) {
+size_t room_for(const FileDescriptor &file) {
   struct statvfs space {};
   if (fstatvfs(file.get(), &space) != 0) raise_errno("measure /dev/shm");
   // A tmpfs with no limit has no blocks to count.
@@ -41,17 +41,17 @@ size_t room_for(const Descriptor &file) {
   return room;
 }
 
-void resize(const Descriptor &file, size_t bytes) {
+void resize(const FileDescriptor &file, size_t bytes) {
   if (ftruncate(file.get(), static_cast<off_t>(bytes)) != 0) raise_errno("size a file in /dev/shm");
 }
 
-void reserve(const Descriptor &file, size_t offset, size_t bytes) {
+void reserve(const FileDescriptor &file, size_t offset, size_t bytes) {
   while (fallocate(file.get(), 0, static_cast<off_t>(offset), static_cast<off_t>(bytes)) != 0) {
     if (errno != EINTR) raise_errno("reserve memory in /dev/shm");
   }
 }
 
-Mapping::Mapping(const Descriptor &file, size_t bytes)
+Mapping::Mapping(const FileDescriptor &file, size_t bytes)
     : data_(static_cast<std::byte *>(mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.get(), 0))),
       bytes_(bytes) {
   if (data_ == MAP_FAILED) raise_errno("map a file in /dev/shm");

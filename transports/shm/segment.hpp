@@ -8,17 +8,17 @@ namespace cohort::shm {
 
 // Failures here are thrown as COHORT_ERR_TRANSPORT.
 
-class Descriptor {
+class FileDescriptor {
  public:
-  Descriptor() = default;
+  FileDescriptor() = default;
   // From a system call, whose failure it throws.
-  Descriptor(int number, const char *action);
-  Descriptor(Descriptor &&other) noexcept : number_(std::exchange(other.number_, -1)) {}
-  Descriptor &operator=(Descriptor other) noexcept {
+  FileDescriptor(int number, const char *action);
+  FileDescriptor(FileDescriptor &&other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  FileDescriptor &operator=(FileDescriptor other) noexcept {
     std::swap(number_, other.number_);
     return *this;
   }
-  ~Descriptor();
+  ~FileDescriptor();
 
   int get() const { return number_; }
 
@@ -30,16 +30,16 @@ class Descriptor {
 [[noreturn]] void raise_errno(const char *action);
 
 // An empty file in /dev/shm.
-Descriptor create_file();
+FileDescriptor create_file();
 // How large that file could grow.
-size_t room_for(const Descriptor &file);
-void resize(const Descriptor &file, size_t bytes);
+size_t room_for(const FileDescriptor &file);
+void resize(const FileDescriptor &file, size_t bytes);
 // Takes the pages now, so that a full file system is an error here and not SIGBUS later.
-void reserve(const Descriptor &file, size_t offset, size_t bytes);
+void reserve(const FileDescriptor &file, size_t offset, size_t bytes);
 
 class Mapping {
  public:
-  Mapping(const Descriptor &file, size_t bytes);
+  Mapping(const FileDescriptor &file, size_t bytes);
   ~Mapping();
   Mapping(const Mapping &) = delete;
 

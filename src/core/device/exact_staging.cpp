@@ -12,7 +12,7 @@ namespace {
 
 constexpr size_t piece_bytes = size_t{1} << 20;
 
-std::array<device::Precedents, 2> precedents_of(const ExactPlaces &places) {
+std::array<device::StreamDependencies, 2> dependencies_of(const ExactPlaces &places) {
   return {{{places.given, places.x, places.y}, {places.given, places.results, device::none}}};
 }
 
@@ -25,7 +25,7 @@ class Room {
     try {
       if (!is_ready()) stream_.synchronize();
     } catch (...) {
-      memory_.forsake();
+      memory_.quarantine();
     }
   }
 
@@ -35,14 +35,14 @@ class Room {
     const void *from = static_cast<const std::byte *>(array) + offset;
     if (device == device::none) return from;
     reserve(device, bytes);
-    start(device::Traffic::of(device).to_host(), memory_.get(), from, bytes);
+    start(device::Arbiter::of(device).to_host(), memory_.get(), from, bytes);
     return memory_.get();
   }
 
   void deliver(void *to, int device, std::span<const std::byte> bytes) {
     reserve(device, bytes.size());
     std::memcpy(memory_.get(), bytes.data(), bytes.size());
-    start(device::Traffic::of(device).to_device(), to, memory_.get(), bytes.size());
+    start(device::Arbiter::of(device).to_device(), to, memory_.get(), bytes.size());
   }
 
   bool is_ready() const { return copied_.is_done(); }
@@ -78,16 +78,17 @@ struct Slot {
 ExactPlaces ExactPlaces::of(const reduce::Terms &terms, const void *results, device::Stream given) {
   const auto owner = [&](const void *array) { return terms.count != 0 ? device::owner(array) : device::none; };
   const ExactPlaces places{owner(terms.x), owner(terms.y), device::owner(results), given};
-  if (places.involve_a_gpu() && std::ranges::any_of(precedents_of(places), &device::Precedents::is_capturing)) {
+  if (places.involve_a_gpu() &&
+      std::ranges::any_of(dependencies_of(places), &device::StreamDependencies::is_capturing)) {
     device::refuse_capture("exact sums are formed on the host");
   }
   return places;
 }
 
 Task add_staged(reduce::ExactSum &sum, const reduce::Terms terms, const ExactPlaces places) {
-  std::array<device::Gate, 2> gates;
-  for (size_t i = 0; i < gates.size(); ++i) gates[i].set(precedents_of(places)[i]);
-  co_await until([&] { return gates[0].is_open() && gates[1].is_open(); });
+  std::array<device::DependencyEvents, 2> events;
+  for (size_t i = 0; i < events.size(); ++i) events[i].set(dependencies_of(places)[i]);
+  co_await until([&] { return events[0].is_open() && events[1].is_open(); });
   if (terms.count == 0) co_return;
 
   // While one piece is added, the next is on its way.

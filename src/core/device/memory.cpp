@@ -50,7 +50,7 @@ class Pool {
   // Frees the blocks that have been idle longest, if that is safe now.
   void trim_to(size_t bytes) {
     const std::lock_guard lock(mutex_);
-    if (idle_bytes_ <= bytes || !Traffic::all_are_quiet()) return;
+    if (idle_bytes_ <= bytes || !Arbiter::all_are_quiet()) return;
     while (idle_bytes_ > bytes) {
       const Block block = idle_.front();
       const Scope scope(block.device);
@@ -103,7 +103,7 @@ Memory Memory::on_host(int device, size_t bytes) {
   if (bytes == 0) return {};
   if (device != none && bytes <= most_pinned_at_once) {
     Block block = the_pool().take({nullptr, rounded(bytes), COHORT_LOCATION_PINNED, device});
-    if (block.data != nullptr || (Traffic::all_are_quiet() && allocate(block) == COHORT_SUCCESS)) return Memory(block);
+    if (block.data != nullptr || (Arbiter::all_are_quiet() && allocate(block) == COHORT_SUCCESS)) return Memory(block);
   }
   return Memory({static_cast<std::byte *>(::operator new(bytes, host_alignment)), bytes, COHORT_LOCATION_HOST, none});
 }
@@ -121,7 +121,7 @@ Memory::~Memory() {
   }
 }
 
-void Memory::forsake() noexcept {
+void Memory::quarantine() noexcept {
   const Block block = std::exchange(block_, {});
   try {
     if (block.data != nullptr) the_pool().keep_for_ever(block);

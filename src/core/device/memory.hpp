@@ -11,7 +11,7 @@ namespace cohort::core::device {
 // Goes back to the pool when it is destroyed, so no stream or transfer may then be using it.
 class Memory {
  public:
-  // Unless the pool has it, this may wait for the GPU: first let Traffic::nccl_has_drained() come true.
+  // Unless the pool has it, this may wait for the GPU: first let Arbiter::nccl_has_drained() come true.
   static Memory on_device(int device, size_t bytes);
   // For copies to and from a device. It is pinned unless that could deadlock or fails, or it is very large. For the
   // device `none` it is plain memory, and CUDA is not asked.
@@ -29,7 +29,7 @@ class Memory {
   size_t size() const { return block_.bytes; }  // at least what was asked for
 
   // Gives it up for good, because abandoned work may still touch it.
-  void forsake() noexcept;
+  void quarantine() noexcept;
 
   struct Block {
     std::byte *data = nullptr;

@@ -9,26 +9,26 @@ namespace cohort::core {
 namespace {
 
 struct Message {
-  enum Phase { gated, fetching, ready, passed, delivering };
+  enum Phase { awaiting_stream, fetching, ready, passed, delivering };
 
   cohort_transfer_t inner{};  // what MPI sees
   void *buffer = nullptr;
   int device = device::none;
   bool is_sent = false;
-  Phase phase = gated;
-  device::Gate gate;
+  Phase phase = awaiting_stream;
+  device::DependencyEvents dependencies;
   device::Event copied;
-  device::Memory room;             // if it is staged,
-  device::Traffic::Permit permit;  // or else, if it is on a device, this
+  device::Memory room;                      // if it is staged,
+  device::Arbiter::LaunchLock launch_lock;  // or else, if it is on a device, this
 
   bool is_staged() const { return room.get() != nullptr; }
   device::Stream stream() const {
     if (device == device::none) return {};
-    return is_sent ? device::Traffic::of(device).to_host() : device::Traffic::of(device).to_device();
+    return is_sent ? device::Arbiter::of(device).to_host() : device::Arbiter::of(device).to_device();
   }
 
   void stage() {
-    permit.release();
+    launch_lock.release();
     if (!is_staged()) room = device::Memory::on_host(device, inner.bytes);
     inner.buffer = room.get();
     inner.memory = COHORT_MEMORY_HOST;
@@ -42,7 +42,7 @@ struct Message {
 
   // Says whether MPI may have it.
   bool prepare() {
-    if (phase == gated && gate.is_open()) {
+    if (phase == awaiting_stream && dependencies.is_open()) {
       phase = ready;
       if (is_sent && is_staged()) copy(room.get(), buffer, inner.bytes, fetching);
     }
@@ -59,11 +59,11 @@ class Messages {
   void recv(cohort_transfer_t &transfer) { start(transfer, false); }
 
   void start(cohort_transfer_t &transfer, bool is_sent) {
-    new (transfer.own) Place(all_.end());
+    new (transfer.own) Iterator(all_.end());
     const int owner = transfer.bytes != 0 ? device::owner(transfer.buffer) : device::none;
     const bool is_ordered = owner != device::none || transfer.lane == COHORT_LANE_USER;
-    const device::Precedents precedents(is_ordered ? route_.given_stream() : device::Stream(), owner, owner);
-    if (precedents.is_capturing()) device::refuse_capture("it is a message, and NCCL has no tags");
+    const device::StreamDependencies dependencies(is_ordered ? route_.given_stream() : device::Stream(), owner, owner);
+    if (dependencies.is_capturing()) device::refuse_capture("it is a message, and NCCL has no tags");
 
     List made(1);
     Message &message = made.front();
@@ -71,7 +71,7 @@ class Messages {
     message.buffer = transfer.buffer;
     message.device = owner;
     message.is_sent = is_sent;
-    message.gate.set(precedents);
+    message.dependencies.set(dependencies);
     if (owner != device::none) {
       message.inner.memory = COHORT_MEMORY_DEVICE;
       if (may_pass_device_memory(message)) {
@@ -80,16 +80,17 @@ class Messages {
         message.stage();
       }
     }
-    if (Message *last = all_.empty() ? nullptr : &all_.back(); last != nullptr && last->phase == Message::gated) {
+    if (Message *last = all_.empty() ? nullptr : &all_.back();
+        last != nullptr && last->phase == Message::awaiting_stream) {
       if (!is_sent && last->is_sent && last->buffer == transfer.buffer) last->stage();
     }
-    place_of(transfer) = made.begin();
+    iterator_of(transfer) = made.begin();
     all_.splice(all_.end(), made);
-    if (next_ == all_.end()) next_ = place_of(transfer);
+    if (next_ == all_.end()) next_ = iterator_of(transfer);
   }
 
   void test(cohort_transfer_t &transfer) {
-    Message &message = *place_of(transfer);
+    Message &message = *iterator_of(transfer);
     message.prepare();
     pass_on();
     if (message.phase == Message::passed) {
@@ -105,7 +106,7 @@ class Messages {
 
   void cancel(cohort_transfer_t &transfer) {
     pass_on();
-    Message &message = *place_of(transfer);
+    Message &message = *iterator_of(transfer);
     const device::Scope scope(shown_device_);
     if (message.phase == Message::passed) mpi_.cancel(message.inner);
     if (message.phase >= Message::passed) return;
@@ -114,13 +115,13 @@ class Messages {
   }
 
   void abandon(cohort_transfer_t &transfer) noexcept {
-    const Place place = place_of(transfer);
+    const Iterator place = iterator_of(transfer);
     bool is_released = true;
     if (place != all_.end()) {
       const bool is_staged = place->is_staged();
       if (place->phase == Message::passed && !mpi_.abandon(place->inner)) {
         is_released = is_staged;
-        place->room.forsake();
+        place->room.quarantine();
       }
       try {
         if (place->phase == Message::fetching || place->phase == Message::delivering) place->stream().synchronize();
@@ -133,20 +134,23 @@ class Messages {
 
  private:
   using List = std::list<Message, pool::Allocator<Message>>;
-  using Place = List::iterator;
-  static_assert(sizeof(Place) <= sizeof(cohort_transfer_t::own));
+  using Iterator = List::iterator;
+  static_assert(sizeof(Iterator) <= sizeof(cohort_transfer_t::own));
 
-  static Place &place_of(cohort_transfer_t &transfer) { return *std::launder(reinterpret_cast<Place *>(transfer.own)); }
+  static Iterator &iterator_of(cohort_transfer_t &transfer) {
+    return *std::launder(reinterpret_cast<Iterator *>(transfer.own));
+  }
 
   // NCCL's work waits until MPI has no device pointer. So a message that the program may leave pending across such
   // work is staged, or a peer that receives it afterwards would never get there.
   bool may_pass_device_memory(Message &message) const {
     if (!route_.facts().against_mpi.empty()) return false;
     if (shown_device_ != device::none && shown_device_ != message.device) return false;
-    device::Traffic &traffic = device::Traffic::of(message.device);
+    device::Arbiter &arbiter = device::Arbiter::of(message.device);
     const bool may_meet_nccl =
-        !AwaitedMessages::now() && (route_.way() == DeviceRoute::Way::nccl || traffic.has_communicator());
-    return !may_meet_nccl && device::Ticket::is_turn_of(nullptr, 0, false) && message.permit.ask_for_mpi(traffic);
+        !AwaitedMessages::now() && (route_.way() == DeviceRoute::Way::nccl || arbiter.has_communicator());
+    return !may_meet_nccl && device::LaunchOrder::is_turn_of(nullptr, 0, false) &&
+           message.launch_lock.try_lock_for_mpi(arbiter);
   }
 
   // In the order in which they were started, which is the order in which they must match.
@@ -160,7 +164,7 @@ class Messages {
   }
 
   void finish(cohort_transfer_t &transfer) {
-    const Place place = place_of(transfer);
+    const Iterator place = iterator_of(transfer);
     transfer.peer = place->inner.peer;
     transfer.tag = place->inner.tag;
     transfer.message_bytes = place->inner.message_bytes;
@@ -168,7 +172,7 @@ class Messages {
     erase(place);
   }
 
-  void erase(Place place) {
+  void erase(Iterator place) {
     if (place == next_) ++next_;
     all_.erase(place);
     if (all_.empty()) shown_device_ = device::none;
@@ -177,7 +181,7 @@ class Messages {
   Link &mpi_;
   const DeviceRoute &route_;
   List all_;
-  Place next_ = all_.end();  // the first that MPI has not been given
+  Iterator next_ = all_.end();  // the first that MPI has not been given
   // MPI needs a buffer's GPU to be current, and a test of any message may post another's receive. So pending messages
   // show it the memory of only one.
   int shown_device_ = device::none;

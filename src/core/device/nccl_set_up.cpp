@@ -26,14 +26,14 @@ auto next_poll() {
   return until([has_waited = false]() mutable { return std::exchange(has_waited, true); });
 }
 
-struct Card {
+struct PeerInfo {
   uint64_t node;
   std::array<int, 3> version;
   cohort_gpu_t gpu;
   Text trouble;
 };
 
-void fill_in(Card &card, const Applicant &own) {
+void fill_in(PeerInfo &card, const Candidate &own) {
   try {
     put(card.trouble, !own.trouble.empty() ? own.trouble : trouble());
     if (card.trouble[0] != 0) return;
@@ -45,13 +45,13 @@ void fill_in(Card &card, const Applicant &own) {
   }
 }
 
-std::string objection(std::span<const Card> cards) {
-  const auto version = [](const Card &card) {
+std::string objection(std::span<const PeerInfo> cards) {
+  const auto version = [](const PeerInfo &card) {
     return concat(card.version[0], ".", card.version[1], ".", card.version[2]);
   };
   std::map<std::pair<uint64_t, std::string_view>, size_t> users;
   for (size_t rank = 0; rank < cards.size(); ++rank) {
-    const Card &card = cards[rank];
+    const PeerInfo &card = cards[rank];
     if (card.trouble[0] != 0) return concat("rank ", rank, " can't use NCCL: ", card.trouble.data());
     if (card.version != cards[0].version) {
       return concat("rank 0 has NCCL ", version(cards[0]), " but rank ", rank, " has ", version(card));
@@ -66,7 +66,7 @@ std::string objection(std::span<const Card> cards) {
 }
 
 // Ranks compare notes after every poll, since NCCL would wait for ever for one that has failed.
-Task open(const Applicant &own, const Ballot &ballot, Verdict &verdict) {
+Task open(const Candidate &own, const Ballot &ballot, Verdict &verdict) {
   const auto ranks = static_cast<size_t>(own.ranks);
   const auto rank = static_cast<size_t>(own.rank);
   const size_t card_size = table().card_size;
@@ -115,8 +115,8 @@ const cohort_transport_t &table() {
   return *loaded.transport;
 }
 
-Task connect(const Applicant &own, const Ballot &ballot, Verdict &verdict) {
-  std::vector<Card> cards(static_cast<size_t>(own.ranks));
+Task connect(const Candidate &own, const Ballot &ballot, Verdict &verdict) {
+  std::vector<PeerInfo> cards(static_cast<size_t>(own.ranks));
   fill_in(cards[static_cast<size_t>(own.rank)], own);
   co_await ballot.share(std::span(cards));
   verdict.trouble = objection(cards);

@@ -15,7 +15,7 @@ const std::string &trouble();
 // Throws COHORT_ERR_UNSUPPORTED with that reason.
 const cohort_transport_t &table();
 
-struct Applicant {
+struct Candidate {
   std::string group_label;
   int rank = 0;
   int ranks = 0;
@@ -31,7 +31,7 @@ struct Verdict {
 };
 
 // Collective. NCCL hears nothing until all ranks have it in one version, and each has a GPU of its own.
-Task connect(const Applicant &own, const Ballot &ballot, Verdict &verdict);
+Task connect(const Candidate &own, const Ballot &ballot, Verdict &verdict);
 
 // One link for each of some distinct GPUs, in that order, all for this thread: see Link::launch. Throws if it fails.
 std::vector<std::unique_ptr<Link>> connect_locally(std::span<const int> devices, const std::string &label);

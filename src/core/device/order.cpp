@@ -4,7 +4,7 @@
 
 namespace cohort::core::device {
 
-Precedents::Precedents(Stream given, int send_device, int recv_device) {
+StreamDependencies::StreamDependencies(Stream given, int send_device, int recv_device) {
   if (given.handle != nullptr) {
     streams_[0] = given;
   } else {
@@ -13,23 +13,23 @@ Precedents::Precedents(Stream given, int send_device, int recv_device) {
   }
 }
 
-bool Precedents::is_capturing() const { return streams_[0].is_capturing() || streams_[1].is_capturing(); }
+bool StreamDependencies::is_capturing() const { return streams_[0].is_capturing() || streams_[1].is_capturing(); }
 
 void refuse_capture(std::string_view why) {
   fail(COHORT_ERR_UNSUPPORTED, "a stream is being captured, and this call can't be part of a CUDA graph: ", why);
 }
 
-void Gate::set(const Precedents &precedents) {
-  for (size_t i = 0; i < events_.size(); ++i) events_[i].record(precedents.streams()[i]);
+void DependencyEvents::set(const StreamDependencies &dependencies) {
+  for (size_t i = 0; i < events_.size(); ++i) events_[i].record(dependencies.streams()[i]);
 }
 
-void Gate::hold(const Stream &stream) const {
+void DependencyEvents::hold(const Stream &stream) const {
   for (const Event &event : events_) stream.hold_until(event);
 }
 
-struct Ticket::List {
-  Ticket *first = nullptr;
-  Ticket **end = &first;
+struct LaunchOrder::List {
+  LaunchOrder *first = nullptr;
+  LaunchOrder **end = &first;
 
   static List &of_this_thread() {
     thread_local List list;
@@ -37,7 +37,7 @@ struct Ticket::List {
   }
 };
 
-Ticket::Ticket(const void *group, uint64_t sequence, bool may_use_nccl)
+LaunchOrder::LaunchOrder(const void *group, uint64_t sequence, bool may_use_nccl)
     : group_(group),
       sequence_(sequence),
       may_use_nccl_(may_use_nccl),
@@ -47,16 +47,17 @@ Ticket::Ticket(const void *group, uint64_t sequence, bool may_use_nccl)
   list_.end = &next_;
 }
 
-Ticket::~Ticket() {
+LaunchOrder::~LaunchOrder() {
   *place_ = next_;
   (next_ != nullptr ? next_->place_ : list_.end) = place_;
 }
 
-bool Ticket::is_turn_of(const void *group, uint64_t sequence, bool uses_nccl) {
-  for (const Ticket *ticket = List::of_this_thread().first; ticket != nullptr; ticket = ticket->next_) {
-    if (ticket->group_ == group) {
-      if (ticket->sequence_ >= sequence) return true;
-    } else if (uses_nccl || ticket->may_use_nccl_) {
+bool LaunchOrder::is_turn_of(const void *group, uint64_t sequence, bool uses_nccl) {
+  for (const LaunchOrder *launch_order = List::of_this_thread().first; launch_order != nullptr;
+       launch_order = launch_order->next_) {
+    if (launch_order->group_ == group) {
+      if (launch_order->sequence_ >= sequence) return true;
+    } else if (uses_nccl || launch_order->may_use_nccl_) {
       return false;
     }
   }

@@ -14,7 +14,7 @@ bool has_no_output(const Call &call, int rank) {
 
 }  // namespace
 
-Buffer::Buffer(const Call &call, const void *base, size_t blocks, const size_t *counts, const size_t *offsets)
+CallBuffer::CallBuffer(const Call &call, const void *base, size_t blocks, const size_t *counts, const size_t *offsets)
     : base_(static_cast<std::byte *>(const_cast<void *>(base))),
       blocks_(base != nullptr ? blocks : 0),
       count_(call.count),
@@ -22,36 +22,36 @@ Buffer::Buffer(const Call &call, const void *base, size_t blocks, const size_t *
       counts_(counts),
       offsets_(offsets) {}
 
-Buffer Buffer::sent_by(const Call &call, int ranks) {
+CallBuffer CallBuffer::sent_by(const Call &call, int ranks) {
   return {call, call.send, call.traits().send.per_rank ? static_cast<size_t>(ranks) : 1, call.send_counts,
           call.send_offsets};
 }
 
-Buffer Buffer::received_by(const Call &call, int ranks) {
+CallBuffer CallBuffer::received_by(const Call &call, int ranks) {
   return {call, call.recv, call.traits().recv.per_rank ? static_cast<size_t>(ranks) : 1, call.recv_counts,
           call.recv_offsets};
 }
 
-const void *Buffer::first_element() const {
+const void *CallBuffer::first_element() const {
   for (size_t block = 0; block < blocks_; ++block) {
     if (count_of(block) != 0) return address(block, 0);
   }
   return nullptr;
 }
 
-size_t Buffer::longest_block() const {
+size_t CallBuffer::longest_block() const {
   size_t longest = 0;
   for (size_t block = 0; block < blocks_; ++block) longest = std::max(longest, count_of(block));
   return longest;
 }
 
-size_t Buffer::bytes(Slice slice) const {
+size_t CallBuffer::bytes(Slice slice) const {
   size_t count = 0;
   for (size_t block = 0; block < blocks_; ++block) count += slice.count_within(count_of(block));
   return count * element_size_;
 }
 
-void Buffer::copy(Slice slice, std::byte *room, const device::Stream &stream, bool packs) const {
+void CallBuffer::copy(Slice slice, std::byte *room, const device::Stream &stream, bool packs) const {
   const auto copy_rows = [&](std::byte *own, size_t bytes, size_t rows, size_t pitch) {
     if (bytes == 0) return;
     stream.copy(packs ? cohort_copy_t{room, own, bytes, rows, bytes, pitch}
@@ -83,8 +83,8 @@ void Piece::cut(const Call &whole, int rank, int ranks, Slice slice, std::byte *
   call_.count = slice.count_within(whole.count);
   if (send_room != nullptr || recv_room != nullptr) call_.in_place = 0;
   slice_ = slice;
-  send_ = Buffer::sent_by(whole, ranks);
-  recv_ = Buffer::received_by(whole, ranks);
+  send_ = CallBuffer::sent_by(whole, ranks);
+  recv_ = CallBuffer::received_by(whole, ranks);
   send_room_ = send_room;
   output_ = has_no_output(whole, rank) ? nullptr : recv_room;
 

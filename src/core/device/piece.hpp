@@ -17,11 +17,11 @@ struct Slice {
 };
 
 // The send or the receive buffer of a call, on this rank.
-class Buffer {
+class CallBuffer {
  public:
-  Buffer() = default;
-  static Buffer sent_by(const Call &call, int ranks);
-  static Buffer received_by(const Call &call, int ranks);
+  CallBuffer() = default;
+  static CallBuffer sent_by(const Call &call, int ranks);
+  static CallBuffer received_by(const Call &call, int ranks);
 
   // NULL if it has none.
   const void *first_element() const;
@@ -33,7 +33,7 @@ class Buffer {
   void unpack(Slice slice, std::byte *room, const device::Stream &stream) const { copy(slice, room, stream, false); }
 
  private:
-  Buffer(const Call &call, const void *base, size_t blocks, const size_t *counts, const size_t *offsets);
+  CallBuffer(const Call &call, const void *base, size_t blocks, const size_t *counts, const size_t *offsets);
 
   size_t count_of(size_t block) const { return counts_ != nullptr ? counts_[block] : count_; }
   std::byte *address(size_t block, size_t element) const {
@@ -62,9 +62,9 @@ class Piece {
 
  private:
   Call call_{};
-  Layout layout_;
+  BlockArrays layout_;
   Slice slice_;
-  Buffer send_, recv_;
+  CallBuffer send_, recv_;
   std::byte *send_room_ = nullptr;
   std::byte *output_ = nullptr;  // NULL if there is nothing to deliver
 };

@@ -27,7 +27,7 @@ DeviceRoute::DeviceRoute(DeviceFacts facts, Runner &host, Link &mpi, Engine &eng
 }
 
 DeviceRoute::~DeviceRoute() {
-  if (nccl_ != nullptr) traffic_->count_communicator(-1);
+  if (nccl_ != nullptr) arbiter_->count_communicator(-1);
   try {
     if (!engine_.has_left_messages()) {
       drain();
@@ -37,8 +37,8 @@ DeviceRoute::~DeviceRoute() {
     print_line({"group ", engine_.label(), " ended before its work on the GPU: ", current_error().what()});
   }
   // Closing the link aborts what is left of NCCL's work, but other kernels may follow that.
-  if (workspace_) workspace_->forsake();
-  for (device::Memory &memory : stand_ins_) memory.forsake();
+  if (workspace_) workspace_->quarantine();
+  for (device::Memory &memory : staging_) memory.quarantine();
 }
 
 // NCCL frees memory as it ends, so no other group's kernel may be waiting on the GPU.
@@ -46,7 +46,7 @@ void DeviceRoute::drain() {
   if (nccl_ == nullptr) return;
   using Clock = std::chrono::steady_clock;
   const Clock::time_point start = Clock::now();
-  device::Traffic::Permit permit;
+  device::Arbiter::LaunchLock launch_lock;
   bool has_turn = false;
   bool is_done = false;
   wait_until([&] {
@@ -57,8 +57,9 @@ void DeviceRoute::drain() {
     }
     mpi_.progress();
     nccl_->progress();
-    has_turn = has_turn || (device::Ticket::is_turn_of(this, UINT64_MAX, true) && permit.ask_for_nccl(*traffic_));
-    return is_done = has_turn && traffic_->nccl_has_drained() && finished_.is_done() && nccl_->finish();
+    has_turn = has_turn ||
+               (device::LaunchOrder::is_turn_of(this, UINT64_MAX, true) && launch_lock.try_lock_for_nccl(*arbiter_));
+    return is_done = has_turn && arbiter_->nccl_has_drained() && finished_.is_done() && nccl_->finish();
   });
 }
 
@@ -66,14 +67,14 @@ void DeviceRoute::drain() {
 
 void DeviceRoute::bind(int device) {
   if (device == device::none) fail(COHORT_ERR_UNSUPPORTED, "it has no GPU");
-  traffic_ = &device::Traffic::of(device);
+  arbiter_ = &device::Arbiter::of(device);
   stream_.emplace(device);
 }
 
 Task DeviceRoute::settle(int device, const cohort_signature_t signature) {
   given_.device = device;
   const Ballot ballot(host_, facts_.rank, signature);
-  nccl::Applicant own{engine_.label(), facts_.rank, facts_.ranks, facts_.node, device, ""};
+  nccl::Candidate own{engine_.label(), facts_.rank, facts_.ranks, facts_.node, device, ""};
   const auto attempt = [&](const auto &step) {
     try {
       if (own.trouble.empty()) step();
@@ -83,11 +84,11 @@ Task DeviceRoute::settle(int device, const cohort_signature_t signature) {
   };
 
   // What follows allocates, so the GPU must have none of NCCL's work.
-  device::Traffic::Permit permit;
+  device::Arbiter::LaunchLock launch_lock;
   if (way() != Way::staging) attempt([&] { bind(device); });
   if (stream_) {
-    co_await take_turn(permit, signature.sequence, way() == Way::nccl);
-    co_await until([&] { return traffic_->nccl_has_drained(); });
+    co_await take_turn(launch_lock, signature.sequence, way() == Way::nccl);
+    co_await until([&] { return arbiter_->nccl_has_drained(); });
     attempt([&] { workspace_.emplace(*stream_); });
   }
   if (way() == Way::nccl) {
@@ -98,7 +99,7 @@ Task DeviceRoute::settle(int device, const cohort_signature_t signature) {
       warn_once("nccl", facts_.rank == 0, verdict.trouble + ". Device memory is slower without it.");
     if (verdict.link != nullptr) {
       nccl_ = &engine_.adopt(std::move(verdict.link));
-      traffic_->count_communicator(1);
+      arbiter_->count_communicator(1);
       workspace_->use_nccl();
     }
   }
@@ -133,7 +134,7 @@ void DeviceRoute::set_stream(void *handle) {
 
 // ---- Calls ----
 
-bool DeviceRoute::reaches(const Whereabouts &where) const {
+bool DeviceRoute::reaches(const PointerAttributes &where) const {
   return lies_on(device(), where.has_send, where.send) && lies_on(device(), where.has_recv, where.recv);
 }
 
@@ -150,8 +151,8 @@ Route DeviceRoute::select(const Call &call, Way way) const {
   return route;
 }
 
-Task DeviceRoute::run(const Call &call, const Whereabouts where) {
-  return reaches(where) ? run_in_order(launch(call), call.signature.sequence) : run_with_stand_ins(call, where);
+Task DeviceRoute::run(const Call &call, const PointerAttributes where) {
+  return reaches(where) ? run_in_order(launch(call), call.signature.sequence) : run_with_staging_buffers(call, where);
 }
 
 Task DeviceRoute::launch(const Call &call) {
@@ -173,29 +174,29 @@ Task DeviceRoute::launch(const Call &call) {
   if (!nccl_->start(whole)) co_await until([&] { return nccl_->advance(); });
 }
 
-Task DeviceRoute::take_turn(device::Traffic::Permit &permit, uint64_t sequence, bool for_nccl) const {
+Task DeviceRoute::take_turn(device::Arbiter::LaunchLock &launch_lock, uint64_t sequence, bool for_nccl) const {
   co_await until([&] {
-    return device::Ticket::is_turn_of(this, sequence, for_nccl) &&
-           (for_nccl ? permit.ask_for_nccl(*traffic_) : permit.ask_for_mpi(*traffic_));
+    return device::LaunchOrder::is_turn_of(this, sequence, for_nccl) &&
+           (for_nccl ? launch_lock.try_lock_for_nccl(*arbiter_) : launch_lock.try_lock_for_mpi(*arbiter_));
   });
 }
 
 Task DeviceRoute::run_in_order(Task work, uint64_t sequence) {
   const bool stays_on_stream = nccl_ != nullptr && given_.handle != nullptr;
   const bool is_captured = stays_on_stream && given_.is_capturing();
-  const bool joins_traffic = nccl_ != nullptr && !is_captured;
-  device::Traffic::Permit permit;
-  co_await take_turn(permit, sequence, nccl_ != nullptr);
-  gate_.set({given_, device(), device()});
-  gate_.hold(*stream_);
-  if (joins_traffic) traffic_->follow_nccl(*stream_);
+  const bool is_chained = nccl_ != nullptr && !is_captured;
+  device::Arbiter::LaunchLock launch_lock;
+  co_await take_turn(launch_lock, sequence, nccl_ != nullptr);
+  dependencies_.set({given_, device(), device()});
+  dependencies_.hold(*stream_);
+  if (is_chained) arbiter_->follow_nccl(*stream_);
   co_await until([&] {
     // MPI, too, needs the buffers' device to be current.
     const device::Scope scope(device());
     return work.advance();
   });
-  if (joins_traffic) traffic_->note_nccl(*stream_);
-  permit.release();
+  if (is_chained) arbiter_->note_nccl(*stream_);
+  launch_lock.release();
 
   if (stays_on_stream) {
     device::Event &end = is_captured ? captured_ : finished_;
@@ -212,21 +213,21 @@ Task DeviceRoute::wait_for_own_stream() {
 }
 
 // A copy from or to plain host memory may block until the stream has run, so each is made only when it has.
-Task DeviceRoute::run_with_stand_ins(const Call &call, const Whereabouts where) {
-  gate_.set({given_, where.send.device, where.recv.device});
-  co_await until([&] { return gate_.is_open() && traffic_->nccl_has_drained(); });
+Task DeviceRoute::run_with_staging_buffers(const Call &call, const PointerAttributes where) {
+  dependencies_.set({given_, where.send.device, where.recv.device});
+  co_await until([&] { return dependencies_.is_open() && arbiter_->nccl_has_drained(); });
   if (!lies_on(device(), where.has_send, where.send))
-    stand_ins_[0] = device::Memory::on_device(device(), where.send_buffer.bytes());
+    staging_[0] = device::Memory::on_device(device(), where.send_buffer.bytes());
   if (!lies_on(device(), where.has_recv, where.recv))
-    stand_ins_[1] = device::Memory::on_device(device(), where.recv_buffer.bytes());
+    staging_[1] = device::Memory::on_device(device(), where.recv_buffer.bytes());
   Piece piece;
-  piece.cut(call, facts_.rank, facts_.ranks, {}, stand_ins_[0].get(), stand_ins_[1].get());
+  piece.cut(call, facts_.rank, facts_.ranks, {}, staging_[0].get(), staging_[1].get());
   piece.fetch_input(*stream_);
   co_await run_in_order(launch(piece.call()), call.signature.sequence);
   co_await wait_for_own_stream();
   piece.deliver_output(*stream_);
   co_await wait_for_own_stream();
-  stand_ins_ = {};
+  staging_ = {};
 }
 
 }  // namespace cohort::core

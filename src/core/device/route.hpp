@@ -51,12 +51,12 @@ class DeviceRoute {
   void set_stream(void *handle);
 
   // Whether a buffer can be used where it lies.
-  bool reaches(const Whereabouts &where) const;
+  bool reaches(const PointerAttributes &where) const;
 
   // The rest needs a way other than staging. A route with no algorithm is one of NCCL's collectives.
   Route select(const Call &call, Way way) const;
   // Ends when the result is in place or, on NCCL with a stream, when that is ordered on the stream.
-  Task run(const Call &call, Whereabouts where);
+  Task run(const Call &call, PointerAttributes where);
   // The same for any work that uses the way's link, memory that it reaches, and own_stream().
   Task run_in_order(Task work, uint64_t sequence);
   const device::Stream &own_stream() const { return *stream_; }
@@ -64,8 +64,8 @@ class DeviceRoute {
  private:
   void bind(int device);
   Task launch(const Call &call);
-  Task run_with_stand_ins(const Call &call, Whereabouts where);
-  Task take_turn(device::Traffic::Permit &permit, uint64_t sequence, bool for_nccl) const;
+  Task run_with_staging_buffers(const Call &call, PointerAttributes where);
+  Task take_turn(device::Arbiter::LaunchLock &launch_lock, uint64_t sequence, bool for_nccl) const;
   Task wait_for_own_stream();
   void drain();
 
@@ -78,18 +78,18 @@ class DeviceRoute {
 
   bool is_settled_ = false;
   device::Stream given_;
-  device::Traffic *traffic_ = nullptr;
+  device::Arbiter *arbiter_ = nullptr;
   Link *nccl_ = nullptr;  // the engine's
 
   // All work runs on a stream of the group's own, between two events. So the program's stream is never in the hands of
   // NCCL's threads, and calls share their scratch safely when it changes.
   std::optional<device::OwnStream> stream_;
-  device::Gate gate_;
+  device::DependencyEvents dependencies_;
   device::Event finished_;
   device::Event captured_;  // in its place while capturing, since that one can't be polled
   std::optional<device::StreamWorkspace> workspace_;
   std::optional<Executor> executor_;
-  std::array<device::Memory, 2> stand_ins_;
+  std::array<device::Memory, 2> staging_;
 };
 
 }  // namespace cohort::core

@@ -17,7 +17,7 @@ size_t most_small_bytes(const DeviceFacts &facts) {
 }  // namespace
 
 bool DeviceRunner::is_small(const Call &call) const {
-  const Traits &traits = call.traits();
+  const CollectiveTraits &traits = call.traits();
   const size_t blocks = traits.send.per_rank || traits.recv.per_rank ? static_cast<size_t>(facts().ranks) : 1;
   return facts().votes && traits.sizes_are_shared() &&
          shared_block_bytes(call, facts().ranks) <= most_small_bytes(facts()) / blocks;
@@ -33,23 +33,23 @@ const char *DeviceRunner::reason_to_stage(const Call &call, Way way) const {
 
 void DeviceRunner::admit(const Call &call) const {
   if (call.is_on_host) return;
-  const Whereabouts where(call, facts().ranks);
+  const PointerAttributes where(call, facts().ranks);
   const device::Stream &given = route_.given_stream();
   const int own = where.any_device() == device::none && !facts().votes ? route_.device() : where.send.device;
-  if (!device::Precedents(given, own, where.recv.device).is_capturing()) return;
+  if (!device::StreamDependencies(given, own, where.recv.device).is_capturing()) return;
   if (given.handle == nullptr) device::refuse_capture("the group has no stream; see cohort_group_set_stream");
   if (route_.way() != Way::nccl) device::refuse_capture(concat("that needs NCCL, and ", facts().against_nccl));
   if (const char *reason = reason_to_stage(call)) device::refuse_capture(reason);
   if (!route_.reaches(where)) device::refuse_capture("a buffer is not on the group's GPU");
 }
 
-std::unique_ptr<device::Ticket> DeviceRunner::ticket_for(const Call &call) const {
+std::unique_ptr<device::LaunchOrder> DeviceRunner::launch_order_for(const Call &call) const {
   if (call.is_on_host || reason_to_stage(call) != nullptr) return nullptr;
   if (facts().votes) {
-    const Whereabouts where(call, facts().ranks);
+    const PointerAttributes where(call, facts().ranks);
     if (!where.is_empty() && where.any_device() == device::none) return nullptr;
   }
-  return std::make_unique<device::Ticket>(&route_, call.signature.sequence, route_.way() == Way::nccl);
+  return std::make_unique<device::LaunchOrder>(&route_, call.signature.sequence, route_.way() == Way::nccl);
 }
 
 Route DeviceRunner::select(const Call &call) const {
@@ -80,7 +80,7 @@ Route DeviceRunner::select(const Call &call) const {
 
 Task DeviceRunner::run(const Call &call) {
   if (call.is_on_host) return host_.run(call);
-  const Whereabouts where(call, facts().ranks);
+  const PointerAttributes where(call, facts().ranks);
   if (is_small(call)) return where.any_device() == device::none ? host_.run(call) : stager_.run_whole(call, where, {});
   if (facts().votes && call.vote == Vote::not_taken) return run_after_voting(call, where);
   return call.vote == Vote::mixed || reason_to_stage(call) != nullptr
@@ -89,7 +89,7 @@ Task DeviceRunner::run(const Call &call) {
 }
 
 // A rank whose buffers are all on the host holds no ticket, and may not have chosen a GPU. Then all ranks stage.
-Task DeviceRunner::run_after_voting(const Call &call, const Whereabouts where) {
+Task DeviceRunner::run_after_voting(const Call &call, const PointerAttributes where) {
   const int bound = route_.is_settled() ? route_.device() : device::current();
   const int own = where.is_empty() ? bound : where.any_device();
   std::array<uint64_t, 2> tally{where.any_device() != device::none ? 1U : 0U, own == device::none ? 1U : 0U};

@@ -24,7 +24,7 @@ class DeviceRunner final : public Runner {
   // Both come at the time of the program's call. The first throws if it is being captured and can't be. The second is
   // for a call with a request, which keeps the result.
   void admit(const Call &call) const;
-  std::unique_ptr<device::Ticket> ticket_for(const Call &call) const;
+  std::unique_ptr<device::LaunchOrder> launch_order_for(const Call &call) const;
 
   // For buffers in the call's `memory`.
   Route select(const Call &call) const override;
@@ -36,7 +36,7 @@ class DeviceRunner final : public Runner {
   // Why no call like this one stays on the GPU, or NULL.
   const char *reason_to_stage(const Call &call, DeviceRoute::Way way) const;
   const char *reason_to_stage(const Call &call) const { return reason_to_stage(call, route_.way()); }
-  Task run_after_voting(const Call &call, Whereabouts where);
+  Task run_after_voting(const Call &call, PointerAttributes where);
 
   Runner &host_;
   DeviceRoute route_;

@@ -20,9 +20,9 @@ size_t piece_length(const Call &call, int ranks) {
 
 }  // namespace
 
-Whereabouts::Whereabouts(const Call &call, int ranks)
-    : send_buffer(Buffer::sent_by(call, ranks)),
-      recv_buffer(Buffer::received_by(call, ranks)),
+PointerAttributes::PointerAttributes(const Call &call, int ranks)
+    : send_buffer(CallBuffer::sent_by(call, ranks)),
+      recv_buffer(CallBuffer::received_by(call, ranks)),
       has_send(send_buffer.first_element() != nullptr),
       has_recv(recv_buffer.first_element() != nullptr),
       send(device::locate(send_buffer.first_element())),
@@ -31,10 +31,10 @@ Whereabouts::Whereabouts(const Call &call, int ranks)
 // The host memory of one call, and the streams that fill and empty it.
 class Stager::Rooms {
  public:
-  Rooms(const Whereabouts &where, size_t length, size_t pieces) {
-    if (where.send.device != device::none) inward = device::Traffic::of(where.send.device).to_host();
-    if (where.recv.device != device::none) outward = device::Traffic::of(where.recv.device).to_device();
-    const auto room = [&](const Buffer &buffer, int device) {
+  Rooms(const PointerAttributes &where, size_t length, size_t pieces) {
+    if (where.send.device != device::none) inward = device::Arbiter::of(where.send.device).to_host();
+    if (where.recv.device != device::none) outward = device::Arbiter::of(where.recv.device).to_device();
+    const auto room = [&](const CallBuffer &buffer, int device) {
       return device::Memory::on_host(device, device != device::none || pieces > 1 ? buffer.bytes({0, length}) : 0);
     };
     for (size_t slot = 0; slot < std::min(pieces, send.size()); ++slot) {
@@ -47,8 +47,8 @@ class Stager::Rooms {
   // A call that is cut short leaves the program's buffers alone from then on, but MPI may still use the rooms.
   ~Rooms() {
     if (is_done) return;
-    for (device::Memory &memory : send) memory.forsake();
-    for (device::Memory &memory : recv) memory.forsake();
+    for (device::Memory &memory : send) memory.quarantine();
+    for (device::Memory &memory : recv) memory.quarantine();
     try {
       inward.synchronize();
       outward.synchronize();
@@ -61,7 +61,7 @@ class Stager::Rooms {
   bool is_done = false;
 };
 
-Task Stager::run_in_pieces(const Call &call, const Whereabouts where, const device::Stream given) {
+Task Stager::run_in_pieces(const Call &call, const PointerAttributes where, const device::Stream given) {
   uint64_t longest = call.count;
   if (call.traits().varies) {
     longest = std::max(where.send_buffer.longest_block(), where.recv_buffer.longest_block());
@@ -72,9 +72,10 @@ Task Stager::run_in_pieces(const Call &call, const Whereabouts where, const devi
   co_await run(call, where, given, length, longest == 0 ? 1 : (longest - 1) / length + 1);
 }
 
-Task Stager::run(const Call &call, const Whereabouts where, const device::Stream given, size_t length, size_t pieces) {
-  gate_.set({given, where.send.device, where.recv.device});
-  co_await until([&] { return gate_.is_open(); });
+Task Stager::run(const Call &call, const PointerAttributes where, const device::Stream given, size_t length,
+                 size_t pieces) {
+  dependencies_.set({given, where.send.device, where.recv.device});
+  co_await until([&] { return dependencies_.is_open(); });
 
   Rooms rooms(where, length, pieces);
   const auto fetch = [&](size_t index) {

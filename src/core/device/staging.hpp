@@ -11,14 +11,14 @@
 namespace cohort::core {
 
 // Where the buffers of a call lie on this rank.
-struct Whereabouts {
-  Whereabouts(const Call &call, int ranks);
+struct PointerAttributes {
+  PointerAttributes(const Call &call, int ranks);
 
   bool is_empty() const { return !has_send && !has_recv; }
   // The device of one of the buffers, or none.
   int any_device() const { return recv.device != device::none ? recv.device : send.device; }
 
-  Buffer send_buffer, recv_buffer;
+  CallBuffer send_buffer, recv_buffer;
   bool has_send, has_recv;  // whether it has any elements
   cohort_location_t send, recv;
 };
@@ -27,11 +27,11 @@ class Stager {
  public:
   Stager(Runner &host, int rank, int ranks) : host_(host), rank_(rank), ranks_(ranks) {}
 
-  // Both end when the result is in place. `given` is as in Precedents.
+  // Both end when the result is in place. `given` is as in StreamDependencies.
   // All ranks do this, wherever their own buffers lie.
-  Task run_in_pieces(const Call &call, Whereabouts where, device::Stream given);
+  Task run_in_pieces(const Call &call, PointerAttributes where, device::Stream given);
   // Another rank may hand the call straight to the host's route.
-  Task run_whole(const Call &call, Whereabouts where, device::Stream given) {
+  Task run_whole(const Call &call, PointerAttributes where, device::Stream given) {
     return run(call, where, given, SIZE_MAX, 1);
   }
 
@@ -42,12 +42,12 @@ class Stager {
     device::Event fetched, delivered;
   };
 
-  Task run(const Call &call, Whereabouts where, device::Stream given, size_t length, size_t pieces);
+  Task run(const Call &call, PointerAttributes where, device::Stream given, size_t length, size_t pieces);
 
   Runner &host_;
   int rank_;
   int ranks_;
-  device::Gate gate_;
+  device::DependencyEvents dependencies_;
   std::array<Slot, 2> slots_;
 };
 

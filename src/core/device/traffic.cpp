@@ -10,70 +10,70 @@ namespace {
 std::mutex all_mutex;
 
 // Never destroyed: the runtime may be gone before static destructors run.
-std::map<int, Traffic> &all() {
-  static auto &by_device = *new std::map<int, Traffic>;
+std::map<int, Arbiter> &all() {
+  static auto &by_device = *new std::map<int, Arbiter>;
   return by_device;
 }
 
 }  // namespace
 
-Traffic &Traffic::of(int device) {
+Arbiter &Arbiter::of(int device) {
   const std::lock_guard lock(all_mutex);
   return all().try_emplace(device, device).first->second;
 }
 
-bool Traffic::all_are_quiet() {
+bool Arbiter::all_are_quiet() {
   const std::lock_guard lock(all_mutex);
   return std::ranges::all_of(all(), [](auto &entry) {
-    Traffic &traffic = entry.second;
-    const std::lock_guard own_lock(traffic.mutex_);
-    return traffic.nccl_holders_ == 0 && traffic.last_nccl_.is_done();
+    Arbiter &arbiter = entry.second;
+    const std::lock_guard own_lock(arbiter.mutex_);
+    return arbiter.nccl_holders_ == 0 && arbiter.last_nccl_.is_done();
   });
 }
 
-bool Traffic::Permit::ask_for_nccl(Traffic &traffic) {
-  const std::lock_guard lock(traffic.mutex_);
-  if (traffic.nccl_holders_ != 0 || traffic.mpi_holders_ != 0) return false;
-  traffic_ = &traffic;
-  ++*(holders_ = &traffic.nccl_holders_);
+bool Arbiter::LaunchLock::try_lock_for_nccl(Arbiter &arbiter) {
+  const std::lock_guard lock(arbiter.mutex_);
+  if (arbiter.nccl_holders_ != 0 || arbiter.mpi_holders_ != 0) return false;
+  arbiter_ = &arbiter;
+  ++*(holders_ = &arbiter.nccl_holders_);
   return true;
 }
 
-bool Traffic::Permit::ask_for_mpi(Traffic &traffic) {
-  const std::lock_guard lock(traffic.mutex_);
-  if (traffic.nccl_holders_ != 0 || !traffic.last_nccl_.is_done()) return false;
-  traffic_ = &traffic;
-  ++*(holders_ = &traffic.mpi_holders_);
+bool Arbiter::LaunchLock::try_lock_for_mpi(Arbiter &arbiter) {
+  const std::lock_guard lock(arbiter.mutex_);
+  if (arbiter.nccl_holders_ != 0 || !arbiter.last_nccl_.is_done()) return false;
+  arbiter_ = &arbiter;
+  ++*(holders_ = &arbiter.mpi_holders_);
   return true;
 }
 
-void Traffic::Permit::release() noexcept {
-  if (traffic_ == nullptr) return;
-  const std::lock_guard lock(std::exchange(traffic_, nullptr)->mutex_);
+void Arbiter::LaunchLock::release() noexcept {
+  if (arbiter_ == nullptr) return;
+  const std::lock_guard lock(std::exchange(arbiter_, nullptr)->mutex_);
   --*holders_;
 }
 
-void Traffic::follow_nccl(const Stream &stream) {
+void Arbiter::follow_nccl(const Stream &stream) {
   const std::lock_guard lock(mutex_);
   stream.hold_until(last_nccl_);
 }
 
-void Traffic::note_nccl(const Stream &stream) {
+void Arbiter::note_nccl(const Stream &stream) {
   const std::lock_guard lock(mutex_);
   last_nccl_.record(stream);
 }
 
-bool Traffic::nccl_has_drained() {
+bool Arbiter::nccl_has_drained() {
   const std::lock_guard lock(mutex_);
   return last_nccl_.is_done();
 }
 
-void Traffic::count_communicator(int change) {
+void Arbiter::count_communicator(int change) {
   const std::lock_guard lock(mutex_);
   communicators_ += change;
 }
 
-bool Traffic::has_communicator() {
+bool Arbiter::has_communicator() {
   const std::lock_guard lock(mutex_);
   return communicators_ != 0;
 }

@@ -11,34 +11,34 @@
 
 namespace cohort::core::device {
 
-class Traffic {
+class Arbiter {
  public:
   // Made at the first call, with the device's context, and never destroyed.
-  static Traffic &of(int device);
+  static Arbiter &of(int device);
   // Whether no kernel of NCCL's that Cohort has launched may still run, on any GPU.
   static bool all_are_quiet();
 
-  explicit Traffic(int device) : to_host_(device), to_device_(device) {}
+  explicit Arbiter(int device) : to_host_(device), to_device_(device) {}
 
   // For copies whose source and destination are ready, so that these streams never wait for another rank.
   const Stream &to_host() const { return to_host_; }
   const Stream &to_device() const { return to_device_; }
 
   // The right to launch NCCL's kernels, which one holds at a time, or to give MPI device pointers, which many may.
-  class Permit {
+  class LaunchLock {
    public:
-    Permit() = default;
-    ~Permit() { release(); }
-    Permit(const Permit &) = delete;
+    LaunchLock() = default;
+    ~LaunchLock() { release(); }
+    LaunchLock(const LaunchLock &) = delete;
 
     // Each says whether it was granted.
-    bool ask_for_nccl(Traffic &traffic);
-    bool ask_for_mpi(Traffic &traffic);
+    bool try_lock_for_nccl(Arbiter &arbiter);
+    bool try_lock_for_mpi(Arbiter &arbiter);
     void release() noexcept;
 
    private:
     int *holders_ = nullptr;
-    Traffic *traffic_ = nullptr;
+    Arbiter *arbiter_ = nullptr;
   };
 
   // With a permit for NCCL, before and after its launches on a stream that isn't capturing.

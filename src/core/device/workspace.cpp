@@ -46,8 +46,8 @@ bool StreamWorkspace::lets_transfers_start() {
   return caught_up_.is_done();
 }
 
-void StreamWorkspace::forsake() noexcept {
-  for (Memory &memory : scratch_) memory.forsake();
+void StreamWorkspace::quarantine() noexcept {
+  for (Memory &memory : scratch_) memory.quarantine();
 }
 
 }  // namespace cohort::core::device

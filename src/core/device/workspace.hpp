@@ -24,7 +24,7 @@ class StreamWorkspace final : public Workspace {
 
   // Others have put work on the stream.
   void note_work() { has_new_work_ = true; }
-  void forsake() noexcept;
+  void quarantine() noexcept;
 
  private:
   Stream stream_;

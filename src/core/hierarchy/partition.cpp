@@ -8,11 +8,11 @@ namespace cohort::core {
 Partition::Partition(std::span<const uint64_t> keys) : lineup_(keys.size()) {
   std::unordered_map<uint64_t, size_t> part_by_key;
   std::vector<int> sizes;
-  seats_.reserve(keys.size());
+  positions_.reserve(keys.size());
   for (const uint64_t key : keys) {
     const size_t part = part_by_key.try_emplace(key, sizes.size()).first->second;
     if (part == sizes.size()) sizes.push_back(0);
-    seats_.push_back({static_cast<int>(part), sizes[part]++});
+    positions_.push_back({static_cast<int>(part), sizes[part]++});
   }
 
   starts_.reserve(sizes.size() + 1);

@@ -18,8 +18,8 @@ class Partition {
   int smallest() const { return smallest_; }
   int largest() const { return largest_; }
 
-  int part_of(int rank) const { return seats_[static_cast<size_t>(rank)].part; }
-  int position_of(int rank) const { return seats_[static_cast<size_t>(rank)].position; }
+  int part_of(int rank) const { return positions_[static_cast<size_t>(rank)].part; }
+  int position_of(int rank) const { return positions_[static_cast<size_t>(rank)].position; }
 
   // All ranks, part after part.
   std::span<const int> lineup() const { return lineup_; }
@@ -31,11 +31,11 @@ class Partition {
   bool is_in_order() const { return is_in_order_; }
 
  private:
-  struct Seat {
+  struct Position {
     int part, position;
   };
 
-  std::vector<Seat> seats_;
+  std::vector<Position> positions_;
   std::vector<int> lineup_;
   std::vector<size_t> starts_;  // of each part in the lineup, and then its end
   int smallest_ = 0;

@@ -21,7 +21,7 @@ bool is_in_place(const Call &call, size_t rank) {
 }
 
 // The task's frame keeps the call and its arrays.
-Task run_kept(Team &team, Call call, [[maybe_unused]] Layout layout) {
+Task run_kept(Team &team, Call call, [[maybe_unused]] BlockArrays layout) {
   call.in_place = static_cast<int>(is_in_place(call, static_cast<size_t>(team.rank())));
   co_await team.run(call);
 }
@@ -56,7 +56,7 @@ Parts Parts::signals(const Call &call) {
 
 Call Parts::describe(const Team &team, cohort_collective_t collective, const void *send, void *recv, size_t count,
                      int root) const {
-  const Traits &traits = traits_of(collective);
+  const CollectiveTraits &traits = traits_of(collective);
   const auto uses = [&](Side side) { return side.users == Side::everyone || team.rank() == root; };
   Call call = model_;
   call.collective = collective;
@@ -73,7 +73,7 @@ Task Parts::run(Team &team, cohort_collective_t collective, const void *send, vo
   return run_kept(team, describe(team, collective, send, recv, count, root), {});
 }
 
-Task Parts::run_listed(Team &team, cohort_collective_t collective, const void *send, void *recv, Layout layout,
+Task Parts::run_listed(Team &team, cohort_collective_t collective, const void *send, void *recv, BlockArrays layout,
                        int root) const {
   const auto ranks = static_cast<size_t>(team.size());
   const std::span counts(layout.data(), ranks);
@@ -83,7 +83,7 @@ Task Parts::run_listed(Team &team, cohort_collective_t collective, const void *s
   }
 
   Call call = describe(team, collective, send, recv, is_exchange ? 0 : counts[static_cast<size_t>(team.rank())], root);
-  const Traits &traits = call.traits();
+  const CollectiveTraits &traits = call.traits();
   if (!traits.is_rooted() || team.rank() == root) {
     if (traits.send.per_rank) {
       call.send_counts = layout.data();

@@ -24,14 +24,14 @@ class Parts {
   template <class CountOf>
   Task run_blocks(Team &team, cohort_collective_t collective, const void *send, void *recv, CountOf count_of,
                   int root = 0) const {
-    Layout layout(2 * static_cast<size_t>(team.size()));
+    BlockArrays layout(2 * static_cast<size_t>(team.size()));
     list(team, layout.data(), count_of);
     return run_listed(team, collective, send, recv, std::move(layout), root);
   }
 
   template <class SentTo, class ReceivedFrom>
   Task exchange(Team &team, const void *send, void *recv, SentTo sent_to, ReceivedFrom received_from) const {
-    Layout layout(4 * static_cast<size_t>(team.size()));
+    BlockArrays layout(4 * static_cast<size_t>(team.size()));
     list(team, layout.data(), sent_to);
     list(team, layout.data() + layout.size() / 2, received_from);
     return run_listed(team, COHORT_ALLTOALLV, send, recv, std::move(layout), 0);
@@ -50,7 +50,7 @@ class Parts {
     }
   }
 
-  Task run_listed(Team &team, cohort_collective_t collective, const void *send, void *recv, Layout layout,
+  Task run_listed(Team &team, cohort_collective_t collective, const void *send, void *recv, BlockArrays layout,
                   int root) const;
   Call describe(const Team &team, cohort_collective_t collective, const void *send, void *recv, size_t count,
                 int root) const;

@@ -29,7 +29,7 @@ Cut::Cut(const Partition &partition, size_t bytes, size_t most_pieces, int most_
 Stages::~Stages() {
   Scratch &scratch = hierarchy_.scratch();
   // An abandoned transfer may still touch it.
-  if (is_under_way_ && scratch.capacity() != 0) scratch.forsake();
+  if (is_under_way_ && scratch.capacity() != 0) scratch.quarantine();
   if (scratch.capacity() > kept_scratch) scratch.clear();
 }
 

@@ -9,10 +9,10 @@ namespace {
 
 using Kind = core::Engine::Kind;
 
-void refuse_unawaited_sends_to_self(Group &group, std::span<const Exchange> exchanges) {
-  for (const Exchange &out : exchanges) {
-    const auto takes_it = [&](const Exchange &in) { return awaits(in.from, in.tag, out.to, out.tag); };
-    if (out.to == group.rank() && std::ranges::none_of(exchanges, takes_it)) refuse_unawaited_send_to_self(group, out);
+void refuse_unawaited_sends_to_self(Group &group, std::span<const SendRecv> messages) {
+  for (const SendRecv &out : messages) {
+    const auto takes_it = [&](const SendRecv &in) { return awaits(in.from, in.tag, out.to, out.tag); };
+    if (out.to == group.rank() && std::ranges::none_of(messages, takes_it)) refuse_unawaited_send_to_self(group, out);
   }
 }
 
@@ -27,7 +27,7 @@ void Batch::clear() {
   is_collective_ = false;
   layouts_.clear();
   fusion_.sums().clear();
-  exchanges_.clear();
+  messages_.clear();
   parts_.clear();
   failure_.reset();
 }
@@ -39,7 +39,7 @@ void Batch::raise_request() {
 void Batch::refuse(const char *function) {
   if (!failure_) {
     failure_ = current_error();  // in case there is no memory for more words
-    failure_ = Error(failure_->result(), concat("call ", count_ + exchanges_.size() + 1, " of the batch, ", function,
+    failure_ = Error(failure_->result(), concat("call ", count_ + messages_.size() + 1, " of the batch, ", function,
                                                 ", was refused, so none runs: ", failure_->what()));
   }
   throw;
@@ -47,15 +47,15 @@ void Batch::refuse(const char *function) {
 
 void Batch::prepare(Group &group, bool as_plan) {
   if (failure_) throw Error(*failure_);
-  const bool is_fully_digested = exchanges_.empty() && layouts_.empty() && fusion_.sums().is_empty();
+  const bool is_fully_digested = messages_.empty() && layouts_.empty() && fusion_.sums().is_empty();
   if (!is_fully_digested || last_checked_ != mix(digest_, places_)) {
-    independence_.require(calls(), fusion_.sums(), exchanges_, group.rank(), group.size());
+    independence_.require(calls(), fusion_.sums(), messages_, group.rank(), group.size());
     if (is_fully_digested) last_checked_ = mix(digest_, places_);
   }
   fusion_.prepare(group, calls(), digest_);
   if (group.devices() == nullptr) return;
   if (on_devices_ == nullptr) on_devices_ = std::make_unique<DeviceBatch>(group, fusion_);
-  on_devices_->prepare(calls(), as_plan ? exchanges() : std::span<const Exchange>(), digest_);
+  on_devices_->prepare(calls(), as_plan ? messages() : std::span<const SendRecv>(), digest_);
 }
 
 void Batch::leave_devices() { on_devices_.reset(); }
@@ -68,11 +68,11 @@ core::Task Batch::start_collectives(Group &group, uint64_t sequence) {
 
 void Batch::start_parts(Group &group, uint64_t sequence) {
   core::Engine &engine = group.engine();
-  parts_.reserve(exchanges_.size() + 1);
-  for (const Exchange &exchange : exchanges_) {
+  parts_.reserve(messages_.size() + 1);
+  for (const SendRecv &exchange : messages_) {
     if (!exchange.receives() && exchange.envelope != nullptr) *exchange.envelope = empty_envelope;
     if (!exchange.sends() && !exchange.receives()) continue;
-    parts_.emplace_back(start_exchange(group, exchange))->receipt.reset();  // the program sees only the whole
+    parts_.emplace_back(start_send_recv(group, exchange))->open_requests.reset();  // the program sees only the whole
     engine.require_unbroken();
   }
   if (fusion_.is_empty()) return;
@@ -95,12 +95,12 @@ void end_batch(Group &group, core::Request **request) {
   const uint64_t sequence = batch.is_collective() ? group.next_sequence() : 0;
   batch.prepare(group, false);
 
-  const bool has_messages = !batch.exchanges().empty();
+  const bool has_messages = !batch.messages().empty();
   if (!has_messages && batch.calls().empty()) return;
   if (batch.on_devices() != nullptr) batch.on_devices()->admit(has_messages);
   if (request == nullptr) {
     if (!has_messages && batch.run_directly(group, sequence)) return;
-    refuse_unawaited_sends_to_self(group, batch.exchanges());
+    refuse_unawaited_sends_to_self(group, batch.messages());
   }
 
   std::unique_ptr<core::Request> whole;

@@ -32,7 +32,7 @@ class Batch {
       if (request != nullptr) raise_request();
       if (count_ == calls_.size()) calls_.emplace_back();
       core::Call &call = calls_[count_];
-      core::Layout layout = describe(call, 0);
+      core::BlockArrays layout = describe(call, 0);
       if constexpr (core::traits_of(collective).varies) {
         layouts_.push_back(std::move(layout));
       }
@@ -45,14 +45,14 @@ class Batch {
   void add_exact_sum(const char *function, const void *request, Describe describe) {
     add_collective<COHORT_ALLREDUCE>(function, request, [&](core::Call &call, uint64_t /*sequence*/) {
       call = fusion_.sums().add(describe(), count_);
-      return core::Layout();
+      return core::BlockArrays();
     });
   }
   template <class Describe>
-  void add_exchange(const char *function, const void *request, Describe describe) {
+  void add_message(const char *function, const void *request, Describe describe) {
     try {
       if (request != nullptr) raise_request();
-      exchanges_.push_back(describe());
+      messages_.push_back(describe());
     } catch (...) {
       refuse(function);
     }
@@ -63,7 +63,7 @@ class Batch {
   // Also if the collective was refused.
   bool is_collective() const { return is_collective_; }
   std::span<core::Call> calls() { return {calls_.data(), count_}; }
-  std::span<const Exchange> exchanges() const { return exchanges_; }
+  std::span<const SendRecv> messages() const { return messages_; }
   // Of the collectives' signatures.
   uint64_t digest() const { return digest_; }
 
@@ -108,8 +108,8 @@ class Batch {
   uint64_t digest_ = 0;
   uint64_t places_ = 0;  // a digest of the collectives' buffers
   bool is_collective_ = false;
-  std::vector<core::Layout> layouts_;  // one for each v form
-  std::vector<Exchange> exchanges_;
+  std::vector<core::BlockArrays> layouts_;  // one for each v form
+  std::vector<SendRecv> messages_;
   std::optional<Error> failure_;
 
   std::optional<uint64_t> last_checked_;  // the calls that were last found independent

@@ -33,8 +33,8 @@ Block block_of(const core::Call &call, const size_t *counts, const size_t *offse
   return {bytes * static_cast<size_t>(rank), bytes};
 }
 
-void put_factor(std::byte *block, const Parcel &parcel) {
-  std::memcpy(block + parcel.block - sizeof(double), &parcel.call->factor, sizeof(double));
+void put_factor(std::byte *block, const FusedEntry &entry) {
+  std::memcpy(block + entry.block - sizeof(double), &entry.call->factor, sizeof(double));
 }
 
 }  // namespace
@@ -52,19 +52,19 @@ core::Call opaque_allreduce(const reduce::Reduction &reduction) {
   return call;
 }
 
-bool Bundle::add(Parcel &parcel, size_t count, int ranks, size_t limit) {
-  const core::Call &call = *parcel.call;
-  const size_t unit = carrier_.cargo == Carrier::partials ? call.reduction.partial_size() : call.element_size;
+bool FusedCall::add(FusedEntry &entry, size_t count, int ranks, size_t limit) {
+  const core::Call &call = *entry.call;
+  const size_t unit = kind_.payload == FusionKind::partials ? call.reduction.partial_size() : call.element_size;
   const size_t alignment = call.traits().reduces ? alignment_of(unit) : 1;
   size_t block = count * unit;
-  if (carrier_.cargo == Carrier::bytes && call.has_factor != 0) block = round_up(block + sizeof(double), alignment);
-  const bool holds_all_blocks = call.traits().send.per_rank && !core::traits_of(carrier_.collective).send.per_rank;
+  if (kind_.payload == FusionKind::bytes && call.has_factor != 0) block = round_up(block + sizeof(double), alignment);
+  const bool holds_all_blocks = call.traits().send.per_rank && !core::traits_of(kind_.collective).send.per_rank;
 
   const size_t offset = round_up(filled_, alignment);
   const size_t end = offset + block * (holds_all_blocks ? static_cast<size_t>(ranks) : 1);
   if (end > limit) return false;
-  parcel.offset = static_cast<uint32_t>(offset);
-  parcel.block = static_cast<uint32_t>(block);
+  entry.offset = static_cast<uint32_t>(offset);
+  entry.block = static_cast<uint32_t>(block);
   filled_ = end;
   alignment_ = std::max(alignment_, alignment);
   ++calls_;
@@ -72,37 +72,38 @@ bool Bundle::add(Parcel &parcel, size_t count, int ranks, size_t limit) {
 }
 
 // Never 0: an allgather stands for a barrier only if it moves something.
-size_t Bundle::stride() const { return round_up(std::max(filled_, size_t{1}), alignment_); }
+size_t FusedCall::stride() const { return round_up(std::max(filled_, size_t{1}), alignment_); }
 
-size_t Bundle::memory_bytes(int ranks) const {
+size_t FusedCall::memory_bytes(int ranks) const {
   if (calls_ < 2) return 0;
-  const core::Traits &traits = core::traits_of(carrier_.collective);
+  const core::CollectiveTraits &traits = core::traits_of(kind_.collective);
   const auto shares = [&](core::Side side) { return side.per_rank ? static_cast<size_t>(ranks) : 1; };
   return (shares(traits.send) + shares(traits.recv)) * stride();
 }
 
-void Bundle::seal(std::span<const Parcel> parcels, std::byte *memory, const Packing &packing) {
-  parcels_ = parcels;
+void FusedCall::seal(std::span<const FusedEntry> entries, std::byte *memory, const Packing &packing) {
+  entries_ = entries;
   if (calls_ < 2) {
-    carrier_.cargo = Carrier::alone;
+    kind_.payload = FusionKind::alone;
     return;
   }
-  if (carrier_.cargo == Carrier::partials) {
-    const bool commutes = std::ranges::all_of(parcels, [](const Parcel &p) { return p.call->reduction.commutes(); });
+  if (kind_.payload == FusionKind::partials) {
+    const bool commutes =
+        std::ranges::all_of(entries, [](const FusedEntry &p) { return p.call->reduction.commutes(); });
     call_ = opaque_allreduce(reduce::Reduction(&combine, this, stride(), commutes));
   } else {
-    if (carrier_.cargo == Carrier::elements) call_.reduction = parcels[0].call->reduction;
-    call_.collective = carrier_.collective;
-    call_.root = carrier_.root;
-    call_.dtype = carrier_.cargo == Carrier::elements ? carrier_.dtype : COHORT_BYTE;
-    call_.op = carrier_.op;
+    if (kind_.payload == FusionKind::elements) call_.reduction = entries[0].call->reduction;
+    call_.collective = kind_.collective;
+    call_.root = kind_.root;
+    call_.dtype = kind_.payload == FusionKind::elements ? kind_.dtype : COHORT_BYTE;
+    call_.op = kind_.op;
     call_.element_size = reduce::element_size(call_.dtype);
     call_.count = stride() / call_.element_size;
     call_.memory = COHORT_MEMORY_HOST;
     call_.is_on_host = true;
   }
 
-  const core::Traits &traits = call_.traits();
+  const core::CollectiveTraits &traits = call_.traits();
   const auto is_used = [&](core::Side side) {
     return side.users == core::Side::everyone || packing.rank == call_.root;
   };
@@ -118,62 +119,62 @@ void Bundle::seal(std::span<const Parcel> parcels, std::byte *memory, const Pack
   call_.recv = is_used(traits.recv) ? in_ : nullptr;
 }
 
-void Bundle::pack(const Packing &packing) const {
-  if (carrier_.cargo == Carrier::alone) return;
+void FusedCall::pack(const Packing &packing) const {
+  if (kind_.payload == FusionKind::alone) return;
   std::byte *const out = out_;
-  const Carrier::Cargo cargo = carrier_.cargo;
-  for (const Parcel &parcel : parcels_) {
-    const core::Call &call = *parcel.call;
-    if (cargo == Carrier::partials) {
-      if (call.count != 0) call.reduction.widen(out + parcel.offset, call.send, call.count);
+  const FusionKind::Payload payload = kind_.payload;
+  for (const FusedEntry &entry : entries_) {
+    const core::Call &call = *entry.call;
+    if (payload == FusionKind::partials) {
+      if (call.count != 0) call.reduction.widen(out + entry.offset, call.send, call.count);
     } else if (call.send == nullptr) {
       continue;
     } else if (call.collective != COHORT_ALLREDUCE && call.traits().send.per_rank) {
-      pack_blocks(parcel, packing.size);
+      pack_blocks(entry, packing.size);
     } else {
-      copy(out + parcel.offset, call.send, call.count * call.element_size);
-      if (call.has_factor != 0) put_factor(out + parcel.offset, parcel);
+      copy(out + entry.offset, call.send, call.count * call.element_size);
+      if (call.has_factor != 0) put_factor(out + entry.offset, entry);
     }
   }
 }
 
-void Bundle::pack_blocks(const Parcel &parcel, int ranks) const {
-  const core::Call &call = *parcel.call;
-  const size_t step = call_.traits().send.per_rank ? stride() : parcel.block;
-  std::byte *place = out_ + parcel.offset;
+void FusedCall::pack_blocks(const FusedEntry &entry, int ranks) const {
+  const core::Call &call = *entry.call;
+  const size_t step = call_.traits().send.per_rank ? stride() : entry.block;
+  std::byte *place = out_ + entry.offset;
   for (int rank = 0; rank < ranks; ++rank, place += step) {
     const Block block = block_of(call, call.send_counts, call.send_offsets, rank);
     copy(place, static_cast<const std::byte *>(call.send) + block.offset, block.bytes);
-    if (call.has_factor != 0) put_factor(place, parcel);
+    if (call.has_factor != 0) put_factor(place, entry);
   }
 }
 
-void Bundle::unpack(Packing &packing) const {
-  if (carrier_.cargo == Carrier::alone) return;
-  const bool folds_pairs = carrier_.cargo == Carrier::bytes && packing.size == 2;
-  for (const Parcel &parcel : parcels_) {
-    const core::Call &call = *parcel.call;
+void FusedCall::unpack(Packing &packing) const {
+  if (kind_.payload == FusionKind::alone) return;
+  const bool folds_pairs = kind_.payload == FusionKind::bytes && packing.size == 2;
+  for (const FusedEntry &entry : entries_) {
+    const core::Call &call = *entry.call;
     if (call.recv == nullptr) continue;
     if (folds_pairs && call.collective == COHORT_ALLREDUCE && call.has_factor == 0) {
-      const void *const inputs[] = {in_ + parcel.offset, in_ + in_stride_ + parcel.offset};
+      const void *const inputs[] = {in_ + entry.offset, in_ + in_stride_ + entry.offset};
       call.reduction.fold(call.recv, inputs, packing.factors.data(), 2, call.count);
     } else {
-      unpack_any(parcel, packing);
+      unpack_any(entry, packing);
     }
   }
 }
 
-void Bundle::unpack_any(const Parcel &parcel, Packing &packing) const {
-  const core::Call &call = *parcel.call;
-  const core::Traits &traits = call.traits();
+void FusedCall::unpack_any(const FusedEntry &entry, Packing &packing) const {
+  const core::Call &call = *entry.call;
+  const core::CollectiveTraits &traits = call.traits();
   const bool holds_all_blocks = traits.send.per_rank && !call_.traits().send.per_rank;
   const std::byte *const first =
-      in_ + parcel.offset + (holds_all_blocks ? size_t{parcel.block} * static_cast<size_t>(packing.rank) : 0);
+      in_ + entry.offset + (holds_all_blocks ? size_t{entry.block} * static_cast<size_t>(packing.rank) : 0);
   const auto from = [&](int rank) { return first + in_stride_ * static_cast<size_t>(rank); };
 
-  if (carrier_.cargo == Carrier::partials) {
+  if (kind_.payload == FusionKind::partials) {
     call.reduction.narrow(call.recv, first, call.count, packing.size);
-  } else if (traits.reduces && carrier_.cargo == Carrier::bytes) {
+  } else if (traits.reduces && kind_.payload == FusionKind::bytes) {
     const int ranks = call.collective == COHORT_SCAN     ? packing.rank + 1
                       : call.collective == COHORT_EXSCAN ? packing.rank
                                                          : packing.size;
@@ -182,7 +183,7 @@ void Bundle::unpack_any(const Parcel &parcel, Packing &packing) const {
       const auto index = static_cast<size_t>(rank);
       packing.inputs[index] = from(rank);
       if (call.has_factor != 0)
-        copy(&packing.factors[index], from(rank) + parcel.block - sizeof(double), sizeof(double));
+        copy(&packing.factors[index], from(rank) + entry.block - sizeof(double), sizeof(double));
     }
     call.reduction.fold(call.recv, packing.inputs.data(), packing.factors.data(), ranks, call.count);
   } else if (traits.recv.per_rank) {
@@ -196,12 +197,12 @@ void Bundle::unpack_any(const Parcel &parcel, Packing &packing) const {
   }
 }
 
-void Bundle::combine(const void *left, void *right, size_t count, cohort_dtype_t /*dtype*/, void *bundle) {
+void FusedCall::combine(const void *left, void *right, size_t count, cohort_dtype_t /*dtype*/, void *fused) {
   if (count == 0) return;  // otherwise it is 1
-  for (const Parcel &parcel : static_cast<const Bundle *>(bundle)->parcels_) {
-    void *const result = static_cast<std::byte *>(right) + parcel.offset;
-    parcel.call->reduction.combine(result, static_cast<const std::byte *>(left) + parcel.offset, result,
-                                   parcel.call->count);
+  for (const FusedEntry &entry : static_cast<const FusedCall *>(fused)->entries_) {
+    void *const result = static_cast<std::byte *>(right) + entry.offset;
+    entry.call->reduction.combine(result, static_cast<const std::byte *>(left) + entry.offset, result,
+                                  entry.call->count);
   }
 }
 

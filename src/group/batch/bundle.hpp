@@ -9,27 +9,27 @@
 namespace cohort::group {
 
 // How a bundle travels. Calls with equal carriers can share one.
-struct Carrier {
-  enum Cargo {
+struct FusionKind {
+  enum Payload {
     alone,     // one call, which runs as it is
     bytes,     // inputs, which each receiver copies or reduces for itself
     elements,  // the inputs of reductions of one type and operator, end to end
     partials,  // one opaque element that holds the partials of any reductions
   };
 
-  Cargo cargo = alone;
+  Payload payload = alone;
   cohort_collective_t collective{};
   int root = 0;
   cohort_dtype_t dtype = 0;
   cohort_op_t op = 0;
 
-  bool operator==(const Carrier &) const = default;
+  bool operator==(const FusionKind &) const = default;
 };
 
 // One call's place in a bundle.
-struct Parcel {
+struct FusedEntry {
   core::Call *call;
-  uint32_t bundle;
+  uint32_t fused;
   uint32_t offset;
   uint32_t block;  // the room for one block of the call, with the sender's factor at its end if there is one
 };
@@ -42,33 +42,33 @@ struct Packing {
   std::vector<double> factors;
 };
 
-class Bundle {
+class FusedCall {
  public:
-  explicit Bundle(const Carrier &carrier) : carrier_(carrier) {}
+  explicit FusedCall(const FusionKind &kind) : kind_(kind) {}
 
-  const Carrier &carrier() const { return carrier_; }
+  const FusionKind &kind() const { return kind_; }
 
   // Finds room for a call with blocks of up to `count` elements, unless one rank's share would exceed `limit` bytes.
-  bool add(Parcel &parcel, size_t count, int ranks, size_t limit);
+  bool add(FusedEntry &entry, size_t count, int ranks, size_t limit);
   size_t memory_bytes(int ranks) const;
   // From now on the bundle stays in place. `memory` is its own from pack() to unpack().
-  void seal(std::span<const Parcel> parcels, std::byte *memory, const Packing &packing);
+  void seal(std::span<const FusedEntry> entries, std::byte *memory, const Packing &packing);
 
-  core::Call &call() { return carrier_.cargo == Carrier::alone ? *parcels_[0].call : call_; }
+  core::Call &call() { return kind_.payload == FusionKind::alone ? *entries_[0].call : call_; }
   void pack(const Packing &packing) const;
   void unpack(Packing &packing) const;
 
  private:
   size_t stride() const;
-  void pack_blocks(const Parcel &parcel, int ranks) const;
-  void unpack_any(const Parcel &parcel, Packing &packing) const;
-  static void combine(const void *left, void *right, size_t count, cohort_dtype_t dtype, void *bundle);
+  void pack_blocks(const FusedEntry &entry, int ranks) const;
+  void unpack_any(const FusedEntry &entry, Packing &packing) const;
+  static void combine(const void *left, void *right, size_t count, cohort_dtype_t dtype, void *fused);
 
-  Carrier carrier_;
+  FusionKind kind_;
   size_t calls_ = 0;
   size_t filled_ = 0;
   size_t alignment_ = 1;
-  std::span<const Parcel> parcels_;
+  std::span<const FusedEntry> entries_;
   std::byte *out_ = nullptr;
   std::byte *in_ = nullptr;
   size_t in_stride_ = 0;  // from one sender's share to the next; 0 if one share arrives

@@ -14,7 +14,7 @@ using Way = core::DeviceRoute::Way;
 
 }  // namespace
 
-void DeviceBatch::prepare(std::span<core::Call> calls, std::span<const Exchange> planned, uint64_t digest) {
+void DeviceBatch::prepare(std::span<core::Call> calls, std::span<const SendRecv> planned, uint64_t digest) {
   calls_ = calls;
   digest_ = digest;
   own_device_ = device::none;
@@ -23,18 +23,18 @@ void DeviceBatch::prepare(std::span<core::Call> calls, std::span<const Exchange>
   places_.clear();
   launched_.clear();
   messages_.clear();
-  stand_ins_.reset(device::none);
+  staging_.reset(device::none);
   const auto note = [&](bool has_data, int gpu) {
     has_data_ = has_data_ || has_data;
     if (has_data && own_device_ == device::none) own_device_ = gpu;
   };
   for (const core::Call &call : calls) {
-    const core::Whereabouts &where = places_.emplace_back(call, group_.size());
+    const core::PointerAttributes &where = places_.emplace_back(call, group_.size());
     if (call.is_on_host) continue;
     note(!where.is_empty(), where.any_device());
     is_small_ = is_small_ && group_.devices()->is_small(call);
   }
-  for (const Exchange &exchange : planned) {
+  for (const SendRecv &exchange : planned) {
     if (exchange.send_bytes != 0) note(true, device::owner(exchange.send));
     if (exchange.recv_bytes != 0) note(true, device::owner(exchange.recv));
   }
@@ -66,11 +66,9 @@ core::Task DeviceBatch::choose_route(const cohort_signature_t signature, bool al
 
 void DeviceBatch::arrange() {
   const core::DeviceRoute &route = group_.devices()->route();
-  const auto stand_in_for = [&](core::Call &call) {
-    stand_ins_.add(call, places_[static_cast<size_t>(&call - calls_.data())]);
-  };
-  if (!uses_nccl_) return fusion_.for_each_fused(stand_in_for);
-  stand_ins_.reset(route.device());
+  const auto stage = [&](core::Call &call) { staging_.add(call, places_[static_cast<size_t>(&call - calls_.data())]); };
+  if (!uses_nccl_) return fusion_.for_each_fused(stage);
+  staging_.reset(route.device());
   for (core::Call &call : calls_) {
     if (call.is_on_host || call.collective == COHORT_BARRIER || !device::has_kernels(call.reduction) ||
         route.select(call, Way::nccl).algorithm != nullptr) {
@@ -79,7 +77,7 @@ void DeviceBatch::arrange() {
     call.memory = COHORT_MEMORY_DEVICE;
     call.stream = route.own_stream().handle;
     launched_.push_back(&call);
-    stand_in_for(call);
+    stage(call);
   }
 }
 
@@ -94,10 +92,10 @@ void DeviceBatch::add_message(const cohort_message_t &message, int peer, bool is
 
 void DeviceBatch::admit(bool has_other_messages) const {
   const device::Stream &given = group_.devices()->route().given_stream();
-  if (!device::Precedents(given, own_device_, device::none).is_capturing()) return;
+  if (!device::StreamDependencies(given, own_device_, device::none).is_capturing()) return;
   if (given.handle == nullptr) device::refuse_capture("the group has no stream; see cohort_group_set_stream");
   if (has_other_messages) device::refuse_capture("it has a message that NCCL doesn't carry");
-  if (!stand_ins_.is_empty() || !fusion_.sums().is_empty()) device::refuse_capture("a part of it runs on the host");
+  if (!staging_.is_empty() || !fusion_.sums().is_empty()) device::refuse_capture("a part of it runs on the host");
   for (const core::Call &call : calls_) group_.devices()->admit(call);
 }
 
@@ -107,26 +105,26 @@ core::Task DeviceBatch::start(uint64_t sequence) {
       !route.facts().votes || ((own_device_ != device::none || !has_data_) && (uses_nccl_ || !is_small_));
   group_.engine().history().note(core::batch_signature(sequence, calls_.size(), digest_));
   return run(sequence, may_stay && route.way() != Way::staging
-                           ? std::make_unique<device::Ticket>(&route, sequence, route.way() == Way::nccl)
+                           ? std::make_unique<device::LaunchOrder>(&route, sequence, route.way() == Way::nccl)
                            : nullptr);
 }
 
-core::Task DeviceBatch::run(uint64_t sequence, [[maybe_unused]] std::unique_ptr<device::Ticket> ticket) {
+core::Task DeviceBatch::run(uint64_t sequence, [[maybe_unused]] std::unique_ptr<device::LaunchOrder> launch_order) {
   const cohort_signature_t signature = core::batch_signature(sequence, calls_.size(), digest_);
   const device::Stream &given = group_.devices()->route().given_stream();
   if (!has_route_) co_await choose_route(signature, false);
   // What the host reads, it reads after the stream's work.
   if (given.handle != nullptr && (!uses_nccl_ || !fusion_.sums().is_empty())) {
-    gate_.set({given, device::none, device::none});
-    co_await core::until([&] { return gate_.is_open(); });
+    dependencies_.set({given, device::none, device::none});
+    co_await core::until([&] { return dependencies_.is_open(); });
   }
 
-  const auto abandon = [](StandIns *stand_ins) { stand_ins->abandon(); };
-  std::unique_ptr<StandIns, decltype(abandon)> running(&stand_ins_);
-  co_await stand_ins_.fetch(given, group_.rank(), group_.size());
+  const auto abandon = [](StagingBuffers *staging) { staging->abandon(); };
+  std::unique_ptr<StagingBuffers, decltype(abandon)> running(&staging_);
+  co_await staging_.fetch(given, group_.rank(), group_.size());
   core::Task work = uses_nccl_ ? run_on_nccl(signature) : fusion_.run_in_turn(group_, sequence);
   co_await work;
-  if (!stand_ins_.is_empty()) co_await stand_ins_.deliver();
+  if (!staging_.is_empty()) co_await staging_.deliver();
   static_cast<void>(running.release());
 }
 
@@ -141,7 +139,7 @@ core::Task DeviceBatch::run_on_nccl(const cohort_signature_t signature) {
     co_await group_.runner().run(meeting);
   }
   if (!launched_.empty() || !messages_.empty()) co_await route.run_in_order(launch(), signature.sequence);
-  if (!stand_ins_.is_empty()) {
+  if (!staging_.is_empty()) {
     finished_.record(route.own_stream());
     co_await core::until([&] { return finished_.is_done(); });
   }

@@ -20,7 +20,7 @@ class DeviceBatch {
   DeviceBatch(Group &group, Fusion &fusion) : group_(group), fusion_(fusion) {}
 
   // Local, once the fusion has been prepared with the same calls. It changes them.
-  void prepare(std::span<core::Call> calls, std::span<const Exchange> planned, uint64_t digest);
+  void prepare(std::span<core::Call> calls, std::span<const SendRecv> planned, uint64_t digest);
   // Collective. A plan does it when it is made, and a batch as it runs.
   core::Task choose_route(cohort_signature_t signature, bool always_votes);
 
@@ -40,14 +40,14 @@ class DeviceBatch {
   };
 
   void arrange();
-  core::Task run(uint64_t sequence, std::unique_ptr<core::device::Ticket> ticket);
+  core::Task run(uint64_t sequence, std::unique_ptr<core::device::LaunchOrder> launch_order);
   core::Task run_on_nccl(cohort_signature_t signature);
   core::Task launch();
 
   Group &group_;
   Fusion &fusion_;
   std::span<core::Call> calls_;
-  std::vector<core::Whereabouts> places_;
+  std::vector<core::PointerAttributes> places_;
   uint64_t digest_ = 0;
   int own_device_ = core::device::none;  // of one of the buffers
   bool has_data_ = false;
@@ -58,8 +58,8 @@ class DeviceBatch {
   bool uses_nccl_ = false;
   std::vector<core::Call *> launched_;
   std::vector<Message> messages_;
-  StandIns stand_ins_;
-  core::device::Gate gate_;
+  StagingBuffers staging_;
+  core::device::DependencyEvents dependencies_;
   core::device::Event finished_;
 };
 

@@ -20,9 +20,9 @@ constexpr size_t most_partials = 4 * KiB;
 constexpr size_t most_share = 64 * KiB;
 constexpr size_t most_shares = 1024 * KiB;
 // How many of the latest bundles a call tries to join, which keeps the search linear.
-constexpr size_t open_bundles = 32;
+constexpr size_t open_fused_calls = 32;
 
-constexpr Carrier gathered{Carrier::bytes, COHORT_ALLGATHER};
+constexpr FusionKind gathered{FusionKind::bytes, COHORT_ALLGATHER};
 
 // For a call whose sizes all ranks know.
 size_t longest_block(const core::Call &call, int ranks) {
@@ -32,28 +32,28 @@ size_t longest_block(const core::Call &call, int ranks) {
 }
 
 // The collective that moves the least for this one.
-Carrier carrier_of(const core::Call &call, int ranks) {
+FusionKind fusion_kind_of(const core::Call &call, int ranks) {
   if (ranks == 1 || !call.traits().sizes_are_shared()) return {};
   const size_t block = longest_block(call, ranks) * call.element_size;
   if (block > small_block) return {};
   switch (call.collective) {
     case COHORT_REDUCE:
     case COHORT_ALLREDUCE:
-      if (call.count * call.reduction.partial_size() <= small_partials) return {Carrier::partials, COHORT_ALLREDUCE};
+      if (call.count * call.reduction.partial_size() <= small_partials) return {FusionKind::partials, COHORT_ALLREDUCE};
       // Whether two operators made at run time are the same is a local fact.
       if (!reduce::is_builtin_operator(call.op)) return {};
-      return {Carrier::elements, call.collective, call.root, call.dtype, call.op};
+      return {FusionKind::elements, call.collective, call.root, call.dtype, call.op};
     case COHORT_SCAN:
     case COHORT_EXSCAN:
-      return block * static_cast<size_t>(ranks) <= gathered_bytes ? gathered : Carrier{};
+      return block * static_cast<size_t>(ranks) <= gathered_bytes ? gathered : FusionKind{};
     case COHORT_BARRIER:
     case COHORT_ALLGATHERV:
       return gathered;
     case COHORT_REDUCE_SCATTER:
     case COHORT_REDUCE_SCATTERV:
-      return {Carrier::bytes, COHORT_ALLTOALL};
+      return {FusionKind::bytes, COHORT_ALLTOALL};
     default:
-      return {Carrier::bytes, call.collective, call.root};
+      return {FusionKind::bytes, call.collective, call.root};
   }
 }
 
@@ -81,8 +81,8 @@ class Fusion::Running {
   Running(const Running &) = delete;
   ~Running() {
     if (fusion_ == nullptr) return;
-    fusion_->scratch_.forsake();
-    fusion_->sums_.forsake();
+    fusion_->scratch_.quarantine();
+    fusion_->sums_.quarantine();
     fusion_->is_reusable_ = false;
   }
   void finish() { fusion_ = nullptr; }
@@ -108,77 +108,77 @@ void Fusion::arrange(Group &group) {
   packing_.inputs.resize(static_cast<size_t>(group.size()));
   packing_.factors.resize(static_cast<size_t>(group.size()), 1);
   if (partials_limit_ == 0) partials_limit_ = find_partials_limit(group);
-  if (!arrange_as_one()) arrange_by_carrier();
+  if (!arrange_as_one()) arrange_by_kind();
 
   size_t bytes = 0;
-  for (const Bundle &bundle : bundles_) bytes = std::max(bytes, bundle.memory_bytes(packing_.size));
+  for (const FusedCall &fused : fused_calls_) bytes = std::max(bytes, fused.memory_bytes(packing_.size));
   const bool grows = bytes > scratch_.capacity();
   std::byte *const memory = scratch_.reserve(bytes);
   if (grows) std::memset(memory, 0, bytes);  // padding travels too
 
-  const auto order = [](const Parcel &parcel) { return std::pair(parcel.bundle, parcel.call); };
-  if (!std::ranges::is_sorted(parcels_, {}, order)) std::ranges::sort(parcels_, {}, order);
-  for (auto first = parcels_.begin(); first != parcels_.end();) {
-    const auto end = std::find_if(first, parcels_.end(), [&](const Parcel &p) { return p.bundle != first->bundle; });
-    Bundle &bundle = bundles_[first->bundle];
-    bundle.seal({first, end}, memory, packing_);
-    group.require_route(bundle.call());
+  const auto order = [](const FusedEntry &entry) { return std::pair(entry.fused, entry.call); };
+  if (!std::ranges::is_sorted(entries_, {}, order)) std::ranges::sort(entries_, {}, order);
+  for (auto first = entries_.begin(); first != entries_.end();) {
+    const auto end = std::find_if(first, entries_.end(), [&](const FusedEntry &p) { return p.fused != first->fused; });
+    FusedCall &fused = fused_calls_[first->fused];
+    fused.seal({first, end}, memory, packing_);
+    group.require_route(fused.call());
     first = end;
   }
 }
 
 // Puts all small calls into one allgather, if they fit and their own carriers would do worse.
 bool Fusion::arrange_as_one() {
-  bundles_.clear();
-  parcels_.clear();
-  bundles_.emplace_back(gathered);
-  Carrier first;
+  fused_calls_.clear();
+  entries_.clear();
+  fused_calls_.emplace_back(gathered);
+  FusionKind first;
   bool pays = false;
   for (core::Call &call : calls_) {
-    const Carrier carrier = carrier_of(call, packing_.size);
-    if (carrier.cargo == Carrier::alone) {
-      place(call, carrier);
+    const FusionKind kind = fusion_kind_of(call, packing_.size);
+    if (kind.payload == FusionKind::alone) {
+      place(call, kind);
       continue;
     }
-    if (first.cargo == Carrier::alone) first = carrier;
-    pays = pays || carrier != first || (carrier.cargo == Carrier::partials && packing_.size <= few_ranks);
-    if (!bundles_[0].add(parcels_.emplace_back(Parcel{&call, 0, 0, 0}), longest_block(call, packing_.size),
-                         packing_.size, gathered_bytes / static_cast<size_t>(packing_.size))) {
+    if (first.payload == FusionKind::alone) first = kind;
+    pays = pays || kind != first || (kind.payload == FusionKind::partials && packing_.size <= few_ranks);
+    if (!fused_calls_[0].add(entries_.emplace_back(FusedEntry{&call, 0, 0, 0}), longest_block(call, packing_.size),
+                             packing_.size, gathered_bytes / static_cast<size_t>(packing_.size))) {
       return false;
     }
   }
   return pays;
 }
 
-void Fusion::arrange_by_carrier() {
-  bundles_.clear();
-  parcels_.clear();
-  for (core::Call &call : calls_) place(call, carrier_of(call, packing_.size));
+void Fusion::arrange_by_kind() {
+  fused_calls_.clear();
+  entries_.clear();
+  for (core::Call &call : calls_) place(call, fusion_kind_of(call, packing_.size));
 }
 
-void Fusion::place(core::Call &call, const Carrier &carrier) {
-  Parcel &parcel = parcels_.emplace_back(Parcel{&call, 0, 0, 0});
+void Fusion::place(core::Call &call, const FusionKind &kind) {
+  FusedEntry &entry = entries_.emplace_back(FusedEntry{&call, 0, 0, 0});
   const auto joins = [&](size_t index) {
-    parcel.bundle = static_cast<uint32_t>(index);
-    return carrier.cargo != Carrier::alone && bundles_[index].carrier() == carrier &&
-           bundles_[index].add(parcel, longest_block(call, packing_.size), packing_.size, limit_of(carrier));
+    entry.fused = static_cast<uint32_t>(index);
+    return kind.payload != FusionKind::alone && fused_calls_[index].kind() == kind &&
+           fused_calls_[index].add(entry, longest_block(call, packing_.size), packing_.size, limit_of(kind));
   };
-  for (size_t age = 1; age <= std::min(bundles_.size(), open_bundles); ++age) {
-    if (joins(bundles_.size() - age)) return;
+  for (size_t age = 1; age <= std::min(fused_calls_.size(), open_fused_calls); ++age) {
+    if (joins(fused_calls_.size() - age)) return;
   }
-  bundles_.emplace_back(carrier);
-  if (!joins(bundles_.size() - 1)) bundles_.back() = Bundle(Carrier{});
+  fused_calls_.emplace_back(kind);
+  if (!joins(fused_calls_.size() - 1)) fused_calls_.back() = FusedCall(FusionKind{});
 }
 
-size_t Fusion::limit_of(const Carrier &carrier) const {
-  if (carrier.cargo == Carrier::partials) return partials_limit_;
-  const core::Traits &traits = core::traits_of(carrier.collective);
+size_t Fusion::limit_of(const FusionKind &kind) const {
+  if (kind.payload == FusionKind::partials) return partials_limit_;
+  const core::CollectiveTraits &traits = core::traits_of(kind.collective);
   const bool has_shares = traits.send.per_rank || traits.recv.per_rank;
   return has_shares ? std::min(most_share, most_shares / static_cast<size_t>(packing_.size)) : most_share;
 }
 
-core::Call &Fusion::signed_call(Bundle &bundle, uint64_t sequence) const {
-  core::Call &call = bundle.call();
+core::Call &Fusion::signed_call(FusedCall &fused, uint64_t sequence) const {
+  core::Call &call = fused.call();
   call.signature = core::batch_signature(sequence, calls_.size(), digest_);
   call.patience = 0;
   return call;
@@ -191,10 +191,10 @@ void Fusion::run(Group &group, uint64_t sequence) {
     throw Error(group.engine().break_with(current_error()));  // The other ranks have started.
   }
   Running running(*this);
-  for (Bundle &bundle : bundles_) {
-    bundle.pack(packing_);
-    group.run(signed_call(bundle, sequence));
-    bundle.unpack(packing_);
+  for (FusedCall &fused : fused_calls_) {
+    fused.pack(packing_);
+    group.run(signed_call(fused, sequence));
+    fused.unpack(packing_);
   }
   running.finish();
   sums_.round();
@@ -203,10 +203,10 @@ void Fusion::run(Group &group, uint64_t sequence) {
 core::Task Fusion::run_in_turn(Group &group, uint64_t sequence) {
   if (!sums_.is_empty()) co_await sums_.sum_locally(group);
   Running running(*this);
-  for (Bundle &bundle : bundles_) {
-    bundle.pack(packing_);
-    co_await group.runner().run(signed_call(bundle, sequence));
-    bundle.unpack(packing_);
+  for (FusedCall &fused : fused_calls_) {
+    fused.pack(packing_);
+    co_await group.runner().run(signed_call(fused, sequence));
+    fused.unpack(packing_);
   }
   running.finish();
   if (!sums_.is_empty()) co_await sums_.round(group);

@@ -27,8 +27,8 @@ class Fusion {
   // Visits the calls whose buffers the host packs and unpacks.
   template <class Visit>
   void for_each_fused(Visit visit) const {
-    for (const Parcel &parcel : parcels_) {
-      if (bundles_[parcel.bundle].carrier().cargo != Carrier::alone) visit(*parcel.call);
+    for (const FusedEntry &entry : entries_) {
+      if (fused_calls_[entry.fused].kind().payload != FusionKind::alone) visit(*entry.call);
     }
   }
 
@@ -37,17 +37,17 @@ class Fusion {
 
   void arrange(Group &group);
   bool arrange_as_one();
-  void arrange_by_carrier();
-  void place(core::Call &call, const Carrier &carrier);
-  size_t limit_of(const Carrier &carrier) const;
-  core::Call &signed_call(Bundle &bundle, uint64_t sequence) const;
+  void arrange_by_kind();
+  void place(core::Call &call, const FusionKind &kind);
+  size_t limit_of(const FusionKind &kind) const;
+  core::Call &signed_call(FusedCall &fused, uint64_t sequence) const;
 
   std::span<core::Call> calls_;
   uint64_t digest_ = 0;
   bool is_reusable_ = false;
   size_t partials_limit_ = 0;
-  std::vector<Bundle> bundles_;
-  std::vector<Parcel> parcels_;
+  std::vector<FusedCall> fused_calls_;
+  std::vector<FusedEntry> entries_;
   Packing packing_;
   RecordedSums sums_;
   core::Scratch scratch_;

@@ -11,7 +11,7 @@ void Independence::note(const void *base, size_t offset, size_t bytes, bool writ
 
 // The block that the two sides of a call in place share is noted once. Only a reduction changes it.
 void Independence::note(const core::Call &call, size_t rank, size_t size) {
-  const core::Traits &traits = call.traits();
+  const core::CollectiveTraits &traits = call.traits();
   const size_t unit = call.element_size;
   const size_t block = call.count * unit;
   const bool changes_own = call.in_place == 0 || traits.reduces;
@@ -56,7 +56,7 @@ void Independence::note(const ExactCall &exact) {
 }
 
 void Independence::require(std::span<const core::Call> calls, const RecordedSums &sums,
-                           std::span<const Exchange> exchanges, int rank, int size) {
+                           std::span<const SendRecv> messages, int rank, int size) {
   uses_.clear();
   for (const RecordedSums::Sum &sum : sums.all()) {
     user_ = static_cast<uint32_t>(sum.call);
@@ -67,7 +67,7 @@ void Independence::require(std::span<const core::Call> calls, const RecordedSums
     note(call, static_cast<size_t>(rank), static_cast<size_t>(size));
     ++user_;
   }
-  for (const Exchange &exchange : exchanges) {
+  for (const SendRecv &exchange : messages) {
     const size_t shared = exchange.send == exchange.recv ? std::min(exchange.send_bytes, exchange.recv_bytes) : 0;
     note(exchange.send, shared, exchange.send_bytes - shared, false);
     note(exchange.recv, 0, exchange.recv_bytes, true);

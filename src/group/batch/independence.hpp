@@ -13,7 +13,7 @@ namespace cohort::group {
 class Independence {
  public:
   // Throws COHORT_ERR_ARGUMENT, and names the two calls. Each call by itself has been checked.
-  void require(std::span<const core::Call> calls, const RecordedSums &sums, std::span<const Exchange> exchanges,
+  void require(std::span<const core::Call> calls, const RecordedSums &sums, std::span<const SendRecv> messages,
                int rank, int size);
 
  private:

@@ -24,9 +24,9 @@ void sum_over_ranks(const Communicators &comms, std::span<uint64_t> values) {
 using Address = std::array<uint32_t, 3>;
 
 template <class Visit>
-void for_each_message(std::span<const Exchange> exchanges, int rank, Visit visit) {
+void for_each_message(std::span<const SendRecv> messages, int rank, Visit visit) {
   const auto address = [](auto... numbers) { return Address{static_cast<uint32_t>(numbers)...}; };
-  for (const Exchange &exchange : exchanges) {
+  for (const SendRecv &exchange : messages) {
     if (exchange.sends()) visit(address(rank, exchange.to, exchange.tag), true);
     if (exchange.receives()) visit(address(exchange.from, rank, exchange.tag), false);
   }
@@ -36,12 +36,12 @@ void for_each_message(std::span<const Exchange> exchanges, int rank, Visit visit
 uint64_t weight(const Address &address, bool is_send) { return is_send ? digest_of(address) : -digest_of(address); }
 
 // Narrows an imbalance down to one address, a hexadecimal digit at a time.
-Address find_unbalanced(const Communicators &comms, std::span<const Exchange> exchanges) {
+Address find_unbalanced(const Communicators &comms, std::span<const SendRecv> messages) {
   Address found{};
   for (size_t field = 0; field < found.size(); ++field) {
     for (int shift = 28; shift >= 0; shift -= 4) {
       std::array<uint64_t, 16> balances{};
-      for_each_message(exchanges, comms.rank(), [&](const Address &address, bool is_send) {
+      for_each_message(messages, comms.rank(), [&](const Address &address, bool is_send) {
         const bool is_candidate = std::equal(found.begin(), found.begin() + field, address.begin()) &&
                                   (address[field] ^ found[field]) >> shift >> 4 == 0;
         if (is_candidate) balances[address[field] >> shift & 15] += weight(address, is_send);
@@ -56,8 +56,8 @@ Address find_unbalanced(const Communicators &comms, std::span<const Exchange> ex
 
 }  // namespace
 
-void refuse_wildcards(std::span<const Exchange> exchanges) {
-  for (const Exchange &exchange : exchanges) {
+void refuse_wildcards(std::span<const SendRecv> messages) {
+  for (const SendRecv &exchange : messages) {
     if (exchange.from == COHORT_ANY_RANK || (exchange.receives() && exchange.tag == COHORT_ANY_TAG)) {
       fail(COHORT_ERR_ARGUMENT, "a plan's messages pair up when it is made, so a receive must name its source and tag");
     }
@@ -84,16 +84,16 @@ void require_same_collectives(Group &group, const cohort_signature_t &signature)
   throw Error(group.engine().break_with(mismatch));
 }
 
-void require_partners(const Communicators &comms, std::span<const Exchange> exchanges) {
+void require_partners(const Communicators &comms, std::span<const SendRecv> messages) {
   uint64_t balance = 0;
-  for_each_message(exchanges, comms.rank(),
+  for_each_message(messages, comms.rank(),
                    [&](const Address &address, bool is_send) { balance += weight(address, is_send); });
   sum_over_ranks(comms, {&balance, 1});
   if (balance == 0) return;
 
-  const Address odd = find_unbalanced(comms, exchanges);
+  const Address odd = find_unbalanced(comms, messages);
   std::array<uint64_t, 2> counts{};
-  for_each_message(exchanges, comms.rank(), [&](const Address &address, bool is_send) {
+  for_each_message(messages, comms.rank(), [&](const Address &address, bool is_send) {
     if (address == odd) ++counts[is_send ? 0 : 1];
   });
   sum_over_ranks(comms, counts);

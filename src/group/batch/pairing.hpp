@@ -8,7 +8,7 @@
 namespace cohort::group {
 
 // Local.
-void refuse_wildcards(std::span<const Exchange> exchanges);
+void refuse_wildcards(std::span<const SendRecv> messages);
 
 // The others are collective, fail on all ranks or on none, and cost one small allreduce when all is well.
 
@@ -16,6 +16,6 @@ void refuse_wildcards(std::span<const Exchange> exchanges);
 void require_same_collectives(Group &group, const cohort_signature_t &signature);
 
 // Throws COHORT_ERR_ARGUMENT unless any two ranks have as many receives as sends for each tag. Takes no wildcards.
-void require_partners(const Communicators &comms, std::span<const Exchange> exchanges);
+void require_partners(const Communicators &comms, std::span<const SendRecv> messages);
 
 }  // namespace cohort::group

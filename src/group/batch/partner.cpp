@@ -68,7 +68,7 @@ void read_first_letter(Partner &partner, std::span<const uint64_t> letter, int o
     }
   }
   for (size_t i = 0; i < partner.receives.size(); ++i) {
-    const Exchange &exchange = *partner.receives[i].call;
+    const SendRecv &exchange = *partner.receives[i].call;
     const size_t bytes = letter[i + 1];
     if (bytes > exchange.recv_bytes || bytes % exchange.element_size != 0) {
       fail(COHORT_ERR_TRUNCATED, "rank ", partner.rank, " sends ", bytes, " bytes with tag ", exchange.tag,
@@ -129,7 +129,7 @@ cohort_transfer_t internal_transfer(const cohort_message_t &message, int peer, i
 
 void introduce(Group &group, std::span<Partner> partners, int own_tag) {
   const auto transport = std::ranges::find_if(group.transports(), core::Channel::is_offered_by);
-  const auto node_of = [&](int rank) { return group.roster()[static_cast<size_t>(rank)].placement.node; };
+  const auto node_of = [&](int rank) { return group.peer_table()[static_cast<size_t>(rank)].placement.node; };
   const auto is_in_reach = [&](int rank) {
     return transport != group.transports().end() && rank != group.rank() &&
            (((*transport)->flags & COHORT_TRANSPORT_ONE_NODE) == 0 || node_of(rank) == node_of(group.rank()));

@@ -16,7 +16,7 @@ struct PlannedMessage : cohort_message_t {
   enum Reach : uint8_t { host, nccl, link_only };
 
   Reach reach;
-  const Exchange *call;
+  const SendRecv *call;
   size_t turn;  // among the plan's messages on this rank
 };
 

@@ -21,7 +21,7 @@ void cohort_plan::connect(uint64_t sequence) {
   }
   // NCCL has no tags, so only the order of their starts keeps two plans' messages apart.
   is_collective_ = !batch_->calls().empty() || (batch_->on_devices() != nullptr && batch_->on_devices()->uses_nccl());
-  traffic_.connect(*group_, batch_->exchanges(), tag_, batch_->on_devices());
+  traffic_.connect(*group_, batch_->messages(), tag_, batch_->on_devices());
 }
 
 void cohort_plan::start(core::Request **request) {
@@ -104,12 +104,12 @@ std::unique_ptr<Plan> end_batch_as_plan(Group &group, const char *objection) {
   together(comms, [&] {
     if (objection != nullptr) fail(COHORT_ERR_ARGUMENT, objection);
     batch->prepare(group, true);
-    refuse_wildcards(batch->exchanges());
+    refuse_wildcards(batch->messages());
     plan = std::make_unique<Plan>(group, std::move(batch));
   });
   require_same_collectives(
       group, core::batch_signature(meeting.signature.sequence, plan->batch().calls().size(), plan->batch().digest()));
-  require_partners(comms, plan->batch().exchanges());
+  require_partners(comms, plan->batch().messages());
   plan->connect(meeting.signature.sequence);
   return plan;
 }

@@ -53,7 +53,7 @@ class RecordedSums {
     for (const Sum &sum : sums_) co_await round_to_any_memory(group, sum.exact, words_ + sum.first_word);
   }
 
-  void forsake() noexcept { memory_.forsake(); }
+  void quarantine() noexcept { memory_.quarantine(); }
 
  private:
   std::vector<Sum> sums_;

@@ -15,12 +15,12 @@ size_t padded(size_t bytes) {
 }
 
 device::Stream stream_of(int gpu) {
-  return gpu == device::none ? device::Stream() : device::Traffic::of(gpu).to_host();
+  return gpu == device::none ? device::Stream() : device::Arbiter::of(gpu).to_host();
 }
 
 }  // namespace
 
-void StandIns::reset(int device) {
+void StagingBuffers::reset(int device) {
   device_ = device;
   entries_.clear();
   for (auto &[gpu, lane] : lanes_) lane.is_used = false;
@@ -28,7 +28,7 @@ void StandIns::reset(int device) {
   is_placed_ = false;
 }
 
-void StandIns::add(core::Call &call, const core::Whereabouts &where) {
+void StagingBuffers::add(core::Call &call, const core::PointerAttributes &where) {
   const auto stays = [&](cohort_location_t location) {
     return location.device == device_ || (device_ != device::none && location.kind == COHORT_LOCATION_MANAGED);
   };
@@ -45,7 +45,7 @@ void StandIns::add(core::Call &call, const core::Whereabouts &where) {
       {&call, copier(send_bytes, where.send), copier(recv_bytes, where.recv), send_bytes, recv_bytes, {}});
 }
 
-void StandIns::place(int rank, int ranks) {
+void StagingBuffers::place(int rank, int ranks) {
   size_t bytes = 0;
   for (const Entry &entry : entries_) bytes += padded(entry.send_bytes) + padded(entry.recv_bytes);
   const int gpu = std::max(entries_[0].send_device, entries_[0].recv_device);
@@ -61,34 +61,34 @@ void StandIns::place(int rank, int ranks) {
 }
 
 // A copy from or to plain host memory may block until its stream has run, so each is made only when it has.
-core::Task StandIns::fetch(const device::Stream given, int rank, int ranks) {
+core::Task StagingBuffers::fetch(const device::Stream given, int rank, int ranks) {
   if (is_empty()) co_return;
   for (auto &[gpu, lane] : lanes_) {
-    if (lane.is_used) lane.gate.set({given, gpu, gpu});
+    if (lane.is_used) lane.dependencies.set({given, gpu, gpu});
   }
-  for (const auto &pair : lanes_) co_await core::until([&] { return pair.second.gate.is_open(); });
+  for (const auto &pair : lanes_) co_await core::until([&] { return pair.second.dependencies.is_open(); });
   if (!is_placed_ && device_ != device::none) {
-    co_await core::until([&] { return device::Traffic::of(device_).nccl_has_drained(); });
+    co_await core::until([&] { return device::Arbiter::of(device_).nccl_has_drained(); });
   }
   if (!is_placed_) place(rank, ranks);
   for (const Entry &entry : entries_) entry.piece.fetch_input(stream_of(entry.send_device));
   co_await finish_copies();
 }
 
-core::Task StandIns::deliver() {
+core::Task StagingBuffers::deliver() {
   for (const Entry &entry : entries_) entry.piece.deliver_output(stream_of(entry.recv_device));
   co_await finish_copies();
 }
 
-core::Task StandIns::finish_copies() {
+core::Task StagingBuffers::finish_copies() {
   for (auto &[gpu, lane] : lanes_) {
     if (lane.is_used) lane.copied.record(stream_of(gpu));
   }
   for (const auto &pair : lanes_) co_await core::until([&] { return pair.second.copied.is_done(); });
 }
 
-void StandIns::abandon() noexcept {
-  memory_.forsake();
+void StagingBuffers::abandon() noexcept {
+  memory_.quarantine();
   try {
     for (const auto &[gpu, lane] : lanes_) stream_of(gpu).synchronize();
   } catch (...) {  // A device that has failed copies nothing.

@@ -10,16 +10,16 @@
 namespace cohort::group {
 
 // They are on the host, or on one GPU. A plan keeps them from start to start.
-class StandIns {
+class StagingBuffers {
  public:
   // Forgets all calls. The next ones are to lie on `device`, which is none for the host.
   void reset(int device);
   // Notes the buffers of the call that lie elsewhere.
-  void add(core::Call &call, const core::Whereabouts &where);
+  void add(core::Call &call, const core::PointerAttributes &where);
   bool is_empty() const { return entries_.empty(); }
 
-  // Follows the program's work on `given`, as in Precedents, and copies the inputs. The first time, it gets the memory
-  // and points the calls at that.
+  // Follows the program's work on `given`, as in StreamDependencies, and copies the inputs. The first time, it gets the
+  // memory and points the calls at that.
   core::Task fetch(core::device::Stream given, int rank, int ranks);
   core::Task deliver();
   // After a failure: leaves the program's buffers alone from now on, and gives the memory up for good.
@@ -34,7 +34,7 @@ class StandIns {
   };
   // One for each GPU that copies.
   struct Lane {
-    core::device::Gate gate;
+    core::device::DependencyEvents dependencies;
     core::device::Event copied;
     bool is_used = false;
   };

@@ -11,11 +11,11 @@
 namespace cohort::group {
 namespace {
 
-bool is_in_place(const Exchange &exchange) {
+bool is_in_place(const SendRecv &exchange) {
   return exchange.receives() && exchange.send == exchange.recv && exchange.send_bytes != 0;
 }
 
-PlannedMessage::Reach reach_of(const void *buffer, const Exchange &exchange, Group &group, const DeviceBatch *devices) {
+PlannedMessage::Reach reach_of(const void *buffer, const SendRecv &exchange, Group &group, const DeviceBatch *devices) {
   if (devices == nullptr) return PlannedMessage::host;
   const cohort_location_t location = core::device::locate(buffer);
   if (location.device == core::device::none) return PlannedMessage::host;
@@ -25,26 +25,26 @@ PlannedMessage::Reach reach_of(const void *buffer, const Exchange &exchange, Gro
 
 }  // namespace
 
-std::vector<Partner> Traffic::list(Group &group, std::span<const Exchange> exchanges, const DeviceBatch *devices) {
-  const auto reach = [&](const void *buffer, const Exchange &exchange) {
+std::vector<Partner> Traffic::list(Group &group, std::span<const SendRecv> messages, const DeviceBatch *devices) {
+  const auto reach = [&](const void *buffer, const SendRecv &exchange) {
     return reach_of(buffer, exchange, group, devices);
   };
   // On a device, the link makes the copy, if the receive directly follows the send.
-  const auto needs_snapshot = [&](const Exchange &exchange) {
+  const auto needs_snapshot = [&](const SendRecv &exchange) {
     return is_in_place(exchange) && reach(exchange.send, exchange) == PlannedMessage::host;
   };
-  std::vector<const Exchange *> by_tag;
+  std::vector<const SendRecv *> by_tag;
   size_t snapshot_bytes = 0;
-  for (const Exchange &exchange : exchanges) {
+  for (const SendRecv &exchange : messages) {
     by_tag.push_back(&exchange);
     if (needs_snapshot(exchange)) snapshot_bytes += exchange.send_bytes;
   }
-  std::ranges::stable_sort(by_tag, {}, &Exchange::tag);
+  std::ranges::stable_sort(by_tag, {}, &SendRecv::tag);
 
   std::byte *snapshot = snapshots_.reserve(snapshot_bytes);
   std::map<int, Partner> by_rank;
   size_t turn = 0;
-  for (const Exchange *call : by_tag) {
+  for (const SendRecv *call : by_tag) {
     void *send = const_cast<void *>(call->send);
     if (needs_snapshot(*call)) {
       copies_.push_back({snapshot, send, call->send_bytes});
@@ -62,10 +62,10 @@ std::vector<Partner> Traffic::list(Group &group, std::span<const Exchange> excha
   return partners;
 }
 
-void Traffic::connect(Group &group, std::span<const Exchange> exchanges, int own_tag, DeviceBatch *devices) {
+void Traffic::connect(Group &group, std::span<const SendRecv> messages, int own_tag, DeviceBatch *devices) {
   link_ = &group.message_link();
   std::vector<Partner> partners;
-  together(group.communicators(), [&] { partners = list(group, exchanges, devices); });
+  together(group.communicators(), [&] { partners = list(group, messages, devices); });
   introduce(group, partners, own_tag);
   together(group.communicators(), [&] {
     for (Partner &partner : partners) route(partner, group.rank(), own_tag, devices);
@@ -88,7 +88,7 @@ void Traffic::route(Partner &partner, int own_rank, int own_tag, DeviceBatch *de
   for (const PlannedMessage &message : partner.sends) add(message, true);
   for (size_t i = 0; i < partner.receives.size(); ++i) {
     const PlannedMessage &message = partner.receives[i];
-    const Exchange &call = *message.call;
+    const SendRecv &call = *message.call;
     add(message, false);
     if (call.envelope != nullptr) {
       notices_.push_back({call.envelope, {partner.rank, call.tag, message.bytes / call.element_size}});
@@ -101,8 +101,8 @@ void Traffic::route(Partner &partner, int own_rank, int own_tag, DeviceBatch *de
 }
 
 bool Traffic::start(unsigned patience) {
-  is_gated_ = stream_ != nullptr && stream_->handle != nullptr;
-  is_gated_ ? gate_.set({*stream_, core::device::none, core::device::none}) : launch();
+  awaits_stream_ = stream_ != nullptr && stream_->handle != nullptr;
+  awaits_stream_ ? dependencies_.set({*stream_, core::device::none, core::device::none}) : launch();
   return advance(patience);
 }
 
@@ -116,9 +116,9 @@ void Traffic::launch() {
 }
 
 bool Traffic::advance(unsigned patience) {
-  if (is_gated_) [[unlikely]] {
-    if (!gate_.is_open()) return false;
-    is_gated_ = false;
+  if (awaits_stream_) [[unlikely]] {
+    if (!dependencies_.is_open()) return false;
+    awaits_stream_ = false;
     launch();
   }
   // A lone channel can do the spinning itself, closer to the memory.
@@ -144,7 +144,7 @@ void Traffic::abandon() noexcept {
     released = link_->abandon(step.transfer) && released;
     step.transfer.state = COHORT_TRANSFER_DONE;
   }
-  if (!released) snapshots_.forsake();
+  if (!released) snapshots_.quarantine();
 }
 
 }  // namespace cohort::group

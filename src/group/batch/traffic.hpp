@@ -23,7 +23,7 @@ class Traffic {
   static constexpr int any_planned_tag = COHORT_ANY_TAG - 1;
 
   // Collective, once every message is known to have a partner. Fails on all ranks or on none. `devices` may be NULL.
-  void connect(Group &group, std::span<const Exchange> exchanges, int own_tag, DeviceBatch *devices);
+  void connect(Group &group, std::span<const SendRecv> messages, int own_tag, DeviceBatch *devices);
 
   bool leaves_nccl() const { return !copies_.empty() || !channels_.empty() || !steps_.empty(); }
   bool is_empty() const { return !leaves_nccl() && notices_.empty(); }
@@ -56,7 +56,7 @@ class Traffic {
     cohort_transfer_t transfer{};
   };
 
-  std::vector<Partner> list(Group &group, std::span<const Exchange> exchanges, const DeviceBatch *devices);
+  std::vector<Partner> list(Group &group, std::span<const SendRecv> messages, const DeviceBatch *devices);
   void route(Partner &partner, int own_rank, int own_tag, DeviceBatch *devices);
   void launch();
 
@@ -70,8 +70,8 @@ class Traffic {
 
   // Where the group can take a stream, whose work comes first.
   const core::device::Stream *stream_ = nullptr;
-  core::device::Gate gate_;
-  bool is_gated_ = false;
+  core::device::DependencyEvents dependencies_;
+  bool awaits_stream_ = false;
 };
 
 }  // namespace cohort::group

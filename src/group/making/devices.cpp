@@ -11,18 +11,19 @@ using namespace cohort;
 
 namespace {
 
-core::DeviceFacts gather_facts(const group::Roster &roster, const Settings &settings, int rank,
+core::DeviceFacts gather_facts(const group::PeerTable &peer_table, const Settings &settings, int rank,
                                std::string_view carrier) {
   core::DeviceFacts facts;
   facts.rank = rank;
-  facts.ranks = static_cast<int>(roster.size());
-  facts.node = roster[static_cast<size_t>(rank)].placement.node;
+  facts.ranks = static_cast<int>(peer_table.size());
+  facts.node = peer_table[static_cast<size_t>(rank)].placement.node;
   facts.votes = settings.memory == COHORT_MEMORY_ANY;
-  facts.has_nvlink = std::ranges::all_of(
-      roster, [&](const group::Member &member) { return member.has_nvlink && member.placement.node == facts.node; });
+  facts.has_nvlink = std::ranges::all_of(peer_table, [&](const group::Member &member) {
+    return member.has_nvlink && member.placement.node == facts.node;
+  });
   facts.timeout_seconds = settings.timeout_seconds;
   const auto first_without = [&](bool group::Member::*means) {
-    return std::ranges::find(roster, false, means) - roster.begin();
+    return std::ranges::find(peer_table, false, means) - peer_table.begin();
   };
   if (!group::allows(settings.transports, "nccl")) {
     facts.against_nccl = "COHORT_TRANSPORTS leaves out nccl";
@@ -55,17 +56,18 @@ int chosen_device() {
 
 // Local.
 void cohort_group::add_device_runner() {
-  if (std::ranges::none_of(roster_, &group::Member::has_gpu)) {
+  if (std::ranges::none_of(peer_table_, &group::Member::has_gpu)) {
     if (settings_.memory != COHORT_MEMORY_DEVICE) return;
     fail(COHORT_ERR_UNSUPPORTED,
          "the option \"memory\" is COHORT_MEMORY_DEVICE, but no rank has a GPU: ", why_no_gpu());
   }
-  auto runner = std::make_unique<core::DeviceRunner>(gather_facts(roster_, settings_, rank(), message_link_->name()),
-                                                     *front_, *message_link_, engine_, preferences_);
+  auto runner =
+      std::make_unique<core::DeviceRunner>(gather_facts(peer_table_, settings_, rank(), message_link_->name()), *front_,
+                                           *message_link_, engine_, preferences_);
   core::DeviceRunner &added = *runner;
   put_in_front(std::move(runner));
   devices_ = &added;
-  if (roster_[static_cast<size_t>(rank())].has_gpu) {
+  if (peer_table_[static_cast<size_t>(rank())].has_gpu) {
     message_link_ = &engine_.adopt(core::link_for_any_memory(*message_link_, devices_->route()));
   }
 }

@@ -103,7 +103,7 @@ std::unique_ptr<Group> split_level(Group &parent, int level, const cohort_option
       fail(COHORT_ERR_ARGUMENT, "level is ", level,
            "; use COHORT_LEVEL_NODE, COHORT_LEVEL_PACKAGE, COHORT_LEVEL_NUMA or COHORT_LEVEL_L3");
     }
-    return neighbours(parent.roster(), parent.rank(), static_cast<cohort_level_t>(level)).front();
+    return neighbours(parent.peer_table(), parent.rank(), static_cast<cohort_level_t>(level)).front();
   });
 }
 

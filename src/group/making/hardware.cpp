@@ -53,7 +53,7 @@ std::vector<std::string> visible_bus_ids() {
   return bus_ids;
 }
 
-topology::Applicant own_application(const Machine &machine) {
+topology::Candidate own_candidate(const Machine &machine) {
   int world_rank = 0;
   PMPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
   return {topology::local_binding(machine, world_rank), visible_bus_ids()};
@@ -80,11 +80,11 @@ int choose_gpu(const Communicators &comms, int first) {
   const Machine &machine = learn(comms, node, topology::Detail::devices);
   int ordinal = -1;
   exchange(
-      comms, node, [&] { return topology::packed(own_application(machine)); },
+      comms, node, [&] { return topology::packed(own_candidate(machine)); },
       [&](std::string_view bytes) {
-        std::vector<topology::Applicant> applicants(static_cast<size_t>(node.size()));
-        for (topology::Applicant &applicant : applicants) topology::unpack(bytes, applicant);
-        ordinal = topology::assign_gpus(machine, applicants)[static_cast<size_t>(node.rank())];
+        std::vector<topology::Candidate> candidates(static_cast<size_t>(node.size()));
+        for (topology::Candidate &candidate : candidates) topology::unpack(bytes, candidate);
+        ordinal = topology::assign_gpus(machine, candidates)[static_cast<size_t>(node.rank())];
       });
   return ordinal;
 }

@@ -123,10 +123,10 @@ class Meeting {
       std::ranges::sort(missing);
     }
     core::Engine &engine = parent_.engine();
-    throw Error(engine.break_with(
-        Error(COHORT_ERR_TIMEOUT,
-              concat("making a group from group ", engine.label(), " timed out after ", in_seconds(time_limit_), ": ",
-                     with_hosts(parent_.roster(), missing), missing.size() == 1 ? " has" : " have", " not arrived"))));
+    throw Error(engine.break_with(Error(
+        COHORT_ERR_TIMEOUT,
+        concat("making a group from group ", engine.label(), " timed out after ", in_seconds(time_limit_), ": ",
+               with_hosts(parent_.peer_table(), missing), missing.size() == 1 ? " has" : " have", " not arrived"))));
   }
 
   Group &parent_;

@@ -49,9 +49,9 @@ Reception::~Reception() {
   } catch (...) {  // Whoever is left waits until its timeout.
   }
   if (outbox_.empty()) return;
-  for (Parcel &parcel : outbox_) PMPI_Request_free(&parcel.request);
+  for (FusedEntry &entry : outbox_) PMPI_Request_free(&entry.request);
   // MPI may still read them.
-  static auto *const unsent = new (std::nothrow) std::list<Parcel>;
+  static auto *const unsent = new (std::nothrow) std::list<FusedEntry>;
   if (unsent != nullptr) unsent->splice(unsent->end(), outbox_);
 }
 
@@ -69,8 +69,8 @@ void Reception::close_id(uint64_t serial, const Error &reason) {
 }
 
 void Reception::post(const Note &note) {
-  Parcel &parcel = outbox_.emplace_back(Parcel{note, MPI_REQUEST_NULL});
-  mpi::check(PMPI_Isend(&parcel.note, sizeof note, MPI_BYTE, note.peer, core::joining_tag, comm_, &parcel.request),
+  FusedEntry &entry = outbox_.emplace_back(FusedEntry{note, MPI_REQUEST_NULL});
+  mpi::check(PMPI_Isend(&entry.note, sizeof note, MPI_BYTE, note.peer, core::joining_tag, comm_, &entry.request),
              "MPI_Isend");
 }
 
@@ -94,9 +94,9 @@ void Reception::collect() {
     note.peer = status.MPI_SOURCE;
     file(note);
   }
-  outbox_.remove_if([](Parcel &parcel) {
+  outbox_.remove_if([](FusedEntry &entry) {
     int done = 0;
-    mpi::check(PMPI_Test(&parcel.request, &done, MPI_STATUS_IGNORE), "MPI_Test");
+    mpi::check(PMPI_Test(&entry.request, &done, MPI_STATUS_IGNORE), "MPI_Test");
     return done != 0;
   });
 }

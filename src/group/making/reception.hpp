@@ -53,7 +53,7 @@ class Reception {
   std::vector<Note> answers;
 
  private:
-  struct Parcel {
+  struct FusedEntry {
     Note note;
     MPI_Request request;
   };
@@ -63,7 +63,7 @@ class Reception {
   const cohort_site_t &site_;
   MPI_Comm comm_;
   std::set<uint64_t> open_ids_;
-  std::list<Parcel> outbox_;
+  std::list<FusedEntry> outbox_;
 };
 
 }  // namespace cohort::group

@@ -15,10 +15,10 @@
 using namespace cohort;
 
 void cohort_group::set_up() {
-  roster_ = group::call_roll(comms_, settings_);
+  peer_table_ = group::build_peer_table(comms_, settings_);
   std::vector<int> everyone;
   group::together(comms_, [&] {
-    everyone.resize(roster_.size());
+    everyone.resize(peer_table_.size());
     std::iota(everyone.begin(), everyone.end(), 0);
     // Whatever the list of transports says, MPI carries the program's messages if nothing else does, and every wait
     // keeps it moving.
@@ -29,7 +29,8 @@ void cohort_group::set_up() {
   const core::Link *const mpi = message_link_;
   core::Links links;
   const cohort_transport_t *shared = open_links(everyone, links);
-  group::Tiers tiers = group::build_tiers(roster_, shared, *message_link_, preferences_, comms_, engine_);
+  group::GroupHierarchy built =
+      group::build_hierarchy(peer_table_, shared, *message_link_, preferences_, comms_, engine_);
   if (shared == &cohort_shm_transport && message_link_ == mpi) open_mailbox();
 
   group::together(comms_, [&] {
@@ -37,18 +38,18 @@ void cohort_group::set_up() {
       fail(COHORT_ERR_UNSUPPORTED, "COHORT_TRANSPORTS is ", in_quotes(settings_.transports),
            ", which leaves no transport that reaches all ranks; allow mpi");
     }
-    front_ = &team_.emplace(core::Team::Membership{std::move(everyone), rank(), tiers.nodes}, links, preferences_,
-                            std::move(tiers.hierarchy));
+    front_ = &team_.emplace(core::Team::Membership{std::move(everyone), rank(), built.nodes}, links, preferences_,
+                            std::move(built.hierarchy));
     add_device_runner();
     if (settings_.check) put_in_front(std::make_unique<core::Checker>(*front_, *team_, engine_.label()));
-    engine_.set_watch(sentinel_);
+    engine_.set_monitor(watchdog_);
     group::enrol(*this);
   });
   if (settings_.memory == COHORT_MEMORY_DEVICE) bind_device();
   // Last, since an observer that some rank lacked would be waited for.
   if (settings_.report || !settings_.trace.empty()) {
     group::together(comms_, [&] { runners_.reserve(runners_.size() + 1); });
-    put_in_front(group::observation::make_observer(*front_, comms_, roster_, settings_, tag_));
+    put_in_front(group::observation::make_profiler(*front_, comms_, peer_table_, settings_, tag_));
   }
 }
 
@@ -56,7 +57,7 @@ void cohort_group::set_up() {
 const cohort_transport_t *cohort_group::open_links(const std::vector<int> &everyone, core::Links &links) {
   const cohort_transport_t *shared = nullptr;
   const bool is_one_node = std::ranges::all_of(
-      roster_, [&](const group::Member &member) { return member.placement.node == roster_[0].placement.node; });
+      peer_table_, [&](const group::Member &member) { return member.placement.node == peer_table_[0].placement.node; });
   for (const cohort_transport_t *transport : transports_) {
     const bool runs_collectives = transport->start != nullptr;
     if (transport == &cohort_mpi_transport) {
@@ -93,14 +94,14 @@ core::Link *cohort_group::open_link(const cohort_transport_t &transport, const s
 // The program's messages between the ranks of a node then take shared memory. Where it fails, MPI carries them, as it
 // does wherever a buffer may lie on a GPU.
 void cohort_group::open_mailbox() {
-  if (std::ranges::any_of(roster_, &group::Member::has_gpu)) return;
+  if (std::ranges::any_of(peer_table_, &group::Member::has_gpu)) return;
   std::vector<int> near;
-  group::together(comms_, [&] { near = group::neighbours(roster_, rank(), COHORT_LEVEL_NODE); });
+  group::together(comms_, [&] { near = group::neighbours(peer_table_, rank(), COHORT_LEVEL_NODE); });
   if (near.size() == 1) near.clear();
   mailbox_ = group::connect(cohort_shm_mailbox, near, comms_, engine_).link;
   group::together(comms_, [&] {
     if (mailbox_ != nullptr && std::ssize(near) < size())
-      mailbox_ = &engine_.adopt(core::link_by_distance(*mailbox_, *message_link_, near, size()));
+      mailbox_ = &engine_.adopt(core::make_router(*mailbox_, *message_link_, near, size()));
   });
 }
 

@@ -8,31 +8,32 @@
 
 namespace cohort::group {
 
-std::vector<Place> find_places(const std::vector<Level> &levels, int group_rank) {
-  std::vector<Place> places(levels.size());
-  places[0].team.resize(static_cast<size_t>(levels[0].partition.ranks()));
-  std::iota(places[0].team.begin(), places[0].team.end(), 0);
-  places[0].rank = group_rank;
+std::vector<LevelMembership> find_memberships(const std::vector<Level> &levels, int group_rank) {
+  std::vector<LevelMembership> memberships(levels.size());
+  memberships[0].team.resize(static_cast<size_t>(levels[0].partition.ranks()));
+  std::iota(memberships[0].team.begin(), memberships[0].team.end(), 0);
+  memberships[0].rank = group_rank;
   for (size_t i = 0; i < levels.size(); ++i) {
     const core::Partition &partition = levels[i].partition;
-    Place &place = places[i];
-    const int own_part = partition.part_of(place.rank);
-    const int position = partition.position_of(place.rank);
-    for (const int rank : partition.members(own_part)) place.part.push_back(place.team[static_cast<size_t>(rank)]);
+    LevelMembership &membership = memberships[i];
+    const int own_part = partition.part_of(membership.rank);
+    const int position = partition.position_of(membership.rank);
+    for (const int rank : partition.members(own_part))
+      membership.part.push_back(membership.team[static_cast<size_t>(rank)]);
     if (levels[i].is_last() || position >= partition.smallest()) break;
 
-    Place &rail = places[i + 1];
+    LevelMembership &rail = memberships[i + 1];
     rail.rank = own_part;
     for (int part = 0; part < partition.parts(); ++part) {
-      rail.team.push_back(place.team[static_cast<size_t>(partition.members(part)[static_cast<size_t>(position)])]);
+      rail.team.push_back(membership.team[static_cast<size_t>(partition.members(part)[static_cast<size_t>(position)])]);
     }
   }
-  return places;
+  return memberships;
 }
 
 // From the top down, since each level's team is the rail of the one before.
-std::unique_ptr<core::Hierarchy> assemble(std::vector<Level> levels, std::vector<Place> places, core::Link &messages,
-                                          const core::Preferences &preferences) {
+std::unique_ptr<core::Hierarchy> assemble(std::vector<Level> levels, std::vector<LevelMembership> memberships,
+                                          core::Link &messages, const core::Preferences &preferences) {
   const auto new_team = [&](std::vector<int> members, int rank, int nodes, core::Link *shared,
                             std::unique_ptr<core::Hierarchy> hierarchy) {
     return std::make_unique<core::Team>(core::Team::Membership{std::move(members), rank, nodes, false},
@@ -41,44 +42,46 @@ std::unique_ptr<core::Hierarchy> assemble(std::vector<Level> levels, std::vector
   std::unique_ptr<core::Team> rail;
   for (size_t i = levels.size() - 1;; --i) {
     Level &level = levels[i];
-    Place &place = places[i];
-    if (place.team.empty()) continue;
+    LevelMembership &membership = memberships[i];
+    if (membership.team.empty()) continue;
     if (level.is_last()) {
-      rail = new_team(std::move(place.team), place.rank, level.nodes, place.part_link, nullptr);
+      rail = new_team(std::move(membership.team), membership.rank, level.nodes, membership.part_link, nullptr);
       continue;
     }
-    auto local = new_team(std::move(place.part), level.partition.position_of(place.rank), 1, place.part_link, nullptr);
+    auto local = new_team(std::move(membership.part), level.partition.position_of(membership.rank), 1,
+                          membership.part_link, nullptr);
     const bool divides_nodes = level.divides_nodes();
-    auto hierarchy = std::make_unique<core::Hierarchy>(std::move(level.partition), place.rank, divides_nodes,
+    auto hierarchy = std::make_unique<core::Hierarchy>(std::move(level.partition), membership.rank, divides_nodes,
                                                        std::move(local), std::move(rail));
     if (i == 0) return hierarchy;
-    rail = new_team(std::move(place.team), place.rank, level.nodes, nullptr, std::move(hierarchy));
+    rail = new_team(std::move(membership.team), membership.rank, level.nodes, nullptr, std::move(hierarchy));
   }
 }
 
-Tiers build_tiers(const Roster &roster, const cohort_transport_t *shared, core::Link &messages,
-                  const core::Preferences &preferences, const Communicators &comms, core::Engine &engine) {
+GroupHierarchy build_hierarchy(const PeerTable &peer_table, const cohort_transport_t *shared, core::Link &messages,
+                               const core::Preferences &preferences, const Communicators &comms, core::Engine &engine) {
   std::vector<Level> levels;
-  std::vector<Place> places;
+  std::vector<LevelMembership> memberships;
   together(comms, [&] {
-    std::vector<topology::Placement> placements(roster.size());
-    std::ranges::transform(roster, placements.begin(), &Member::placement);
+    std::vector<topology::Placement> placements(peer_table.size());
+    std::ranges::transform(peer_table, placements.begin(), &Member::placement);
     levels = find_levels(std::move(placements), shared != nullptr);
-    places = find_places(levels, comms.rank());
+    memberships = find_memberships(levels, comms.rank());
   });
-  Tiers tiers;
-  tiers.nodes = levels[0].nodes;
-  if (levels.size() == 1) return tiers;
+  GroupHierarchy built;
+  built.nodes = levels[0].nodes;
+  if (levels.size() == 1) return built;
 
   for (size_t i = 0; i < levels.size() && shared != nullptr; ++i) {
     if (levels[i].is_last() && levels[i].nodes > 1) break;
-    const std::span<const int> part = places[i].part;
+    const std::span<const int> part = memberships[i].part;
     const Connection connection = connect(*shared, part.size() > 1 ? part : part.first(0), comms, engine);
-    places[i].part_link = connection.link;
+    memberships[i].part_link = connection.link;
     together(comms, [&] { warn_of_trouble(*shared, connection, comms.rank() == 0); });
   }
-  together(comms, [&] { tiers.hierarchy = assemble(std::move(levels), std::move(places), messages, preferences); });
-  return tiers;
+  together(comms,
+           [&] { built.hierarchy = assemble(std::move(levels), std::move(memberships), messages, preferences); });
+  return built;
 }
 
 }  // namespace cohort::group

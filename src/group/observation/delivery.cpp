@@ -17,7 +17,7 @@ using mpi::check;
 size_t most_events(size_t ranks) { return std::clamp<size_t>((size_t{1} << 20) / ranks, 1, size_t{1} << 16); }
 
 std::mutex mutex;
-auto &under_way = *new std::unique_ptr<Delivery>;  // never destroyed: programs end MPI from exit handlers
+auto &under_way = *new std::unique_ptr<ProfileGather>;  // never destroyed: programs end MPI from exit handlers
 
 template <class Step>
 bool is_over_after(Step step) noexcept {
@@ -32,12 +32,12 @@ bool is_over_after(Step step) noexcept {
 // Says whether none is left.
 bool advance_all() noexcept {
   const std::lock_guard lock(mutex);
-  for (std::unique_ptr<Delivery> *place = &under_way; *place != nullptr;) {
-    Delivery &delivery = **place;
-    if (is_over_after([&] { return delivery.advance(); })) {
-      *place = std::move(delivery.next);
+  for (std::unique_ptr<ProfileGather> *place = &under_way; *place != nullptr;) {
+    ProfileGather &gather = **place;
+    if (is_over_after([&] { return gather.advance(); })) {
+      *place = std::move(gather.next);
     } else {
-      place = &delivery.next;
+      place = &gather.next;
     }
   }
   return under_way == nullptr;
@@ -45,38 +45,38 @@ bool advance_all() noexcept {
 
 }  // namespace
 
-Delivery::Delivery(int rank, Roster roster, const Settings &settings, std::string tag)
+ProfileGather::ProfileGather(int rank, PeerTable peer_table, const Settings &settings, std::string tag)
     : rank_(rank),
-      roster_(std::move(roster)),
+      peer_table_(std::move(peer_table)),
       tag_(std::move(tag)),
       reports_(settings.report),
       traces_(!settings.trace.empty()),
-      ledger_(traces_ ? most_events(roster_.size()) : 0) {
+      counters_(traces_ ? most_events(peer_table_.size()) : 0) {
   requests_.reserve(4);
   if (rank != 0 || !traces_) return;
   file_.emplace(settings.trace);
-  event_counts_.resize(roster_.size());
-  lengths_.resize(roster_.size());
-  places_.resize(roster_.size());
+  event_counts_.resize(peer_table_.size());
+  lengths_.resize(peer_table_.size());
+  places_.resize(peer_table_.size());
   // Only the pages that get events cost memory.
-  events_ = std::make_unique_for_overwrite<Event[]>(most_events(roster_.size()) * roster_.size());
+  events_ = std::make_unique_for_overwrite<Event[]>(most_events(peer_table_.size()) * peer_table_.size());
 }
 
-Delivery::~Delivery() {
+ProfileGather::~ProfileGather() {
   if (comm_ != MPI_COMM_NULL) PMPI_Comm_free(&comm_);
 }
 
-void Delivery::connect(MPI_Comm comm) {
+void ProfileGather::connect(MPI_Comm comm) {
   MPI_Comm copy = MPI_COMM_NULL;
   check(PMPI_Comm_dup(comm, &copy), "MPI_Comm_dup");
   comm_ = copy;
 }
 
-void Delivery::start() {
+void ProfileGather::start() {
   ended_ = now();
   if (reports_) {
-    own_extremes_ = extremes_of(ledger_.totals(), rank_);
-    check(PMPI_Ireduce(&ledger_.totals(), &summary_.sums, sizeof(Totals) / sizeof(double), MPI_DOUBLE, MPI_SUM, 0,
+    own_extremes_ = extremes_of(counters_.totals(), rank_);
+    check(PMPI_Ireduce(&counters_.totals(), &summary_.sums, sizeof(Totals) / sizeof(double), MPI_DOUBLE, MPI_SUM, 0,
                        comm_, &requests_.emplace_back()),
           "MPI_Ireduce");
     check(PMPI_Ireduce(&own_extremes_, &summary_.extremes, sizeof(Extremes) / sizeof(Located), MPI_DOUBLE_INT,
@@ -84,8 +84,8 @@ void Delivery::start() {
           "MPI_Ireduce");
   }
   if (traces_) {
-    own_events_ = ledger_.close_events();
-    own_event_count_ = ledger_.event_count();
+    own_events_ = counters_.close_events();
+    own_event_count_ = counters_.event_count();
     check(PMPI_Igather(&own_event_count_, 1, MPI_UINT64_T, event_counts_.data(), 1, MPI_UINT64_T, 0, comm_,
                        &requests_.emplace_back()),
           "MPI_Igather");
@@ -93,11 +93,12 @@ void Delivery::start() {
   }
 }
 
-void Delivery::start_gathering_events() {
+void ProfileGather::start_gathering_events() {
   int end = 0;
   for (size_t i = 0; i < lengths_.size(); ++i) {
     places_[i] = end;
-    lengths_[i] = static_cast<int>(std::min<uint64_t>(event_counts_[i], most_events(roster_.size())) * sizeof(Event));
+    lengths_[i] =
+        static_cast<int>(std::min<uint64_t>(event_counts_[i], most_events(peer_table_.size())) * sizeof(Event));
     end += lengths_[i];
   }
   check(PMPI_Igatherv(own_events_.data(), static_cast<int>(own_events_.size_bytes()), MPI_BYTE, events_.get(),
@@ -106,7 +107,7 @@ void Delivery::start_gathering_events() {
   is_gathering_events_ = true;
 }
 
-bool Delivery::advance() {
+bool ProfileGather::advance() {
   for (MPI_Request &request : requests_) {
     int done = 0;
     check(PMPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
@@ -120,35 +121,35 @@ bool Delivery::advance() {
   return true;
 }
 
-void Delivery::publish() {
+void ProfileGather::publish() {
   if (reports_) {
     const double seconds = static_cast<double>(ended_ - began_) * 1e-9;
-    std::fputs(report_on(tag_, roster_, seconds, summary_, ledger_).c_str(), stderr);
+    std::fputs(report_on(tag_, peer_table_, seconds, summary_, counters_).c_str(), stderr);
   }
   if (!traces_) return;
   std::vector<Track> tracks;
-  for (size_t i = 0; i < roster_.size(); ++i) {
+  for (size_t i = 0; i < peer_table_.size(); ++i) {
     const std::span<const Event> events(&events_[places_[i] / sizeof(Event)], lengths_[i] / sizeof(Event));
-    tracks.push_back({&roster_[i], events, event_counts_[i] - events.size()});
+    tracks.push_back({&peer_table_[i], events, event_counts_[i] - events.size()});
   }
   file_->append(tag_, began_, tracks);
 }
 
-void deliver(std::unique_ptr<Delivery> delivery) noexcept {
+void start_gather(std::unique_ptr<ProfileGather> gather) noexcept {
   // What has started before a failure may still use the delivery's memory.
   is_over_after([&] {
-    delivery->start();
+    gather->start();
     return false;
   });
   {
     const std::lock_guard lock(mutex);
-    std::unique_ptr<Delivery> *end = &under_way;
+    std::unique_ptr<ProfileGather> *end = &under_way;
     while (*end != nullptr) end = &(*end)->next;
-    *end = std::move(delivery);
+    *end = std::move(gather);
   }
   advance_all();
 }
 
-void finish_deliveries() noexcept { core::wait_until(advance_all); }
+void finish_gathers() noexcept { core::wait_until(advance_all); }
 
 }  // namespace cohort::group::observation

@@ -12,34 +12,34 @@
 
 namespace cohort::group::observation {
 
-class Delivery {
+class ProfileGather {
  public:
   // Local. Takes all the memory that it will need to keep in step with the other ranks.
-  Delivery(int rank, Roster roster, const Settings &settings, std::string tag);
-  Delivery(const Delivery &) = delete;
-  ~Delivery();
+  ProfileGather(int rank, PeerTable peer_table, const Settings &settings, std::string tag);
+  ProfileGather(const ProfileGather &) = delete;
+  ~ProfileGather();
 
   // Collective.
   void connect(MPI_Comm comm);
-  Ledger &ledger() { return ledger_; }
+  Counters &counters() { return counters_; }
 
   void start();
   // Says whether it is done.
   bool advance();
 
-  std::unique_ptr<Delivery> next;  // among those under way
+  std::unique_ptr<ProfileGather> next;  // among those under way
 
  private:
   void start_gathering_events();
   void publish();
 
   int rank_;
-  Roster roster_;
+  PeerTable peer_table_;
   std::string tag_;
   bool reports_, traces_;
   int64_t began_ = now();
   int64_t ended_ = 0;
-  Ledger ledger_;
+  Counters counters_;
   MPI_Comm comm_ = MPI_COMM_NULL;
   std::vector<MPI_Request> requests_;
 
@@ -56,9 +56,9 @@ class Delivery {
   std::unique_ptr<Event[]> events_;
 };
 
-void deliver(std::unique_ptr<Delivery> delivery) noexcept;
+void start_gather(std::unique_ptr<ProfileGather> gather) noexcept;
 
 // For the end of MPI, once all groups have ended.
-void finish_deliveries() noexcept;
+void finish_gathers() noexcept;
 
 }  // namespace cohort::group::observation

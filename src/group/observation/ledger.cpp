@@ -34,7 +34,7 @@ size_t row_of(const cohort_signature_t &signature) {
 
 const char *row_name(size_t row) { return row == 0 ? "batch" : core::traits_of(static_cast<int>(row)).name; }
 
-void Ledger::note(const Event &event, bool all_ranks_meet) {
+void Counters::note(const Event &event, bool all_ranks_meet) {
   const size_t row = row_of(event.signature);
   const double seconds = static_cast<double>(event.duration) * 1e-9;
   // A batch may take several exchanges.
@@ -48,7 +48,7 @@ void Ledger::note(const Event &event, bool all_ranks_meet) {
   if (!lists(list, event.transport.data())) list.append(list.empty() ? "" : ",").append(event.transport.data());
 }
 
-void Ledger::note_meeting(double seconds) {
+void Counters::note_meeting(double seconds) {
   std::array<double, Totals::window_count> &windows = totals_.windows;
   if (meetings_ == window_length_ * windows.size()) {
     for (size_t i = 0; i < windows.size(); ++i)
@@ -58,7 +58,7 @@ void Ledger::note_meeting(double seconds) {
   windows[meetings_++ / window_length_] += seconds;
 }
 
-std::span<Event> Ledger::close_events() {
+std::span<Event> Counters::close_events() {
   const std::span kept(events_.get(), std::min<uint64_t>(event_count_, most_events_));
   if (event_count_ > most_events_)
     std::rotate(kept.data(), &kept[event_count_ % most_events_], kept.data() + kept.size());

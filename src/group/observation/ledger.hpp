@@ -35,10 +35,10 @@ struct Totals {
   std::array<double, window_count> windows{};
 };
 
-class Ledger {
+class Counters {
  public:
   // It keeps the last `most_events` events.
-  explicit Ledger(size_t most_events)
+  explicit Counters(size_t most_events)
       : most_events_(most_events), events_(std::make_unique_for_overwrite<Event[]>(most_events)) {}
 
   void note(const Event &event, bool all_ranks_meet);

@@ -10,7 +10,7 @@
 namespace cohort::group::observation {
 
 // Collective. Fails on all ranks or on none. Destroying the observer sends its notes to rank 0, and waits for nobody.
-std::unique_ptr<core::Runner> make_observer(core::Runner &next, const Communicators &comms, const Roster &roster,
+std::unique_ptr<core::Runner> make_profiler(core::Runner &next, const Communicators &comms, const PeerTable &peer_table,
                                             const Settings &settings, const std::string &tag);
 
 }  // namespace cohort::group::observation

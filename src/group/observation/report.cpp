@@ -16,7 +16,7 @@ std::string formatted(const char *format, Values... values) {
   return text.data();
 }
 
-std::string rows_of(const Summary &summary, const Ledger &own, double ranks) {
+std::string rows_of(const Summary &summary, const Counters &own, double ranks) {
   std::string text;
   for (size_t row = 0; row < row_count; ++row) {
     if (own.totals().calls[row] == 0) continue;
@@ -30,10 +30,10 @@ std::string rows_of(const Summary &summary, const Ledger &own, double ranks) {
 }
 
 // In each window, the rank that spent the least time is charged with what the others spent beyond that.
-std::string latecomers_of(const Summary &summary, const Roster &roster) {
+std::string latecomers_of(const Summary &summary, const PeerTable &peer_table) {
   constexpr size_t most_named = 5;
   constexpr double least_seconds = 1e-3;
-  const auto ranks = static_cast<double>(roster.size());
+  const auto ranks = static_cast<double>(peer_table.size());
   std::map<int, double> delays;
   for (size_t i = 0; i < Totals::window_count && ranks > 1; ++i) {
     const Located &last = summary.extremes.windows[i];
@@ -45,7 +45,8 @@ std::string latecomers_of(const Summary &summary, const Roster &roster) {
   std::string text;
   for (const auto &[rank, seconds] : worst) {
     if (seconds < least_seconds) break;
-    text += concat(formatted("cohort:   the others waited %.3f s for ", seconds), with_hosts(roster, {&rank, 1}), "\n");
+    text +=
+        concat(formatted("cohort:   the others waited %.3f s for ", seconds), with_hosts(peer_table, {&rank, 1}), "\n");
   }
   return text;
 }
@@ -59,15 +60,15 @@ Extremes extremes_of(const Totals &totals, int rank) {
   return extremes;
 }
 
-std::string report_on(const std::string &tag, const Roster &roster, double seconds, const Summary &summary,
-                      const Ledger &own) {
-  const std::string rows = rows_of(summary, own, static_cast<double>(roster.size()));
+std::string report_on(const std::string &tag, const PeerTable &peer_table, double seconds, const Summary &summary,
+                      const Counters &own) {
+  const std::string rows = rows_of(summary, own, static_cast<double>(peer_table.size()));
   if (rows.empty()) return {};
-  return concat("cohort: report on ", tag.empty() ? "a group" : "group " + in_quotes(tag), " of ", roster.size(),
-                roster.size() == 1 ? " rank" : " ranks", formatted(", which lasted %.3f s\n", seconds),
+  return concat("cohort: report on ", tag.empty() ? "a group" : "group " + in_quotes(tag), " of ", peer_table.size(),
+                peer_table.size() == 1 ? " rank" : " ranks", formatted(", which lasted %.3f s\n", seconds),
                 formatted("cohort:   %-15s %10s %14s %12s %12s %7s  transport\n", "collective", "calls", "bytes",
                           "mean (s)", "most (s)", "on rank"),
-                rows, latecomers_of(summary, roster));
+                rows, latecomers_of(summary, peer_table));
 }
 
 }  // namespace cohort::group::observation

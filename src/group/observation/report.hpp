@@ -26,7 +26,7 @@ struct Summary {
 };
 
 // Whole lines, or nothing for a group that ran no collective. `own` is any one rank's ledger.
-std::string report_on(const std::string &tag, const Roster &roster, double seconds, const Summary &summary,
-                      const Ledger &own);
+std::string report_on(const std::string &tag, const PeerTable &peer_table, double seconds, const Summary &summary,
+                      const Counters &own);
 
 }  // namespace cohort::group::observation

@@ -18,7 +18,7 @@ size_t rivals(const Node &node, const Rank &rank) {
   return std::ranges::count_if(node.ranks, [&](const Rank &other) { return overlap(rank, other); });
 }
 
-bool is_crowded(const Node &node, const Rank &rank) {
+bool is_oversubscribed(const Node &node, const Rank &rank) {
   const auto is_confined = [&](const Rank &other) { return std::ranges::includes(rank.cpus, other.cpus); };
   return !rank.cpus.empty() && std::ranges::count_if(node.ranks, is_confined) > std::ssize(rank.cpus);
 }
@@ -54,7 +54,7 @@ constexpr Rule rules[] = {
     {"unbound", is_unbound,
      "not bound to cores of their own, so they may wander from their memory and GPU. Use mpiexec --bind-to core, or "
      "srun --cpu-bind=cores."},
-    {"crowded", is_crowded,
+    {"crowded", is_oversubscribed,
      "more ranks than hardware threads to run them, so they take turns. Start fewer ranks a node, or give each its own "
      "core."},
     {"far_gpu", is_far_from_gpu,
