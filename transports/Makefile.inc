@@ -10,23 +10,23 @@ libinternal_la_SOURCES += \
 
 shm_sources = \
   %D%/shm/attachment.cpp %D%/shm/attachment.hpp \
-  %D%/shm/board.cpp %D%/shm/board.hpp \
-  %D%/shm/channel.cpp %D%/shm/channel.hpp \
-  %D%/shm/chunked.hpp \
-  %D%/shm/conduits.cpp %D%/shm/conduits.hpp \
   %D%/shm/copy.cpp %D%/shm/copy.hpp \
-  %D%/shm/layout.hpp \
-  %D%/shm/letterbox.cpp %D%/shm/letterbox.hpp \
-  %D%/shm/link.cpp \
+  %D%/shm/descriptor_socket.cpp %D%/shm/descriptor_socket.hpp \
   %D%/shm/liveness.cpp %D%/shm/liveness.hpp \
-  %D%/shm/long_fold.cpp %D%/shm/long_fold.hpp \
-  %D%/shm/mailbox.cpp %D%/shm/mailbox.hpp \
-  %D%/shm/patterns.hpp \
-  %D%/shm/pipeline.cpp %D%/shm/pipeline.hpp \
-  %D%/shm/progress.hpp \
-  %D%/shm/segment.cpp %D%/shm/segment.hpp \
-  %D%/shm/shape.hpp \
-  %D%/shm/single.hpp
+  %D%/shm/shared_file.cpp %D%/shm/shared_file.hpp \
+  %D%/shm/collectives/call_state.hpp \
+  %D%/shm/collectives/call_view.hpp \
+  %D%/shm/collectives/chunked.hpp \
+  %D%/shm/collectives/collective_segment.cpp %D%/shm/collectives/collective_segment.hpp \
+  %D%/shm/collectives/dataflow.hpp \
+  %D%/shm/collectives/link.cpp \
+  %D%/shm/collectives/long_fold.cpp %D%/shm/collectives/long_fold.hpp \
+  %D%/shm/collectives/pipeline.cpp %D%/shm/collectives/pipeline.hpp \
+  %D%/shm/collectives/segment_layout.hpp \
+  %D%/shm/collectives/single.hpp \
+  %D%/shm/messages/channel.cpp %D%/shm/messages/channel.hpp \
+  %D%/shm/messages/conduits.cpp %D%/shm/messages/conduits.hpp \
+  %D%/shm/messages/mailbox.cpp %D%/shm/messages/mailbox.hpp
 
 # ---- Loadable modules ----
 moduledir = $(libdir)/cohort

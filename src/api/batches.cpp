@@ -1,5 +1,5 @@
 // The entry points of batches and plans.
-#include "group/batch/plan.hpp"
+#include "batch/plan.hpp"
 
 namespace {
 
@@ -20,14 +20,14 @@ cohort_result_t cohort_batch_begin(cohort_group_t group) {
 
 cohort_result_t cohort_batch_end(cohort_group_t group, cohort_request_t *request) {
   if (request != nullptr) *request = nullptr;
-  return guarded(__func__, [&] { group::end_batch(given(group), request); });
+  return guarded(__func__, [&] { batch::end_batch(given(group), request); });
 }
 
 cohort_result_t cohort_batch_end_plan(cohort_group_t group, cohort_plan_t *plan) {
   if (plan != nullptr) *plan = nullptr;
   return guarded(__func__, [&] {
-    std::unique_ptr<group::Plan> made =
-        group::end_batch_as_plan(given(group), plan == nullptr ? "plan is NULL" : nullptr);
+    std::unique_ptr<batch::Plan> made =
+        batch::end_batch_as_plan(given(group), plan == nullptr ? "plan is NULL" : nullptr);
     required(plan, "plan") = made.release();
   });
 }

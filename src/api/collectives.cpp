@@ -1,6 +1,6 @@
 // The entry points of the collectives.
 #include "api/description.hpp"
-#include "group/batch/batch.hpp"
+#include "batch/batch.hpp"
 
 namespace {
 
@@ -10,26 +10,26 @@ template <cohort_collective_t collective>
 [[gnu::always_inline]] inline cohort_result_t enter(const char *function, const api::Arguments &arguments,
                                                     cohort_group_t handle, cohort_request_t *request,
                                                     api::Blocks send_blocks = {}, api::Blocks recv_blocks = {}) {
-  static constexpr core::CollectiveTraits traits = core::traits_of(collective);
+  static constexpr CollectiveTraits traits = traits_of(collective);
   if (request != nullptr) *request = nullptr;
   return guarded(
       function, [&]() __attribute__((always_inline)) {
         group::Group &group = group::usable(handle);
-        const auto describe = [&](core::Call & call, uint64_t sequence) __attribute__((always_inline)) {
-          new (&call)
-              core::Call(api::describe_call(collective, traits, arguments, group.rank(), group.size(), sequence));
+        const auto describe = [&](collectives::Call & call, uint64_t sequence) __attribute__((always_inline)) {
+          new (&call) collectives::Call(
+              api::describe_call(collective, traits, arguments, group.rank(), group.size(), sequence));
           if constexpr (traits.varies) {
             return api::check_blocks(call, send_blocks, recv_blocks, group.rank(), group.size());
           } else {
             api::check_buffers(collective, traits, call, group.rank(), group.size());
-            return core::BlockArrays();
+            return collectives::BlockArrays();
           }
         };
-        if (group::Batch *batch = group.recorder().open_batch()) {
+        if (batch::Batch *batch = group.recorder().open_batch()) {
           return batch->add_collective<collective>(function, request, describe);
         }
-        core::Call call;
-        core::BlockArrays layout = describe(call, group.next_sequence());
+        collectives::Call call;
+        collectives::BlockArrays layout = describe(call, group.next_sequence());
         if (request == nullptr) {
           group.run(call);
         } else {

@@ -71,8 +71,8 @@ bool is_in_place(const BlockList &send, const BlockList &recv, bool both_per_ran
 }
 
 // Blocks that are only read may overlap each other.
-[[gnu::noinline]] void check_overlap(const BlockList &send, const BlockList &recv, const core::Call &call) {
-  const core::CollectiveTraits &traits = call.traits();
+[[gnu::noinline]] void check_overlap(const BlockList &send, const BlockList &recv, const collectives::Call &call) {
+  const CollectiveTraits &traits = call.traits();
   pool::Vector<Interval> intervals;
   intervals.reserve(send.counts.size() + recv.counts.size());
   for (size_t i = 0; i < send.counts.size(); ++i) {
@@ -97,7 +97,7 @@ bool is_in_place(const BlockList &send, const BlockList &recv, bool both_per_ran
 
 }  // namespace
 
-void raise_overlap(const core::CollectiveTraits &traits) {
+void raise_overlap(const CollectiveTraits &traits) {
   const char *remedy = traits.send.per_rank == traits.recv.per_rank ? "pass the same pointer for both"
                        : traits.send.per_rank                       ? "pass this rank's own block of send as recv"
                                                                     : "pass this rank's own block of recv as send";
@@ -105,18 +105,18 @@ void raise_overlap(const core::CollectiveTraits &traits) {
        traits.varies && traits.send.per_rank && traits.recv.per_rank ? ", with the same counts and offsets" : "");
 }
 
-[[gnu::flatten]] core::BlockArrays check_blocks(core::Call &call, Blocks send_blocks, Blocks recv_blocks, int rank,
-                                                int size) {
-  const core::CollectiveTraits &traits = call.traits();
+[[gnu::flatten]] collectives::BlockArrays check_blocks(collectives::Call &call, Blocks send_blocks, Blocks recv_blocks,
+                                                       int rank, int size) {
+  const CollectiveTraits &traits = call.traits();
   const auto ranks = static_cast<size_t>(size);
   const bool both_per_rank = traits.send.per_rank && traits.recv.per_rank;
   const bool is_root = rank == call.root;
   const bool has_arrays = !traits.is_rooted() || is_root;
-  core::BlockArrays layout(!has_arrays ? 0 : both_per_rank ? 4 * ranks : 2 * ranks);
+  collectives::BlockArrays layout(!has_arrays ? 0 : both_per_rank ? 4 * ranks : 2 * ranks);
 
   static constexpr size_t zero = 0;
   std::span<size_t> room(layout);
-  const auto buffer = [&](core::Side side, const void *base, Blocks blocks, const char *counts_name) -> BlockList {
+  const auto buffer = [&](Side side, const void *base, Blocks blocks, const char *counts_name) -> BlockList {
     if (!uses(side, is_root)) return {};
     if (!side.per_rank) return {base, {&call.count, 1}, {&zero, 1}, 0, call.element_size};
     const std::span counts = room.first(ranks);

@@ -4,7 +4,7 @@
 #include <memory>
 
 #include "api/arguments.hpp"
-#include "core/call.hpp"
+#include "collectives/call.hpp"
 
 namespace cohort::api {
 
@@ -24,17 +24,17 @@ struct Blocks {
   const size_t *offsets = nullptr;
 };
 
-constexpr bool uses(core::Side side, bool is_root) {
-  return side.users == core::Side::everyone || (side.users == core::Side::root && is_root);
+constexpr bool uses(Side side, bool is_root) {
+  return side.users == Side::everyone || (side.users == Side::root && is_root);
 }
 
-[[noreturn]] void raise_overlap(const core::CollectiveTraits &traits);
+[[noreturn]] void raise_overlap(const CollectiveTraits &traits);
 
 // Everything but the buffers' sizes and places. Inlined, so that for constant traits most of it falls away.
-[[gnu::always_inline]] inline core::Call describe_call(cohort_collective_t collective,
-                                                       const core::CollectiveTraits traits, const Arguments &arguments,
-                                                       int rank, int size, uint64_t sequence) {
-  core::Call call;
+[[gnu::always_inline]] inline collectives::Call describe_call(cohort_collective_t collective,
+                                                              const CollectiveTraits traits, const Arguments &arguments,
+                                                              int rank, int size, uint64_t sequence) {
+  collectives::Call call;
   call.collective = collective;
   call.element_size = collective == COHORT_BARRIER ? 0 : reduce::element_size(arguments.dtype);
   // In place: a copy would read back what has just been stored, in wider loads, which stalls for about 10 ns.
@@ -65,26 +65,24 @@ constexpr bool uses(core::Side side, bool is_root) {
 }
 
 // For a call whose blocks have one size. Finds out whether it is in place.
-[[gnu::always_inline]] inline void check_buffers(cohort_collective_t collective, const core::CollectiveTraits traits,
-                                                 core::Call &call, int rank, int size) {
+[[gnu::always_inline]] inline void check_buffers(cohort_collective_t collective, const CollectiveTraits traits,
+                                                 collectives::Call &call, int rank, int size) {
   const size_t block = bytes_of(call.count, call.element_size);
   // Also where this rank holds one block, so that all ranks refuse.
   const size_t whole =
       traits.send.per_rank || traits.recv.per_rank ? bytes_of(block, static_cast<size_t>(size)) : block;
-  const auto extent = [&](core::Side side) {
-    return !uses(side, rank == call.root) ? 0 : side.per_rank ? whole : block;
-  };
+  const auto extent = [&](Side side) { return !uses(side, rank == call.root) ? 0 : side.per_rank ? whole : block; };
   const size_t send_bytes = extent(traits.send);
   const size_t recv_bytes = collective == COHORT_EXSCAN && rank == 0 && call.recv == nullptr ? 0 : extent(traits.recv);
   require_buffer(call.send, send_bytes, "send");
   require_buffer(call.recv, recv_bytes, "recv");
   if (!overlap(call.send, send_bytes, call.recv, recv_bytes)) return;
-  const auto own = [&](core::Side side) { return side.per_rank ? block * static_cast<size_t>(rank) : 0; };
+  const auto own = [&](Side side) { return side.per_rank ? block * static_cast<size_t>(rank) : 0; };
   if (address(call.send) + own(traits.send) != address(call.recv) + own(traits.recv)) raise_overlap(call.traits());
   call.in_place = 1;
 }
 
 // The same for a v form. The call points into the result.
-core::BlockArrays check_blocks(core::Call &call, Blocks send, Blocks recv, int rank, int size);
+collectives::BlockArrays check_blocks(collectives::Call &call, Blocks send, Blocks recv, int rank, int size);
 
 }  // namespace cohort::api

@@ -2,9 +2,9 @@
 #include <mutex>
 #include <set>
 
-#include "devices/by_nccl.hpp"
-#include "devices/set.hpp"
-#include "group/making/catalog.hpp"
+#include "bootstrap/transports.hpp"
+#include "device_sets/by_nccl.hpp"
+#include "device_sets/set.hpp"
 #include "support/settings.hpp"
 #include "support/sized.hpp"
 
@@ -12,7 +12,7 @@ using namespace cohort;
 
 namespace {
 
-bool may_use_nccl() { return group::allows(settings_from_environment(false).transports, "nccl"); }
+bool may_use_nccl() { return bootstrap::allows(settings_from_environment(false).transports, "nccl"); }
 
 size_t checked_size(int size) {
   if (size < 1) fail(COHORT_ERR_ARGUMENT, "size is ", size, ", but a set needs a member");
@@ -26,8 +26,8 @@ const char *kept_for_ever(std::string text) {
   return texts.insert(std::move(text)).first->c_str();
 }
 
-cohort_result_t enter(const char *function, cohort_device_set_t set, const devices::Arguments &arguments) {
-  return guarded(function, [&] { devices::usable(set).run(arguments); });
+cohort_result_t enter(const char *function, cohort_device_set_t set, const device_sets::Arguments &arguments) {
+  return guarded(function, [&] { device_sets::usable(set).run(arguments); });
 }
 
 }  // namespace
@@ -79,10 +79,10 @@ cohort_result_t cohort_device_set_query(void *const *buffers, int size, cohort_d
       const int kind = op != 0 ? reduce::Reduction(dtype, op).operator_kind() : 0;
       std::vector<int> members;
       for (void *buffer : std::span(&required(buffers, "buffers"), checked_size(size))) {
-        members.push_back(core::device::owner(buffer));
+        members.push_back(gpu::owner(buffer));
       }
-      std::string obstacle = devices::against_nccl(members, may_use_nccl());
-      if (obstacle.empty() && !devices::nccl_takes(dtype, op)) {
+      std::string obstacle = device_sets::against_nccl(members, may_use_nccl());
+      if (obstacle.empty() && !device_sets::nccl_takes(dtype, op)) {
         obstacle = concat("NCCL has no ", reduce::operator_label(kind), " of ",
                           reduce::type_label(reduce::type_kind(dtype), element_size), " that gives Cohort's results");
       }

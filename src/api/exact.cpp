@@ -1,8 +1,8 @@
 // The entry points of exact sums and accumulators.
 #include "api/arguments.hpp"
-#include "core/device/exact_staging.hpp"
-#include "group/batch/batch.hpp"
-#include "group/exact_sums.hpp"
+#include "batch/batch.hpp"
+#include "exact/gpu_staging.hpp"
+#include "exact/sums.hpp"
 
 namespace {
 
@@ -42,21 +42,21 @@ cohort_result_t enter(const char *function, cohort_group_t handle, cohort_reques
   if (request != nullptr) *request = nullptr;
   return guarded(function, [&] {
     group::Group &group = group::usable(handle);
-    if (group::Batch *batch = group.recorder().open_batch()) {
+    if (batch::Batch *batch = group.recorder().open_batch()) {
       return batch->add_exact_sum(function, request, describe);
     }
     const uint64_t sequence = group.next_sequence();
-    group::ExactCall call = describe();
+    exact::ExactCall call = describe();
     call.sequence = sequence;
     if (request == nullptr) {
-      group::run_exact(group, call);
+      exact::run_exact(group, call);
     } else {
-      *request = group::start_exact(group, call);
+      *request = exact::start_exact(group, call);
     }
   });
 }
 
-group::ExactCall one_sum(int kind, const reduce::Terms &terms, void *result, const char *name) {
+exact::ExactCall one_sum(int kind, const reduce::Terms &terms, void *result, const char *name) {
   api::require_buffer(result, reduce::element_size(terms.dtype), name);
   return {.kind = kind, .terms = terms, .accumulators = {}, .results = result, .dtype = terms.dtype};
 }
@@ -64,12 +64,12 @@ group::ExactCall one_sum(int kind, const reduce::Terms &terms, void *result, con
 void accumulate(const reduce::Terms &terms, const cohort_memory_t &memory, cohort_accumulator_t *accumulator) {
   reduce::ExactSum &sum = checked_sum(accumulator, "accumulator");
   const bool is_on_host = checked_memory(memory, "memory") == COHORT_MEMORY_HOST;
-  const core::ExactPlaces places = is_on_host ? core::ExactPlaces() : core::ExactPlaces::of(terms, nullptr, {});
+  const exact::ExactPlaces places = is_on_host ? exact::ExactPlaces() : exact::ExactPlaces::of(terms, nullptr, {});
   if (!places.involve_a_gpu()) return sum.add(terms);
   // Apart, so that a failure adds nothing.
   reduce::ExactSum part;
-  core::Task staging = core::add_staged(part, terms, places);
-  core::wait_until([&] { return staging.advance(); });
+  progress::Task staging = exact::add_staged(part, terms, places);
+  progress::wait_until([&] { return staging.advance(); });
   sum.add(part);
 }
 
@@ -118,7 +118,7 @@ cohort_result_t cohort_accumulator_allreduce(const cohort_accumulator_t *accumul
     if (api::overlap(accumulators, bytes, sums, count * size))
       fail(COHORT_ERR_ARGUMENT, "accumulators and sums overlap");
     for (size_t i = 0; i < count; ++i) checked_sum(&accumulators[i], "one of the accumulators");
-    return group::ExactCall{.kind = reduce::accumulator_kind,
+    return exact::ExactCall{.kind = reduce::accumulator_kind,
                             .terms = {},
                             .accumulators = {accumulators, count},
                             .results = sums,

@@ -4,7 +4,7 @@
 
 #include "api/arguments.hpp"
 #include "cohort_mpi.h"
-#include "group/making/formation.hpp"
+#include "group/create.hpp"
 #include "group/world.hpp"
 #include "support/mpi_make.hpp"
 
@@ -75,9 +75,9 @@ cohort_result_t cohort_group_translate(cohort_group_t from, int rank, cohort_gro
       return;
     }
     api::require_rank(rank, from->size(), "rank");
-    const group::PeerTable &peer_table = to->peer_table();
-    const auto found =
-        std::ranges::find(peer_table, from->peer_table()[static_cast<size_t>(rank)].process, &group::Member::process);
+    const bootstrap::PeerTable &peer_table = to->peer_table();
+    const auto found = std::ranges::find(peer_table, from->peer_table()[static_cast<size_t>(rank)].process,
+                                         &bootstrap::Member::process);
     result = found == peer_table.end() ? COHORT_NO_RANK : static_cast<int>(found - peer_table.begin());
   });
 }
@@ -85,11 +85,11 @@ cohort_result_t cohort_group_translate(cohort_group_t from, int rank, cohort_gro
 cohort_result_t cohort_group_abort(cohort_group_t group) {
   return guarded(__func__, [&] {
     if (group == nullptr) group::raise_no_group();
-    core::Engine &engine = group->engine();
+    progress::Engine &engine = group->engine();
     if (engine.is_closed()) engine.require_unbroken();
-    engine.break_with(Error(
-        COHORT_ERR_ABORTED,
-        concat(group::with_hosts(group->peer_table(), std::array{group->rank()}), " aborted group ", engine.label())));
+    engine.break_with(
+        Error(COHORT_ERR_ABORTED, concat(bootstrap::with_hosts(group->peer_table(), std::array{group->rank()}),
+                                         " aborted group ", engine.label())));
   });
 }
 

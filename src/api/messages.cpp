@@ -1,8 +1,8 @@
 // The entry points of point-to-point calls.
-#include "group/messages.hpp"
+#include "messages/send_recv.hpp"
 
 #include "api/arguments.hpp"
-#include "group/batch/batch.hpp"
+#include "batch/batch.hpp"
 #include "reduce/types.hpp"
 
 namespace {
@@ -10,7 +10,7 @@ namespace {
 using namespace cohort;
 
 // Fills in the sizes.
-[[gnu::always_inline]] inline void check(group::SendRecv &exchange, size_t send_count, size_t recv_count,
+[[gnu::always_inline]] inline void check(messages::SendRecv &exchange, size_t send_count, size_t recv_count,
                                          cohort_dtype_t dtype, int size) {
   exchange.element_size = reduce::element_size(dtype);
   const bool takes_any_tag = exchange.tag == COHORT_ANY_TAG && !exchange.sends();
@@ -34,25 +34,25 @@ using namespace cohort;
   }
 }
 
-[[gnu::always_inline]] inline cohort_result_t enter(const char *function, group::SendRecv exchange, size_t send_count,
-                                                    size_t recv_count, cohort_dtype_t dtype, cohort_group_t handle,
-                                                    cohort_request_t *request) {
+[[gnu::always_inline]] inline cohort_result_t enter(const char *function, messages::SendRecv exchange,
+                                                    size_t send_count, size_t recv_count, cohort_dtype_t dtype,
+                                                    cohort_group_t handle, cohort_request_t *request) {
   if (request != nullptr) *request = nullptr;
   return guarded(function, [&] {
     group::Group &group = group::usable(handle);
-    if (group::Batch *batch = group.recorder().open_batch()) {
+    if (batch::Batch *batch = group.recorder().open_batch()) {
       return batch->add_message(function, request, [&] {
         check(exchange, send_count, recv_count, dtype, group.size());
         return exchange;
       });
     }
     check(exchange, send_count, recv_count, dtype, group.size());
-    if (!exchange.receives() && exchange.envelope != nullptr) *exchange.envelope = group::empty_envelope;
+    if (!exchange.receives() && exchange.envelope != nullptr) *exchange.envelope = messages::empty_envelope;
     if (!exchange.sends() && !exchange.receives()) return;
     if (request == nullptr) {
-      group::run_send_recv(group, exchange);
+      messages::run_send_recv(group, exchange);
     } else {
-      *request = group::start_send_recv(group, exchange);
+      *request = messages::start_send_recv(group, exchange);
     }
   });
 }

@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "api/arguments.hpp"
-#include "group/making/joining.hpp"
+#include "group/join.hpp"
 #include "group/registry.hpp"
 #include "group/world.hpp"
 
@@ -31,7 +31,7 @@ cohort_result_t cohort_group_find(const int *world_ranks, int size, const char *
     }
 
     const std::string_view label = tag != nullptr ? tag : "";
-    const auto is_listed = [&](const group::Member &member) {
+    const auto is_listed = [&](const bootstrap::Member &member) {
       return std::ranges::binary_search(ranks, member.world_rank);
     };
     handle = group::find_oldest([&](const group::Group &other) {

@@ -30,7 +30,7 @@ const char *cohort_last_error() { return last_error(); }
 
 const char *cohort_algorithm_name(cohort_collective_t collective, int index) {
   const char *name = nullptr;
-  if (!core::is_collective(enum_value(collective)) || index < 0) return name;
+  if (!is_collective(enum_value(collective)) || index < 0) return name;
   guarded(__func__, [&] {
     const std::vector<const algorithms::Algorithm *> all = algorithms::candidates(collective);
     if (index < std::ssize(all)) name = all[static_cast<size_t>(index)]->name;
@@ -43,22 +43,22 @@ cohort_result_t cohort_query_route(cohort_collective_t collective, size_t count,
   return guarded(__func__, [&] {
     const group::Group &asked = group::usable(group);
     write_answer(route, "route", [&](cohort_route_t &answer) {
-      if (!core::is_collective(enum_value(collective))) {
+      if (!is_collective(enum_value(collective))) {
         fail(COHORT_ERR_ARGUMENT, enum_value(collective), " is no collective");
       }
       if (checked_memory(memory, "memory") == COHORT_MEMORY_DEVICE && asked.devices() == nullptr) {
         fail(COHORT_ERR_UNSUPPORTED, "the group can't take device memory: ", asked.why_no_gpu());
       }
-      const core::CollectiveTraits &traits = core::traits_of(collective);
+      const CollectiveTraits &traits = traits_of(collective);
       const api::Arguments arguments{
           .count = collective == COHORT_BARRIER ? 0 : count, .dtype = dtype, .op = traits.reduces ? op : 0};
-      core::Call call = api::describe_call(collective, traits, arguments, asked.rank(), asked.size(), 0);
+      collectives::Call call = api::describe_call(collective, traits, arguments, asked.rank(), asked.size(), 0);
       const size_t block_bytes = api::bytes_of(call.count, call.element_size);
-      const core::BlockArrays counts(traits.varies ? static_cast<size_t>(asked.size()) : 0, count);
+      const collectives::BlockArrays counts(traits.varies ? static_cast<size_t>(asked.size()) : 0, count);
       call.send_counts = call.recv_counts = counts.data();
       call.memory = memory;
 
-      const core::Route chosen = asked.route(call);
+      const collectives::Route chosen = asked.route(call);
       answer.transport = chosen.transport != nullptr ? chosen.transport
                          : chosen.link != nullptr    ? chosen.link->name()
                                                      : "self";

@@ -2,8 +2,8 @@
 #include <memory>
 #include <utility>
 
-#include "core/waiting.hpp"
-#include "group/messages.hpp"
+#include "messages/send_recv.hpp"
+#include "progress/waiting.hpp"
 
 namespace {
 
@@ -11,12 +11,12 @@ using namespace cohort;
 
 // Frees a finished request, and throws its failure.
 void retire(cohort_request_t &handle) {
-  std::unique_ptr<core::Request>(std::exchange(handle, nullptr))->raise_failure();
+  std::unique_ptr<progress::Request>(std::exchange(handle, nullptr))->raise_failure();
 }
 
 void complete(cohort_request_t &handle) {
   if (handle == nullptr) return;
-  core::wait_for(*handle);
+  progress::wait_for(*handle);
   retire(handle);
 }
 
@@ -25,7 +25,7 @@ void complete(cohort_request_t &handle) {
 cohort_result_t cohort_wait(cohort_request_t *request) {
   return guarded(__func__, [&] {
     cohort_request_t &handle = required(request, "request");
-    core::Engine::advance_all();
+    progress::Engine::advance_all();
     complete(handle);
   });
 }
@@ -33,7 +33,7 @@ cohort_result_t cohort_wait(cohort_request_t *request) {
 cohort_result_t cohort_wait_all(cohort_request_t *requests, size_t count) {
   return guarded(__func__, [&] {
     if (count != 0) required(requests, "requests");
-    core::Engine::advance_all();
+    progress::Engine::advance_all();
     // All are finished whatever happens. The first failure is reported, unless a later one broke a group.
     std::optional<Error> failure;
     size_t failed = 0;
@@ -54,8 +54,8 @@ cohort_result_t cohort_test(cohort_request_t *request, int *done) {
   return guarded(__func__, [&] {
     cohort_request_t &handle = required(request, "request");
     int &answer = required(done, "done");
-    if (handle == nullptr) core::Engine::advance_all();
-    answer = static_cast<int>(handle == nullptr || core::poll(*handle));
+    if (handle == nullptr) progress::Engine::advance_all();
+    answer = static_cast<int>(handle == nullptr || progress::poll(*handle));
     if (answer != 0 && handle != nullptr) retire(handle);
   });
 }
@@ -63,7 +63,7 @@ cohort_result_t cohort_test(cohort_request_t *request, int *done) {
 cohort_result_t cohort_cancel(cohort_request_t *request) {
   return guarded(__func__, [&] {
     cohort_request_t &handle = required(request, "request");
-    if (handle != nullptr) group::cancel_receive(*handle);
+    if (handle != nullptr) messages::cancel_receive(*handle);
     complete(handle);
   });
 }

@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/modules.hpp"
+#include "progress/modules.hpp"
 #include "support/error.hpp"
 #include "support/sized.hpp"
 
@@ -22,10 +22,10 @@ void describe(const std::string &name, cohort_transport_info_t &info) {
   } else if (name == "mpi") {
     PMPI_Get_version(&version[0], &version[1]);
   } else {
-    const core::Module &module = core::module(name);
+    const progress::Module &module = progress::module(name);
     version = module.version;
     // NCCL loads, and tells its version, where there is no GPU.
-    info.reason = (module.trouble.empty() && name == "nccl" ? core::module("cuda") : module).trouble.c_str();
+    info.reason = (module.trouble.empty() && name == "nccl" ? progress::module("cuda") : module).trouble.c_str();
   }
   info.available = static_cast<int>(*info.reason == 0);
   info.major = version[0];
@@ -49,7 +49,7 @@ cohort_result_t cohort_query_transport(const char *name, cohort_transport_info_t
   return guarded(__func__, [&] {
     write_answer(info, "info", [&](cohort_transport_info_t &answer) {
       const std::string wanted = normalized(&required(name, "name"));
-      if (std::ranges::find(names, wanted) == names.end() && !core::module(wanted).is_found) {
+      if (std::ranges::find(names, wanted) == names.end() && !progress::module(wanted).is_found) {
         fail(COHORT_ERR_NOT_FOUND, in_quotes(name), " is no transport; use ", listed(names));
       }
       describe(wanted, answer);

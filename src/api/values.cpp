@@ -1,6 +1,6 @@
 // The entry points of nested values.
 #include "api/description.hpp"
-#include "core/device/runner.hpp"
+#include "collectives/gpu/runner.hpp"
 #include "group/group.hpp"
 #include "values/operations.hpp"
 #include "values/over_group.hpp"
@@ -19,33 +19,33 @@ class Ranks final : public values::OverGroup {
 
   values::Tree read(const cohort_value_t *value, int /*member*/) override {
     if (group_.devices() != nullptr) {
-      const core::device::Stream &given = group_.devices()->route().given_stream();
-      if (given.handle != nullptr) devices::wait_for(given);
+      const gpu::Stream &given = group_.devices()->route().given_stream();
+      if (given.handle != nullptr) gpu::wait_for(given);
     }
     return values::read(value, group_.devices() != nullptr);
   }
 
   int device_for(int /*member*/, cohort_memory_t memory) override {
-    if ((memory == COHORT_MEMORY_ANY ? group_.settings().memory : memory) != COHORT_MEMORY_DEVICE) return devices::host;
+    if ((memory == COHORT_MEMORY_ANY ? group_.settings().memory : memory) != COHORT_MEMORY_DEVICE) return gpu::host;
     if (group_.devices() == nullptr) fail(COHORT_ERR_UNSUPPORTED, "the group has no GPU: ", group_.why_no_gpu());
-    for (const int device : {group_.devices()->route().device(), core::device::current()}) {
-      if (device != devices::host) return device;
+    for (const int device : {group_.devices()->route().device(), gpu::current()}) {
+      if (device != gpu::host) return device;
     }
-    if (core::device::count() == 0 && memory == COHORT_MEMORY_ANY) return devices::host;
-    core::device::table();
-    if (core::device::count() != 1) fail(COHORT_ERR_STATE, "this thread has chosen no GPU; call cudaSetDevice first");
+    if (gpu::count() == 0 && memory == COHORT_MEMORY_ANY) return gpu::host;
+    gpu::table();
+    if (gpu::count() != 1) fail(COHORT_ERR_STATE, "this thread has chosen no GPU; call cudaSetDevice first");
     return 0;
   }
 
  private:
   void run(const values::HostCollective &exchange) override {
-    const core::CollectiveTraits &traits = core::traits_of(exchange.collective);
+    const CollectiveTraits &traits = traits_of(exchange.collective);
     const api::Arguments arguments{exchange.send,  exchange.recv, exchange.count,
                                    exchange.dtype, exchange.op,   exchange.root};
-    core::Call call = api::describe_call(exchange.collective, traits, arguments, group_.rank(), group_.size(),
-                                         group_.next_sequence());
+    collectives::Call call = api::describe_call(exchange.collective, traits, arguments, group_.rank(), group_.size(),
+                                                group_.next_sequence());
     call.is_on_host = true;
-    core::BlockArrays layout;
+    collectives::BlockArrays layout;
     try {
       if (traits.varies) {
         layout = api::check_blocks(call, {exchange.counts}, {exchange.counts}, group_.rank(), group_.size());
@@ -72,7 +72,7 @@ cohort_result_t enter(const char *function, cohort_group_t group, Operation oper
 template <class Operation, class... Arguments>
 cohort_result_t enter(const char *function, cohort_device_set_t set, Operation operation, Arguments... arguments) {
   return guarded(function, [&] {
-    values::OverSet members(devices::usable(set));
+    values::OverSet members(device_sets::usable(set));
     operation(members, arguments...);
   });
 }

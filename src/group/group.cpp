@@ -1,29 +1,30 @@
 #include "group/group.hpp"
 
-#include "core/device/runner.hpp"
-#include "core/tuning.hpp"
-#include "group/making/catalog.hpp"
+#include "bootstrap/transports.hpp"
+#include "collectives/gpu/runner.hpp"
+#include "collectives/tuning.hpp"
 #include "group/registry.hpp"
 
 using namespace cohort;
-using Kind = core::Engine::Kind;
+using Kind = progress::Engine::Kind;
 
 namespace {
 
 // The task's frame keeps the call, its arrays and its ticket.
-core::Task run_kept(core::Runner &runner, const core::Call call, [[maybe_unused]] core::BlockArrays layout,
-                    [[maybe_unused]] std::unique_ptr<core::device::LaunchOrder> launch_order = nullptr) {
+progress::Task run_kept(collectives::Runner &runner, const collectives::Call call,
+                        [[maybe_unused]] collectives::BlockArrays layout,
+                        [[maybe_unused]] std::unique_ptr<gpu::LaunchOrder> launch_order = nullptr) {
   co_await runner.run(call);
 }
 
 }  // namespace
 
-cohort_group::cohort_group(group::Communicators &comms, Settings settings, std::string tag)
+cohort_group::cohort_group(bootstrap::Communicators &comms, Settings settings, std::string tag)
     : tag_(std::move(tag)),
       settings_(std::move(settings)),
       preferences_(settings_.algorithm,
-                   settings_.tuning ? core::parse_tuning(*settings_.tuning) : std::vector<algorithms::Rule>()),
-      transports_(group::allowed_transports(settings_.transports)),
+                   settings_.tuning ? collectives::parse_tuning(*settings_.tuning) : std::vector<algorithms::Rule>()),
+      transports_(bootstrap::allowed_transports(settings_.transports)),
       engine_(tag_.empty() ? concat("of ", comms.size()) : in_quotes(tag_), comms.rank()),
       comms_(std::move(comms)),
       watchdog_(comms_, peer_table_, engine_, settings_.timeout_seconds) {}
@@ -53,35 +54,35 @@ void cohort_group::run_in_turn(const Call &call, double time_limit) {
   team_->require_route(call);
   engine_.history().note(call.signature);
   if (devices_ != nullptr) devices_->admit(call);
-  core::Request request;
+  progress::Request request;
   request.time_limit = time_limit;
   try {
     request.task = engine_.has_collectives() ? run_kept(*front_, call, {}) : front_->run(call);
   } catch (...) {
     raise_breakage();
   }
-  core::run_blocking(engine_, Kind::collective, request);
+  progress::run_blocking(engine_, Kind::collective, request);
 }
 
-void cohort_group::finish(core::Link &link, const Call &call) {
-  core::Task rest;
+void cohort_group::finish(progress::Link &link, const Call &call) {
+  progress::Task rest;
   try {
-    rest = core::finish_on(link);
+    rest = collectives::finish_on(link);
   } catch (...) {
     raise_breakage();
   }
-  core::run_blocking(engine_, Kind::collective, std::move(rest), core::Backoff(call.patience != 0));
+  progress::run_blocking(engine_, Kind::collective, std::move(rest), progress::Backoff(call.patience != 0));
 }
 
 void cohort_group::raise_breakage() { throw Error(engine_.break_with(current_error())); }
 
-core::Request *cohort_group::start(const Call &call, core::BlockArrays layout) {
+progress::Request *cohort_group::start(const Call &call, collectives::BlockArrays layout) {
   team_->require_route(call);
   if (devices_ != nullptr) devices_->admit(call);
   engine_.history().note(call.signature);
-  std::unique_ptr<core::Request> request;
+  std::unique_ptr<progress::Request> request;
   try {
-    request = std::make_unique<core::Request>();
+    request = std::make_unique<progress::Request>();
     request->task =
         run_kept(*front_, call, std::move(layout), devices_ != nullptr ? devices_->launch_order_for(call) : nullptr);
   } catch (...) {

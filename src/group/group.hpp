@@ -5,25 +5,25 @@
 #include <optional>
 #include <string>
 
-#include "core/engine.hpp"
-#include "core/team.hpp"
-#include "core/waiting.hpp"
-#include "group/batch/recorder.hpp"
-#include "group/communicators.hpp"
-#include "group/roster.hpp"
-#include "group/sentinel.hpp"
+#include "batch/recorder.hpp"
+#include "bootstrap/communicators.hpp"
+#include "bootstrap/peer_table.hpp"
+#include "bootstrap/watchdog.hpp"
+#include "collectives/team.hpp"
+#include "progress/engine.hpp"
+#include "progress/waiting.hpp"
 #include "support/settings.hpp"
 
-namespace cohort::core {
+namespace cohort::collectives {
 class DeviceRunner;
-}  // namespace cohort::core
+}  // namespace cohort::collectives
 
 struct cohort_group {
  public:
-  using Call = cohort::core::Call;
+  using Call = cohort::collectives::Call;
 
   // Local. It takes the communicators once nothing more can fail, and works once it has been set up.
-  cohort_group(cohort::group::Communicators &comms, cohort::Settings settings, std::string tag);
+  cohort_group(cohort::bootstrap::Communicators &comms, cohort::Settings settings, std::string tag);
   ~cohort_group();
 
   // Collective. Fails on all ranks or on none.
@@ -35,15 +35,15 @@ struct cohort_group {
   int size() const { return comms_.size(); }
   const std::string &tag() const { return tag_; }
   const cohort::Settings &settings() const { return settings_; }
-  const cohort::group::PeerTable &peer_table() const { return peer_table_; }
-  const cohort::group::Communicators &communicators() const { return comms_; }
-  cohort::core::Engine &engine() { return engine_; }
+  const cohort::bootstrap::PeerTable &peer_table() const { return peer_table_; }
+  const cohort::bootstrap::Communicators &communicators() const { return comms_; }
+  cohort::progress::Engine &engine() { return engine_; }
   // For messages in the collectives' lane, and in the program's.
-  cohort::core::Link &message_link() const { return *message_link_; }
-  cohort::core::Link &user_link() const { return *(mailbox_ != nullptr ? mailbox_ : message_link_); }
+  cohort::progress::Link &message_link() const { return *message_link_; }
+  cohort::progress::Link &user_link() const { return *(mailbox_ != nullptr ? mailbox_ : message_link_); }
   // Those that the group may use, best first.
   const std::vector<const cohort_transport_t *> &transports() const { return transports_; }
-  cohort::group::Recorder &recorder() { return recorder_; }
+  cohort::batch::Recorder &recorder() { return recorder_; }
 
   // A call that can be recorded doesn't get here while a batch is open.
   uint64_t next_sequence() {
@@ -51,21 +51,21 @@ struct cohort_group {
     return engine_.history().next_sequence();
   }
 
-  cohort::core::Route route(const Call &call) const { return front_->select(call); }
+  cohort::collectives::Route route(const Call &call) const { return front_->select(call); }
   void require_route(const Call &call) const { team_->require_route(call); }
   // The head of the chain of runners, for work that is itself one of the engine's collectives.
-  cohort::core::Runner &runner() { return *front_; }
+  cohort::collectives::Runner &runner() { return *front_; }
 
   // NULL unless some rank has a GPU that the group may use.
-  cohort::core::DeviceRunner *devices() const { return devices_; }
+  cohort::collectives::DeviceRunner *devices() const { return devices_; }
   std::string why_no_gpu() const;
   void set_stream(void *stream);
 
   // Returns when the collective is done.
   void run(Call &call) {
-    cohort::core::Link *link = team_->shortcut(call);
+    cohort::progress::Link *link = team_->shortcut(call);
     if (link == nullptr || front_ != &*team_ || engine_.has_collectives()) return run_in_turn(call);
-    call.patience = cohort::core::patience();
+    call.patience = cohort::progress::patience();
     bool is_done = false;
     try {
       is_done = link->start(call);
@@ -78,37 +78,37 @@ struct cohort_group {
     if (!is_done) finish(*link, call);
   }
   // Starts it. `layout` holds the arrays that the call points to.
-  cohort::core::Request *start(const Call &call, cohort::core::BlockArrays layout);
+  cohort::progress::Request *start(const Call &call, cohort::collectives::BlockArrays layout);
   // `time_limit` is as in a request.
   void barrier(double time_limit = 0);
 
  private:
-  const cohort_transport_t *open_links(const std::vector<int> &everyone, cohort::core::Links &links);
-  cohort::core::Link *open_link(const cohort_transport_t &transport, const std::vector<int> &everyone);
+  const cohort_transport_t *open_links(const std::vector<int> &everyone, cohort::collectives::Links &links);
+  cohort::progress::Link *open_link(const cohort_transport_t &transport, const std::vector<int> &everyone);
   void open_mailbox();
   void add_device_runner();
   void bind_device();
-  void put_in_front(std::unique_ptr<cohort::core::Runner> runner);
+  void put_in_front(std::unique_ptr<cohort::collectives::Runner> runner);
   void run_in_turn(const Call &call, double time_limit = 0);
   void release_resources() noexcept;
-  void finish(cohort::core::Link &link, const Call &call);
+  void finish(cohort::progress::Link &link, const Call &call);
   [[noreturn]] void raise_breakage();
 
   std::string tag_;
   cohort::Settings settings_;
-  cohort::core::Preferences preferences_;
+  cohort::collectives::Preferences preferences_;
   std::vector<const cohort_transport_t *> transports_;
-  cohort::core::Engine engine_;
-  cohort::group::Communicators comms_;
-  cohort::group::PeerTable peer_table_;
-  cohort::group::Watchdog watchdog_;
-  cohort::core::Link *message_link_ = nullptr;
-  cohort::core::Link *mailbox_ = nullptr;  // with MPI beside it, if some ranks are on other nodes
-  std::optional<cohort::core::Team> team_;
-  std::vector<std::unique_ptr<cohort::core::Runner>> runners_;  // in front of the team, the nearest first
-  cohort::core::Runner *front_ = nullptr;
-  cohort::core::DeviceRunner *devices_ = nullptr;  // one of the runners
-  cohort::group::Recorder recorder_;
+  cohort::progress::Engine engine_;
+  cohort::bootstrap::Communicators comms_;
+  cohort::bootstrap::PeerTable peer_table_;
+  cohort::bootstrap::Watchdog watchdog_;
+  cohort::progress::Link *message_link_ = nullptr;
+  cohort::progress::Link *mailbox_ = nullptr;  // with MPI beside it, if some ranks are on other nodes
+  std::optional<cohort::collectives::Team> team_;
+  std::vector<std::unique_ptr<cohort::collectives::Runner>> runners_;  // in front of the team, the nearest first
+  cohort::collectives::Runner *front_ = nullptr;
+  cohort::collectives::DeviceRunner *devices_ = nullptr;  // one of the runners
+  cohort::batch::Recorder recorder_;
 };
 
 namespace cohort::group {

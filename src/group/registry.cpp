@@ -4,7 +4,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "group/observation/delivery.hpp"
+#include "profile/gather.hpp"
 #include "transports/mpi/calls.hpp"
 
 namespace cohort::group {
@@ -25,7 +25,7 @@ int on_finalize(MPI_Comm /*comm*/, int /*key*/, void * /*value*/, void * /*state
   // Unfinished work goes first, since another group on its GPU would wait for it.
   std::stable_partition(groups.begin(), groups.end(), [](Group *group) { return !group->engine().has_requests(); });
   for (; !groups.empty(); groups.pop_back()) groups.back()->close(mpi_ended);
-  observation::finish_gathers();
+  profile::finish_gathers();
   return MPI_SUCCESS;
 }
 

@@ -3,7 +3,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "group/making/formation.hpp"
+#include "group/create.hpp"
 #include "group/registry.hpp"
 #include "support/mpi_make.hpp"
 #include "transports/mpi/calls.hpp"

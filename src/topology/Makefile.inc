@@ -1,7 +1,7 @@
 libinternal_la_SOURCES += \
   %D%/assignment.cpp %D%/assignment.hpp \
-  %D%/crowding.cpp %D%/crowding.hpp \
   %D%/discovery.cpp %D%/discovery.hpp \
   %D%/machine.cpp %D%/machine.hpp \
+  %D%/oversubscription.cpp %D%/oversubscription.hpp \
   %D%/packing.hpp \
   %D%/placement.cpp %D%/placement.hpp

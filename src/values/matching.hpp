@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "values/outline.hpp"
+#include "values/schema.hpp"
 
 namespace cohort::values {
 

@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "support/error.hpp"
-#include "values/tape.hpp"
+#include "values/pack_cursor.hpp"
 
 namespace cohort::values {
 
@@ -45,10 +45,10 @@ class Members {
   // ---- Elements. `lengths` are those of each member's tape. A local failure may not show until the next vote. ----
 
   // `to` is for each local member. The root gets nothing.
-  virtual void broadcast(PackCursor &from, std::span<const devices::Pointer> to, size_t length, int root) = 0;
+  virtual void broadcast(PackCursor &from, std::span<const gpu::Pointer> to, size_t length, int root) = 0;
   // `from` is for each member, where the root is local.
-  virtual void scatter(std::span<PackCursor> from, std::span<const devices::Pointer> to,
-                       std::span<const size_t> lengths, int root) = 0;
+  virtual void scatter(std::span<PackCursor> from, std::span<const gpu::Pointer> to, std::span<const size_t> lengths,
+                       int root) = 0;
   // `from` is for each local member, and `to` has a tape from each member for each local one that receives.
   virtual void gather(std::span<PackCursor> from, std::span<PackCursor> to, std::span<const size_t> lengths,
                       int root) = 0;

@@ -66,7 +66,7 @@ class Results {
     is_done_ = true;
   }
 
-  std::vector<devices::Pointer> payloads;
+  std::vector<gpu::Pointer> payloads;
 
  private:
   Members &members_;

@@ -6,7 +6,7 @@
 namespace cohort::values {
 namespace {
 
-using devices::Pointer;
+using gpu::Pointer;
 
 // Small enough to stay in a core's cache between being filled and being sent.
 constexpr size_t bucket_bytes = size_t{256} << 10;
@@ -41,8 +41,8 @@ void OverGroup::vote(uint64_t terms) {
 size_t OverGroup::share_bytes() const { return std::max(least_share, padded((bucket_bytes + size() - 1) / size())); }
 
 void OverGroup::prepare() {
-  own_bucket_ = {devices::host, bucket_bytes};
-  common_bucket_ = {devices::host, share_bytes() * size()};
+  own_bucket_ = {gpu::host, bucket_bytes};
+  common_bucket_ = {gpu::host, share_bytes() * size()};
   counts_.resize(size());
 }
 
@@ -99,13 +99,13 @@ const std::byte *OverGroup::outgoing(PackCursor &from, size_t bytes) {
 }
 
 std::byte *OverGroup::landing(Pointer to, size_t done) const {
-  return to.device == devices::host ? to.data + done : own_bucket_.pointer().data;
+  return to.device == gpu::host ? to.data + done : own_bucket_.pointer().data;
 }
 
 void OverGroup::deliver(Pointer to, size_t done, size_t bytes) {
-  if (to.device == devices::host) return;
+  if (to.device == gpu::host) return;
   attempt([&] {
-    devices::Copier copier;
+    gpu::Copier copier;
     copier.copy(to + done, own_bucket_.pointer(), bytes);
     copier.finish();
   });

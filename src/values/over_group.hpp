@@ -28,8 +28,8 @@ class OverGroup : public Members {
   void spread(std::span<size_t> numbers, int root) override;
   std::vector<const Schema *> collect(std::span<const Tree> own) override;
 
-  void broadcast(PackCursor &from, std::span<const devices::Pointer> to, size_t length, int root) override;
-  void scatter(std::span<PackCursor> from, std::span<const devices::Pointer> to, std::span<const size_t> lengths,
+  void broadcast(PackCursor &from, std::span<const gpu::Pointer> to, size_t length, int root) override;
+  void scatter(std::span<PackCursor> from, std::span<const gpu::Pointer> to, std::span<const size_t> lengths,
                int root) override;
   void gather(std::span<PackCursor> from, std::span<PackCursor> to, std::span<const size_t> lengths, int root) override;
   void sum(std::span<PackCursor> from, PackCursor &to, size_t length, cohort_dtype_t dtype, int root) override;
@@ -43,11 +43,11 @@ class OverGroup : public Members {
   size_t share_bytes() const;
   bool count_round(std::span<const size_t> lengths, size_t done);
   const std::byte *outgoing(PackCursor &from, size_t bytes);
-  std::byte *landing(devices::Pointer to, size_t done) const;
-  void deliver(devices::Pointer to, size_t done, size_t bytes);
+  std::byte *landing(gpu::Pointer to, size_t done) const;
+  void deliver(gpu::Pointer to, size_t done, size_t bytes);
 
-  devices::Allocation own_bucket_;
-  devices::Allocation common_bucket_;  // a share for each rank
+  gpu::Allocation own_bucket_;
+  gpu::Allocation common_bucket_;  // a share for each rank
   std::vector<size_t> counts_;
   std::vector<Schema> schemas_;
 };

@@ -5,8 +5,8 @@
 namespace cohort::values {
 namespace {
 
-using devices::Allocation;
-using devices::Pointer;
+using gpu::Allocation;
+using gpu::Pointer;
 
 constexpr size_t bucket_bytes = size_t{4} << 20;
 
@@ -18,17 +18,17 @@ void OverSet::vote(uint64_t /*terms*/) {
 
 Tree OverSet::read(const cohort_value_t *value, int member) {
   try {
-    return values::read(value, core::device::is_available());
+    return values::read(value, gpu::is_available());
   } catch (const Error &error) {
     fail(error.result(), "on member ", member, ": ", error.what());
   }
 }
 
 int OverSet::device_for(int member, cohort_memory_t memory) {
-  if (memory == COHORT_MEMORY_DEVICE && set_.device(member) == devices::host) {
+  if (memory == COHORT_MEMORY_DEVICE && set_.device(member) == gpu::host) {
     fail(COHORT_ERR_ARGUMENT, "the option \"memory\" is COHORT_MEMORY_DEVICE, but member ", member, " is the host");
   }
-  return memory == COHORT_MEMORY_HOST ? devices::host : set_.device(member);
+  return memory == COHORT_MEMORY_HOST ? gpu::host : set_.device(member);
 }
 
 std::vector<const Schema *> OverSet::collect(std::span<const Tree> own) {
@@ -40,7 +40,7 @@ std::vector<const Schema *> OverSet::collect(std::span<const Tree> own) {
 void OverSet::broadcast(PackCursor &from, std::span<const Pointer> to, size_t length, int root) {
   if (size() == 1) return;
   const Allocation bucket(set_.device(root), std::min(length, bucket_bytes));
-  devices::Copier copier;
+  gpu::Copier copier;
   for (size_t done = 0; done < length; done += bucket_bytes) {
     const size_t bytes = std::min(bucket_bytes, length - done);
     from.read(bucket.pointer(), bytes);

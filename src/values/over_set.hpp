@@ -1,14 +1,14 @@
 // A device set's members, which are all in this process.
 #pragma once
 
-#include "devices/set.hpp"
+#include "device_sets/set.hpp"
 #include "values/members.hpp"
 
 namespace cohort::values {
 
 class OverSet final : public Members {
  public:
-  explicit OverSet(devices::Set &set) : Members(set.size(), 0, set.size()), set_(set) {}
+  explicit OverSet(device_sets::Set &set) : Members(set.size(), 0, set.size()), set_(set) {}
 
   void prepare() override {}
   Tree read(const cohort_value_t *value, int member) override;
@@ -18,8 +18,8 @@ class OverSet final : public Members {
   void spread(std::span<size_t> /*numbers*/, int /*root*/) override {}
   std::vector<const Schema *> collect(std::span<const Tree> own) override;
 
-  void broadcast(PackCursor &from, std::span<const devices::Pointer> to, size_t length, int root) override;
-  void scatter(std::span<PackCursor> from, std::span<const devices::Pointer> to, std::span<const size_t> lengths,
+  void broadcast(PackCursor &from, std::span<const gpu::Pointer> to, size_t length, int root) override;
+  void scatter(std::span<PackCursor> from, std::span<const gpu::Pointer> to, std::span<const size_t> lengths,
                int root) override;
   void gather(std::span<PackCursor> from, std::span<PackCursor> to, std::span<const size_t> lengths, int root) override;
   void sum(std::span<PackCursor> from, PackCursor &to, size_t length, cohort_dtype_t dtype, int root) override;
@@ -27,7 +27,7 @@ class OverSet final : public Members {
  private:
   void vote(uint64_t terms) override;
 
-  devices::Set &set_;
+  device_sets::Set &set_;
 };
 
 }  // namespace cohort::values

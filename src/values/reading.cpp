@@ -154,10 +154,9 @@ class Reader {
     if (array.data == nullptr) refuse("has elements, but its data is NULL");
 
     const bool asks = memory == COHORT_MEMORY_DEVICE || (memory == COHORT_MEMORY_ANY && asks_cuda_);
-    const int device = asks ? core::device::owner(array.data) : devices::host;
-    if (device == devices::host && memory == COHORT_MEMORY_DEVICE)
-      refuse("says COHORT_MEMORY_DEVICE, but is on the host");
-    if (device != devices::host && std::ranges::find(gpus, device) == gpus.end()) gpus.push_back(device);
+    const int device = asks ? gpu::owner(array.data) : gpu::host;
+    if (device == gpu::host && memory == COHORT_MEMORY_DEVICE) refuse("says COHORT_MEMORY_DEVICE, but is on the host");
+    if (device != gpu::host && std::ranges::find(gpus, device) == gpus.end()) gpus.push_back(device);
     return {{static_cast<std::byte *>(array.data), device}, array.strides};
   }
 
@@ -224,7 +223,7 @@ class Reader {
 Tree read(const cohort_value_t *value, bool asks_cuda) {
   Reader reader(asks_cuda);
   reader.visit(value);
-  for (const int gpu : reader.gpus) devices::wait_for({gpu, nullptr});
+  for (const int gpu : reader.gpus) gpu::wait_for({gpu, nullptr});
   return std::move(reader.tree);
 }
 

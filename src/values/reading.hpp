@@ -1,14 +1,14 @@
 // Checks a program's value, and takes its outline.
 #pragma once
 
-#include "devices/copier.hpp"
-#include "values/outline.hpp"
+#include "gpu/copier.hpp"
+#include "values/schema.hpp"
 
 namespace cohort::values {
 
 // Where an array's elements are. The strides are borrowed, and NULL for a dense array.
 struct Elements {
-  devices::Pointer pointer;
+  gpu::Pointer pointer;
   const ptrdiff_t *strides = nullptr;
 };
 

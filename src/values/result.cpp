@@ -54,7 +54,7 @@ void Result::build(Locate locate) {
       const Elements elements = locate(index, node);
       value.flags = node.flags;
       value.dtype = node.dtype;
-      value.memory = elements.pointer.device == devices::host ? COHORT_MEMORY_HOST : COHORT_MEMORY_DEVICE;
+      value.memory = elements.pointer.device == gpu::host ? COHORT_MEMORY_HOST : COHORT_MEMORY_DEVICE;
       value.data = elements.pointer.data;
       value.shape = outline_.shape(node).data();
       value.strides = elements.strides;
@@ -106,7 +106,7 @@ Result *Result::behind(cohort_value_t *value) {
 
 Part Result::part(Index array, Slice slice) const {
   const cohort_value_t &value = nodes_[array];
-  const devices::Pointer pointer{static_cast<std::byte *>(value.data), payload().device};
+  const gpu::Pointer pointer{static_cast<std::byte *>(value.data), payload().device};
   return {{pointer}, {value.shape, value.count}, reduce::element_size(value.dtype), slice};
 }
 

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "values/tape.hpp"
+#include "values/pack_cursor.hpp"
 
 namespace cohort::values {
 
@@ -20,7 +20,7 @@ class Result : public cohort_value_t {
   // NULL unless the pointer is that of a live result.
   static Result *behind(cohort_value_t *value);
 
-  devices::Pointer payload() const { return payload_.pointer(); }
+  gpu::Pointer payload() const { return payload_.pointer(); }
   Part part(Index array, Slice slice) const;
 
  private:
@@ -28,7 +28,7 @@ class Result : public cohort_value_t {
   void build(Locate locate);
 
   Schema outline_;
-  devices::Allocation payload_;
+  gpu::Allocation payload_;
   std::vector<cohort_value_t> nodes_;
   std::vector<cohort_value_t *> items_;
   std::vector<const char *> names_;

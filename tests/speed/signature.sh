@@ -10,7 +10,7 @@ configured() { make -s --no-print-directory --eval="configured: ; \$(info $1)@:"
 mkdir "$work/transports"
 cp -r "$top/transports/shm" "$work/transports"
 sed -i -e '/history_ = extended(/d; /own_flag_line().history = /d; /own_->signatures\[.*= /d; /own_->logged.store/d' \
-  -e 's/if (line.history != history_)/if (false)/' "$work/transports/shm/board.hpp"
+  -e 's/if (line.history != history_)/if (false)/' "$work/transports/shm/collectives/collective_segment.hpp"
 # shellcheck disable=SC2016
 {
   read -ra compile <<<"$(configured '$(CXX) -I'"$work"' $(AM_CPPFLAGS) $(AM_CXXFLAGS) $(CXXFLAGS)')"

@@ -22,14 +22,14 @@ while read -r file header; do
 done <<'END'
 src/core/a.cpp "group/group.hpp"
 src/core/a.cpp "core/../group/group.hpp"
-src/core/a.cpp "transports/shm/board.hpp"
+src/core/a.cpp "transports/shm/collectives/collective_segment.hpp"
 src/core/a.cpp <mpi.h>
 src/core/a.cpp <cuda.h>
 src/group/a.cpp <nccl.h>
 src/topology/a.hpp <hwloc.h>
-src/pmpi/a.cpp "core/call.hpp"
+src/pmpi/a.cpp "collectives/call.hpp"
 src/new/a.cpp <vector>
-transports/shm/a.cpp "core/call.hpp"
+transports/shm/a.cpp "collectives/call.hpp"
 transports/shm/a.cpp "transports/mpi/link.hpp"
 transports/cuda/a.cu "reduce/kernels.hpp"
 include/cohort.h "support/error.hpp"

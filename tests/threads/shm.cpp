@@ -14,7 +14,7 @@
 
 #include "tests/parallel/dice.hpp"
 #include "transports/built_in.h"
-#include "transports/shm/patterns.hpp"
+#include "transports/shm/collectives/dataflow.hpp"
 
 // The sanitizer tells memory apart by its address. So the linker's --wrap gives all ranks one mapping of each file, for
 // good.

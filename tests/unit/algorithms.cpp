@@ -1,4 +1,4 @@
-#include "algorithms/algorithms.hpp"
+#include "collectives/algorithms/algorithms.hpp"
 
 #include <boost/test/unit_test.hpp>
 
@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "algorithms/catalogue.hpp"
-#include "algorithms/rules.hpp"
+#include "collectives/algorithms/catalogue.hpp"
+#include "collectives/algorithms/rules.hpp"
 #include "simulator.hpp"
 
 namespace {

@@ -1,12 +1,12 @@
-#include "core/modules.hpp"
+#include "progress/modules.hpp"
 
 #include <boost/test/unit_test.hpp>
 #include <cstdlib>
 
 namespace {
 
-using cohort::core::load_module;
-using cohort::core::Module;
+using cohort::progress::load_module;
+using cohort::progress::Module;
 using Directories = std::vector<std::string>;
 
 // Tests run in the build directory.
@@ -60,7 +60,7 @@ BOOST_AUTO_TEST_CASE(a_missing_one_is_reported_with_the_places_searched) {
 
 BOOST_AUTO_TEST_CASE(empty_entries_of_the_path_are_not_the_current_directory) {
   const Variable path("COHORT_PLUGIN_PATH", ":/a::/b c:");
-  const Directories found = cohort::core::module_directories();
+  const Directories found = cohort::progress::module_directories();
   BOOST_REQUIRE(found.size() == 3U);
   BOOST_TEST(found[0] == "/a");
   BOOST_TEST(found[1] == "/b c");

@@ -1,12 +1,12 @@
 // The table of rules, the shortcut past it, and the levels into which ranks fall.
-#include "core/selection.hpp"
+#include "collectives/selection.hpp"
 
 #include <algorithm>
 #include <boost/test/unit_test.hpp>
 #include <set>
 
-#include "algorithms/catalogue.hpp"
-#include "group/making/levels.hpp"
+#include "collectives/algorithms/catalogue.hpp"
+#include "collectives/hierarchy/levels.hpp"
 
 using namespace cohort;
 using namespace cohort::algorithms;
@@ -15,7 +15,7 @@ namespace {
 
 std::vector<cohort_collective_t> all_collectives() {
   std::vector<cohort_collective_t> all;
-  for (int number = COHORT_BARRIER; number <= core::last_collective; ++number) {
+  for (int number = COHORT_BARRIER; number <= last_collective; ++number) {
     all.push_back(static_cast<cohort_collective_t>(number));
   }
   return all;
@@ -60,7 +60,7 @@ struct Machine {
 // The largest part of each level.
 std::string parts_of(const Machine &machine, bool shares_memory = true) {
   std::string text;
-  for (const group::Level &level : group::find_levels(machine.placements(), shares_memory)) {
+  for (const collectives::Level &level : collectives::find_levels(machine.placements(), shares_memory)) {
     text += concat(text.empty() ? "" : " x ", level.partition.largest());
   }
   return text;
@@ -121,20 +121,20 @@ BOOST_AUTO_TEST_CASE(the_shortcut_ends_where_a_users_rule_begins) {
   table.open = [](const cohort_site_t *, void **) { return COHORT_SUCCESS; };
   table.close = [](void *) {};
   table.offer = [](void *, cohort_offer_t *offer) { *offer = {UINT64_MAX, 8, nullptr}; };
-  core::Link link(table, "", {0, 1, 2, 3}, 0, nullptr);
-  const core::Means means{.ranks = 4, .links = {&link, &link}};
+  progress::Link link(table, "", {0, 1, 2, 3}, 0, nullptr);
+  const collectives::Means means{.ranks = 4, .links = {&link, &link}};
 
   const Algorithm &ring = *look_up(COHORT_ALLREDUCE, "ring");
   const auto limit = [&](const char *forced, std::vector<Rule> rules) {
-    const core::Preferences preferences(forced, std::move(rules));
-    const size_t bytes = core::shortcut_limit(COHORT_ALLREDUCE, means, preferences);
-    core::Call call{};
+    const collectives::Preferences preferences(forced, std::move(rules));
+    const size_t bytes = collectives::shortcut_limit(COHORT_ALLREDUCE, means, preferences);
+    collectives::Call call{};
     call.collective = COHORT_ALLREDUCE;
     call.element_size = 1;
     call.count = bytes - 1;
-    if (bytes != 0) BOOST_TEST(core::select(call, means, preferences).algorithm == nullptr);
+    if (bytes != 0) BOOST_TEST(collectives::select(call, means, preferences).algorithm == nullptr);
     call.count = bytes;
-    if (bytes != SIZE_MAX) BOOST_TEST(core::select(call, means, preferences).algorithm == &ring);
+    if (bytes != SIZE_MAX) BOOST_TEST(collectives::select(call, means, preferences).algorithm == &ring);
     return bytes;
   };
   BOOST_TEST(limit("", {}) == SIZE_MAX);

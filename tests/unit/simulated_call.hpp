@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "algorithms/algorithms.hpp"
+#include "collectives/algorithms/algorithms.hpp"
 
 namespace cohort::simulation {
 

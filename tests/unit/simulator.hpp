@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "schedule/schedule.hpp"
+#include "collectives/schedule/schedule.hpp"
 #include "simulated_call.hpp"
 
 namespace cohort::simulation {

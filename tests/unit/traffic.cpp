@@ -7,7 +7,7 @@
 #include <numeric>
 #include <set>
 
-#include "group/making/tiers.hpp"
+#include "collectives/hierarchy/build.hpp"
 #include "tests/unit/line_tracer.hpp"
 #include "transports/built_in.h"
 
@@ -25,25 +25,26 @@ class Node {
     std::vector<topology::Placement> placements;
     for (const uint64_t rank : everyone_)
       placements.push_back({1, 10 + rank / 64, 100 + rank / 32, 1000 + rank / ranks_per_l3});
-    const std::vector<group::Level> levels = group::find_levels(placements, true);
+    const std::vector<collectives::Level> levels = collectives::find_levels(placements, true);
     for (const int rank : everyone_) {
-      std::vector<group::LevelMembership> memberships = group::find_memberships(levels, rank);
-      for (group::LevelMembership &membership : memberships) membership.part_link = link(membership.part, rank);
-      const core::Links links{link(everyone_, rank), &no_messages_};
-      auto hierarchy = levels.size() > 1 ? group::assemble(levels, memberships, no_messages_, preferences_) : nullptr;
-      teams_.push_back(std::make_unique<core::Team>(core::Team::Membership{everyone_, rank}, links, preferences_,
-                                                    std::move(hierarchy)));
+      std::vector<collectives::LevelMembership> memberships = collectives::find_memberships(levels, rank);
+      for (collectives::LevelMembership &membership : memberships) membership.part_link = link(membership.part, rank);
+      const collectives::Links links{link(everyone_, rank), &no_messages_};
+      auto hierarchy =
+          levels.size() > 1 ? collectives::assemble(levels, memberships, no_messages_, preferences_) : nullptr;
+      teams_.push_back(std::make_unique<collectives::Team>(collectives::Team::Membership{everyone_, rank}, links,
+                                                           preferences_, std::move(hierarchy)));
     }
   }
 
   void allreduce(test::LineTracer *tracer) {
     const size_t ranks = teams_.size();
     std::vector<double> values(ranks, 1);
-    std::vector<core::Call> calls(ranks, core::Call{});
-    std::vector<core::Task> tasks;
+    std::vector<collectives::Call> calls(ranks, collectives::Call{});
+    std::vector<progress::Task> tasks;
     ++sequence_;
     for (size_t rank = 0; rank < ranks; ++rank) {
-      core::Call &call = calls[rank];
+      collectives::Call &call = calls[rank];
       call.collective = COHORT_ALLREDUCE;
       call.send = call.recv = &values[rank];
       call.count = 1;
@@ -64,13 +65,13 @@ class Node {
 
  private:
   // Connects all members when the first asks.
-  core::Link *link(const std::vector<int> &members, int rank) {
+  progress::Link *link(const std::vector<int> &members, int rank) {
     if (members.size() < 2) return nullptr;
-    std::vector<std::unique_ptr<core::Link>> &links = links_[members];
+    std::vector<std::unique_ptr<progress::Link>> &links = links_[members];
     if (links.empty()) {
       const cohort_transport_t &table = cohort_shm_transport;
       for (size_t i = 0; i < members.size(); ++i)
-        links.push_back(std::make_unique<core::Link>(table, "", members, i, nullptr));
+        links.push_back(std::make_unique<progress::Link>(table, "", members, i, nullptr));
       std::vector<std::byte> cards(members.size() * table.card_size);
       for (int step = 0; step < table.connect_steps; ++step) {
         const std::vector<std::byte> before = cards;
@@ -87,10 +88,10 @@ class Node {
   }
 
   std::vector<int> everyone_;
-  core::Preferences preferences_;
-  core::Link no_messages_{table_without_entries(), nullptr};
-  std::map<std::vector<int>, std::vector<std::unique_ptr<core::Link>>> links_;
-  std::vector<std::unique_ptr<core::Team>> teams_;
+  collectives::Preferences preferences_;
+  progress::Link no_messages_{table_without_entries(), nullptr};
+  std::map<std::vector<int>, std::vector<std::unique_ptr<progress::Link>>> links_;
+  std::vector<std::unique_ptr<collectives::Team>> teams_;
   uint64_t sequence_ = 0;
 };
 

@@ -1,4 +1,4 @@
-#include "core/tuning.hpp"
+#include "collectives/tuning.hpp"
 
 #include <unistd.h>
 
@@ -21,7 +21,7 @@ class Tuning {
     std::ofstream(path_, std::ios::binary) << text;
     try {
       lines_ = read_word_file("COHORT_TUNING_FILE", path_);
-      rules = core::parse_tuning(lines_);
+      rules = collectives::parse_tuning(lines_);
     } catch (const Error &error) {
       result = error.result();
       message = error.what();

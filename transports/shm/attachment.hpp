@@ -4,7 +4,7 @@
 #include <optional>
 
 #include "cohort_transport.h"
-#include "transports/shm/letterbox.hpp"
+#include "transports/shm/descriptor_socket.hpp"
 
 namespace cohort::shm {
 

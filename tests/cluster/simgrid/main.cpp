@@ -12,16 +12,16 @@
 #include <string>
 #include <vector>
 
-#include "algorithms/rules.hpp"
 #include "cohort_mpi.h"
-#include "core/collectives.hpp"
+#include "collectives/algorithms/rules.hpp"
+#include "support/collective_traits.hpp"
 #include "tests/cluster/simgrid/shims.hpp"
 
 extern "C" int smpi_nanosleep(const timespec *time, timespec *rest);
 
 namespace {
 
-using cohort::core::traits_of;
+using cohort::traits_of;
 
 int rank = 0;
 int ranks = 0;
@@ -71,7 +71,7 @@ class Trial {
 
  private:
   static int root() { return ranks * 3 / 4 + 1; }
-  size_t length(cohort::core::Side side) const {
+  size_t length(cohort::Side side) const {
     if (side.users == side.nobody || (side.users == side.root && rank != root())) return 0;
     return side.per_rank ? count_ * static_cast<size_t>(ranks) : count_;
   }

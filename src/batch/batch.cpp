@@ -1,0 +1,125 @@
+#include "batch/batch.hpp"
+
+#include <algorithm>
+
+#include "batch/gpu_batch.hpp"
+
+namespace cohort::batch {
+namespace {
+
+using Kind = progress::Engine::Kind;
+
+void refuse_unawaited_sends_to_self(group::Group &group, std::span<const messages::SendRecv> messages) {
+  for (const messages::SendRecv &out : messages) {
+    const auto takes_it = [&](const messages::SendRecv &in) {
+      return messages::awaits(in.from, in.tag, out.to, out.tag);
+    };
+    if (out.to == group.rank() && std::ranges::none_of(messages, takes_it))
+      messages::refuse_unawaited_send_to_self(group, out);
+  }
+}
+
+}  // namespace
+
+Batch::Batch() = default;
+Batch::~Batch() = default;
+
+void Batch::clear() {
+  count_ = 0;
+  digest_ = places_ = 0;
+  is_collective_ = false;
+  layouts_.clear();
+  fusion_.sums().clear();
+  messages_.clear();
+  parts_.clear();
+  failure_.reset();
+}
+
+void Batch::raise_request() {
+  fail(COHORT_ERR_ARGUMENT, "a call in a batch has no request of its own; pass NULL, and give one to cohort_batch_end");
+}
+
+void Batch::refuse(const char *function) {
+  if (!failure_) {
+    failure_ = current_error();  // in case there is no memory for more words
+    failure_ = Error(failure_->result(), concat("call ", count_ + messages_.size() + 1, " of the batch, ", function,
+                                                ", was refused, so none runs: ", failure_->what()));
+  }
+  throw;
+}
+
+void Batch::prepare(group::Group &group, bool as_plan) {
+  if (failure_) throw Error(*failure_);
+  const bool is_fully_digested = messages_.empty() && layouts_.empty() && fusion_.sums().is_empty();
+  if (!is_fully_digested || last_checked_ != mix(digest_, places_)) {
+    independence_.require(calls(), fusion_.sums(), messages_, group.rank(), group.size());
+    if (is_fully_digested) last_checked_ = mix(digest_, places_);
+  }
+  fusion_.prepare(group, calls(), digest_);
+  if (group.devices() == nullptr) return;
+  if (on_devices_ == nullptr) on_devices_ = std::make_unique<DeviceBatch>(group, fusion_);
+  on_devices_->prepare(calls(), as_plan ? messages() : std::span<const messages::SendRecv>(), digest_);
+}
+
+void Batch::leave_devices() { on_devices_.reset(); }
+
+progress::Task Batch::start_collectives(group::Group &group, uint64_t sequence) {
+  if (on_devices_ != nullptr) return on_devices_->start(sequence);
+  group.engine().history().note(progress::batch_signature(sequence, count_, digest_));
+  return fusion_.run_in_turn(group, sequence);
+}
+
+void Batch::start_parts(group::Group &group, uint64_t sequence) {
+  progress::Engine &engine = group.engine();
+  parts_.reserve(messages_.size() + 1);
+  for (const messages::SendRecv &exchange : messages_) {
+    if (!exchange.receives() && exchange.envelope != nullptr) *exchange.envelope = messages::empty_envelope;
+    if (!exchange.sends() && !exchange.receives()) continue;
+    parts_.emplace_back(messages::start_send_recv(group, exchange))
+        ->open_requests.reset();  // the program sees only the whole
+    engine.require_unbroken();
+  }
+  if (fusion_.is_empty()) return;
+  progress::Request &request = *parts_.emplace_back(std::make_unique<progress::Request>());
+  request.task = start_collectives(group, sequence);
+  engine.submit(request, Kind::collective);
+  engine.require_unbroken();
+}
+
+progress::Task Batch::finish_parts(progress::Request &whole) {
+  for (const std::unique_ptr<progress::Request> &part : parts_) co_await until_done(*part, whole);
+  for (const std::unique_ptr<progress::Request> &part : parts_) part->raise_failure();
+}
+
+void end_batch(group::Group &group, progress::Request **request) {
+  Recorder::Lease lease = group.recorder().close();
+  Batch &batch = *lease;
+  progress::Engine &engine = group.engine();
+  engine.require_unbroken();
+  const uint64_t sequence = batch.is_collective() ? group.next_sequence() : 0;
+  batch.prepare(group, false);
+
+  const bool has_messages = !batch.messages().empty();
+  if (!has_messages && batch.calls().empty()) return;
+  if (batch.on_devices() != nullptr) batch.on_devices()->admit(has_messages);
+  if (request == nullptr) {
+    if (!has_messages && batch.run_directly(group, sequence)) return;
+    refuse_unawaited_sends_to_self(group, batch.messages());
+  }
+
+  std::unique_ptr<progress::Request> whole;
+  try {
+    whole = std::make_unique<progress::Request>();
+    whole->task =
+        keeping(std::move(lease), has_messages ? batch.finish_parts(*whole) : batch.start_collectives(group, sequence));
+    if (has_messages) batch.start_parts(group, sequence);
+  } catch (...) {
+    throw Error(engine.break_with(current_error()));  // The other ranks have started.
+  }
+  const Kind kind = has_messages ? Kind::message : Kind::collective;
+  if (request == nullptr) return progress::run_blocking(engine, kind, *whole);
+  engine.submit(*whole, kind);
+  *request = group.engine().hand_out(std::move(whole));
+}
+
+}  // namespace cohort::batch

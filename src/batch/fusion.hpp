@@ -1,0 +1,56 @@
+// Runs the collectives of a batch in as few exchanges as pays. The choice reads only what their signatures hold.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "batch/fused_call.hpp"
+#include "batch/recorded_sums.hpp"
+#include "group/group.hpp"
+#include "support/scratch.hpp"
+
+namespace cohort::batch {
+
+class Fusion {
+ public:
+  // Local. The calls stay in place until they have run. Calls with the last ones' digest and place keep their bundles.
+  void prepare(group::Group &group, std::span<collectives::Call> calls, uint64_t digest);
+
+  bool is_empty() const { return calls_.empty(); }
+  RecordedSums &sums() { return sums_; }
+
+  // Returns when all are done. The group must have no collective pending.
+  void run(group::Group &group, uint64_t sequence);
+  // The same, as the task of one of the engine's collectives.
+  progress::Task run_in_turn(group::Group &group, uint64_t sequence);
+
+  // Visits the calls whose buffers the host packs and unpacks.
+  template <class Visit>
+  void for_each_fused(Visit visit) const {
+    for (const FusedEntry &entry : entries_) {
+      if (fused_calls_[entry.fused].kind().payload != FusionKind::alone) visit(*entry.call);
+    }
+  }
+
+ private:
+  class Running;
+
+  void arrange(group::Group &group);
+  bool arrange_as_one();
+  void arrange_by_kind();
+  void place(collectives::Call &call, const FusionKind &kind);
+  size_t limit_of(const FusionKind &kind) const;
+  collectives::Call &signed_call(FusedCall &fused, uint64_t sequence) const;
+
+  std::span<collectives::Call> calls_;
+  uint64_t digest_ = 0;
+  bool is_reusable_ = false;
+  size_t partials_limit_ = 0;
+  std::vector<FusedCall> fused_calls_;
+  std::vector<FusedEntry> entries_;
+  Packing packing_;
+  RecordedSums sums_;
+  Scratch scratch_;
+};
+
+}  // namespace cohort::batch

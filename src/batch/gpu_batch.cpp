@@ -1,0 +1,166 @@
+#include "batch/gpu_batch.hpp"
+
+#include <algorithm>
+
+#include "collectives/gpu/runner.hpp"
+#include "collectives/runner_oob.hpp"
+#include "support/hash.hpp"
+
+namespace cohort::batch {
+namespace {
+
+using Way = collectives::DeviceRoute::Way;
+
+}  // namespace
+
+void DeviceBatch::prepare(std::span<collectives::Call> calls, std::span<const messages::SendRecv> planned,
+                          uint64_t digest) {
+  calls_ = calls;
+  digest_ = digest;
+  own_device_ = gpu::none;
+  has_data_ = has_route_ = needs_no_gpu_ = uses_nccl_ = false;
+  is_small_ = true;
+  places_.clear();
+  launched_.clear();
+  messages_.clear();
+  staging_.reset(gpu::none);
+  const auto note = [&](bool has_data, int gpu) {
+    has_data_ = has_data_ || has_data;
+    if (has_data && own_device_ == gpu::none) own_device_ = gpu;
+  };
+  for (const collectives::Call &call : calls) {
+    const collectives::PointerAttributes &where = places_.emplace_back(call, group_.size());
+    if (call.is_on_host) continue;
+    note(!where.is_empty(), where.any_device());
+    is_small_ = is_small_ && group_.devices()->is_small(call);
+  }
+  for (const messages::SendRecv &exchange : planned) {
+    if (exchange.send_bytes != 0) note(true, gpu::owner(exchange.send));
+    if (exchange.recv_bytes != 0) note(true, gpu::owner(exchange.recv));
+  }
+}
+
+// As for a single call, all ranks stage if one has only host buffers.
+progress::Task DeviceBatch::choose_route(const cohort_signature_t signature, bool always_votes) {
+  collectives::DeviceRoute &route = group_.devices()->route();
+  bool stays_on_gpus = !route.facts().votes;
+  if (route.facts().votes && (always_votes || !is_small_)) {
+    const int own = has_data_ ? own_device_ : route.is_settled() ? route.device() : gpu::current();
+    std::array<uint64_t, 2> tally{own_device_ != gpu::none ? 1U : 0U, own == gpu::none ? 1U : 0U};
+    const collectives::Ballot ballot(group_.runner(), group_.rank(), signature);
+    co_await ballot.greatest(tally);
+    needs_no_gpu_ = tally[0] == 0;
+    stays_on_gpus = tally[0] != 0 && tally[1] == 0;
+    if (stays_on_gpus && !route.is_settled() && route.way() != Way::staging) co_await route.settle(own, signature);
+    for (collectives::Call &call : calls_) {
+      call.is_on_host = call.is_on_host || needs_no_gpu_;
+      call.vote = stays_on_gpus ? collectives::Vote::on_gpus : collectives::Vote::mixed;
+    }
+  }
+  uses_nccl_ = stays_on_gpus && route.way() == Way::nccl;
+  // Lets COHORT_CHECK tell apart two plans that have only messages.
+  if (always_votes) digest_ = mix(digest_, signature.sequence);
+  arrange();
+  has_route_ = true;
+}
+
+void DeviceBatch::arrange() {
+  const collectives::DeviceRoute &route = group_.devices()->route();
+  const auto stage = [&](collectives::Call &call) {
+    staging_.add(call, places_[static_cast<size_t>(&call - calls_.data())]);
+  };
+  if (!uses_nccl_) return fusion_.for_each_fused(stage);
+  staging_.reset(route.device());
+  for (collectives::Call &call : calls_) {
+    if (call.is_on_host || call.collective == COHORT_BARRIER || !gpu::has_kernels(call.reduction) ||
+        route.select(call, Way::nccl).algorithm != nullptr) {
+      continue;
+    }
+    call.memory = COHORT_MEMORY_DEVICE;
+    call.stream = route.own_stream().handle;
+    launched_.push_back(&call);
+    stage(call);
+  }
+}
+
+void DeviceBatch::add_message(const cohort_message_t &message, int peer, bool is_sent) {
+  cohort_transfer_t &transfer = messages_.emplace_back(Message{{}, is_sent}).transfer;
+  transfer.buffer = message.buffer;
+  transfer.bytes = message.bytes;
+  transfer.peer = peer;
+  transfer.memory = COHORT_MEMORY_DEVICE;
+  transfer.stream = group_.devices()->route().own_stream().handle;
+}
+
+void DeviceBatch::admit(bool has_other_messages) const {
+  const gpu::Stream &given = group_.devices()->route().given_stream();
+  if (!gpu::StreamDependencies(given, own_device_, gpu::none).is_capturing()) return;
+  if (given.handle == nullptr) gpu::refuse_capture("the group has no stream; see cohort_group_set_stream");
+  if (has_other_messages) gpu::refuse_capture("it has a message that NCCL doesn't carry");
+  if (!staging_.is_empty() || !fusion_.sums().is_empty()) gpu::refuse_capture("a part of it runs on the host");
+  for (const collectives::Call &call : calls_) group_.devices()->admit(call);
+}
+
+progress::Task DeviceBatch::start(uint64_t sequence) {
+  const collectives::DeviceRoute &route = group_.devices()->route();
+  const bool may_stay =
+      !route.facts().votes || ((own_device_ != gpu::none || !has_data_) && (uses_nccl_ || !is_small_));
+  group_.engine().history().note(progress::batch_signature(sequence, calls_.size(), digest_));
+  return run(sequence, may_stay && route.way() != Way::staging
+                           ? std::make_unique<gpu::LaunchOrder>(&route, sequence, route.way() == Way::nccl)
+                           : nullptr);
+}
+
+progress::Task DeviceBatch::run(uint64_t sequence, [[maybe_unused]] std::unique_ptr<gpu::LaunchOrder> launch_order) {
+  const cohort_signature_t signature = progress::batch_signature(sequence, calls_.size(), digest_);
+  const gpu::Stream &given = group_.devices()->route().given_stream();
+  if (!has_route_) co_await choose_route(signature, false);
+  // What the host reads, it reads after the stream's work.
+  if (given.handle != nullptr && (!uses_nccl_ || !fusion_.sums().is_empty())) {
+    dependencies_.set({given, gpu::none, gpu::none});
+    co_await progress::until([&] { return dependencies_.is_open(); });
+  }
+
+  const auto abandon = [](StagingBuffers *staging) { staging->abandon(); };
+  std::unique_ptr<StagingBuffers, decltype(abandon)> running(&staging_);
+  co_await staging_.fetch(given, group_.rank(), group_.size());
+  progress::Task work = uses_nccl_ ? run_on_nccl(signature) : fusion_.run_in_turn(group_, sequence);
+  co_await work;
+  if (!staging_.is_empty()) co_await staging_.deliver();
+  static_cast<void>(running.release());
+}
+
+progress::Task DeviceBatch::run_on_nccl(const cohort_signature_t signature) {
+  collectives::DeviceRoute &route = group_.devices()->route();
+  // The NCCL group passes no runner, so this is what gets compared.
+  if (group_.settings().check) {
+    collectives::Call meeting{};
+    meeting.collective = COHORT_BARRIER;
+    meeting.is_on_host = true;
+    meeting.signature = signature;
+    co_await group_.runner().run(meeting);
+  }
+  if (!launched_.empty() || !messages_.empty()) co_await route.run_in_order(launch(), signature.sequence);
+  if (!staging_.is_empty()) {
+    finished_.record(route.own_stream());
+    co_await progress::until([&] { return finished_.is_done(); });
+  }
+  co_await fusion_.sums().sum_locally(group_);
+  for (collectives::Call &call : calls_) {
+    call.signature = signature;
+    if (call.memory != COHORT_MEMORY_DEVICE) co_await group_.runner().run(call);
+  }
+  co_await fusion_.sums().round(group_);
+}
+
+progress::Task DeviceBatch::launch() {
+  progress::Link &nccl = *group_.devices()->route().nccl();
+  for (const collectives::Call *call : launched_) nccl.start(*call);
+  for (auto &[transfer, is_sent] : messages_) {
+    transfer.state = COHORT_TRANSFER_PENDING;
+    is_sent ? nccl.send(transfer) : nccl.recv(transfer);
+  }
+  co_await progress::until([&] { return nccl.advance(); });
+}
+
+}  // namespace cohort::batch

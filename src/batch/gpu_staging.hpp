@@ -1,0 +1,52 @@
+// Memory that takes the place of a batch's buffers where those lie out of their route's reach.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "collectives/gpu/staging.hpp"
+#include "gpu/memory.hpp"
+
+namespace cohort::batch {
+
+// They are on the host, or on one GPU. A plan keeps them from start to start.
+class StagingBuffers {
+ public:
+  // Forgets all calls. The next ones are to lie on `device`, which is none for the host.
+  void reset(int device);
+  // Notes the buffers of the call that lie elsewhere.
+  void add(collectives::Call &call, const collectives::PointerAttributes &where);
+  bool is_empty() const { return entries_.empty(); }
+
+  // Follows the program's work on `given`, as in StreamDependencies, and copies the inputs. The first time, it gets the
+  // memory and points the calls at that.
+  progress::Task fetch(gpu::Stream given, int rank, int ranks);
+  progress::Task deliver();
+  // After a failure: leaves the program's buffers alone from now on, and gives the memory up for good.
+  void abandon() noexcept;
+
+ private:
+  struct Entry {
+    collectives::Call *call;
+    int send_device, recv_device;   // whose streams copy them
+    size_t send_bytes, recv_bytes;  // 0 for a buffer that stays
+    collectives::Piece piece;
+  };
+  // One for each GPU that copies.
+  struct Lane {
+    gpu::DependencyEvents dependencies;
+    gpu::Event copied;
+    bool is_used = false;
+  };
+
+  void place(int rank, int ranks);
+  progress::Task finish_copies();
+
+  int device_ = gpu::none;
+  std::vector<Entry> entries_;
+  std::map<int, Lane> lanes_;
+  gpu::Memory memory_;
+  bool is_placed_ = false;
+};
+
+}  // namespace cohort::batch

@@ -1,0 +1,47 @@
+#include "batch/recorder.hpp"
+
+#include "batch/plan.hpp"
+
+namespace cohort::batch {
+
+Recorder::Recorder() = default;
+
+Recorder::~Recorder() {
+  for (const auto &[tag, plan] : plans_) plan->orphan();
+  // One by one, since the list's own destructor would recurse.
+  while (spare_ != nullptr) spare_ = std::move(spare_->next_spare);
+}
+
+void Recorder::Recycler::operator()(Batch *batch) const noexcept {
+  batch->next_spare = std::move(recorder->spare_);
+  recorder->spare_.reset(batch);
+}
+
+void Recorder::open() {
+  require_closed();
+  if (spare_ == nullptr) spare_ = std::make_unique<Batch>();
+  open_ = std::exchange(spare_, std::move(spare_->next_spare));
+  open_->clear();
+}
+
+Recorder::Lease Recorder::close() {
+  if (open_ == nullptr) fail(COHORT_ERR_STATE, "the group has no open batch; call cohort_batch_begin first");
+  return {open_.release(), {this}};
+}
+
+void Recorder::raise_open() {
+  fail(COHORT_ERR_STATE, "the group is recording a batch, and this call can't be a part of one; end the batch first");
+}
+
+// Tags are taken in turn, so that a stray message of a destroyed plan doesn't meet the next one.
+int Recorder::enrol(cohort_plan &plan) {
+  if (plans_.size() == progress::plan_tags) {
+    fail(COHORT_ERR_UNSUPPORTED, "the group has ", plans_.size(), " plans, which is the most; destroy some");
+  }
+  for (;;) {
+    const int tag = progress::first_plan_tag + static_cast<int>(plans_made_++ % progress::plan_tags);
+    if (plans_.try_emplace(tag, &plan).second) return tag;
+  }
+}
+
+}  // namespace cohort::batch

@@ -1,0 +1,9 @@
+libinternal_la_SOURCES += \
+  %D%/agree.cpp %D%/agree.hpp \
+  %D%/communicators.cpp %D%/communicators.hpp \
+  %D%/connect.cpp %D%/connect.hpp \
+  %D%/hardware.cpp %D%/hardware.hpp \
+  %D%/peer_table.cpp %D%/peer_table.hpp \
+  %D%/subset_barrier.cpp %D%/subset_barrier.hpp \
+  %D%/transports.cpp %D%/transports.hpp \
+  %D%/watchdog.cpp %D%/watchdog.hpp

@@ -1,0 +1,102 @@
+#include "bootstrap/communicators.hpp"
+
+#include "progress/waiting.hpp"
+#include "transports/mpi/calls.hpp"
+
+namespace cohort::bootstrap {
+namespace {
+
+using mpi::check;
+
+class RankSet {
+ public:
+  explicit RankSet(MPI_Comm comm) { check(PMPI_Comm_group(comm, &group_), "MPI_Comm_group"); }
+  RankSet(const RankSet &whole, std::span<const int> ranks) {
+    check(PMPI_Group_incl(whole.group_, static_cast<int>(ranks.size()), ranks.data(), &group_), "MPI_Group_incl");
+  }
+  RankSet(const RankSet &) = delete;
+  ~RankSet() { PMPI_Group_free(&group_); }
+
+  MPI_Group get() const { return group_; }
+
+ private:
+  MPI_Group group_ = MPI_GROUP_NULL;
+};
+
+// While it lasts, errors on the program's communicator don't end the program.
+class ReturningErrors {
+ public:
+  explicit ReturningErrors(MPI_Comm comm) : comm_(comm) {
+    check(PMPI_Comm_get_errhandler(comm, &handler_), "MPI_Comm_get_errhandler");
+    PMPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  }
+  ReturningErrors(const ReturningErrors &) = delete;
+  ~ReturningErrors() {
+    PMPI_Comm_set_errhandler(comm_, handler_);
+    PMPI_Errhandler_free(&handler_);
+  }
+
+ private:
+  MPI_Comm comm_;
+  MPI_Errhandler handler_ = MPI_ERRHANDLER_NULL;
+};
+
+}  // namespace
+
+Communicators::Communicators(MPI_Comm first) : Communicators() {
+  if (first == MPI_COMM_NULL) return;
+  comms_[COHORT_LANE_COLLECTIVE] = first;
+  PMPI_Comm_set_errhandler(first, MPI_ERRORS_RETURN);
+  PMPI_Comm_rank(first, &rank_);
+  PMPI_Comm_size(first, &size_);
+  MPI_Comm second = MPI_COMM_NULL;
+  check(PMPI_Comm_dup(first, &second), "MPI_Comm_dup");
+  comms_[COHORT_LANE_USER] = second;
+}
+
+Communicators::Communicators(Communicators &&other) noexcept
+    : comms_(other.comms_), rank_(other.rank_), size_(other.size_) {
+  other.quarantine();
+}
+
+void Communicators::free() noexcept {
+  for (MPI_Comm &comm : comms_) {
+    if (comm != MPI_COMM_NULL) PMPI_Comm_free(&comm);
+  }
+}
+
+Communicators Communicators::copy_of(MPI_Comm comm) {
+  const ReturningErrors returning(comm);
+  MPI_Request meeting = MPI_REQUEST_NULL;
+  check(PMPI_Ibarrier(comm, &meeting), "MPI_Ibarrier");
+  complete(meeting);
+  // Not MPI_Comm_dup, which would run the program's attribute callbacks.
+  MPI_Comm copy = MPI_COMM_NULL;
+  check(PMPI_Comm_create(comm, RankSet(comm).get(), &copy), "MPI_Comm_create");
+  return Communicators(copy);
+}
+
+Communicators Communicators::subset(std::span<const int> ranks) const {
+  MPI_Comm part = MPI_COMM_NULL;
+  check(PMPI_Comm_create_group(own(), RankSet(RankSet(own()), ranks).get(), progress::communicator_tag, &part),
+        "MPI_Comm_create_group");
+  return Communicators(part);
+}
+
+Communicators Communicators::split(int color, int key) const {
+  MPI_Comm part = MPI_COMM_NULL;
+  check(PMPI_Comm_split(own(), color < 0 ? MPI_UNDEFINED : color, key, &part), "MPI_Comm_split");
+  return Communicators(part);
+}
+
+bool is_complete(MPI_Request &request) {
+  int done = 0;
+  check(PMPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
+  return done != 0;
+}
+
+void complete(MPI_Request &request) {
+  progress::wait_until([&] { return is_complete(request); });
+}
+
+}  // namespace cohort::bootstrap

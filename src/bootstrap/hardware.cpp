@@ -1,0 +1,92 @@
+#include "bootstrap/hardware.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "bootstrap/agree.hpp"
+#include "gpu/device.hpp"
+#include "topology/assignment.hpp"
+#include "topology/packing.hpp"
+#include "topology/placement.hpp"
+#include "transports/mpi/calls.hpp"
+
+namespace cohort::bootstrap {
+namespace {
+
+using topology::Machine;
+
+// Each rank calls `write`, and then `read` with what all on its node have written. Either may throw.
+template <class Writer, class Reader>
+void exchange(const Communicators &comms, const Communicators &node, Writer write, Reader read) {
+  std::string own;
+  std::string all;
+  std::vector<int> sizes;
+  std::vector<int> offsets;
+  together(comms, [&] {
+    own = write();
+    sizes.assign(static_cast<size_t>(node.size()), static_cast<int>(own.size()));
+  });
+  share(node, sizes.data(), sizeof(int));
+  together(comms, [&] {
+    offsets.resize(sizes.size());
+    std::exclusive_scan(sizes.begin(), sizes.end(), offsets.begin(), 0);
+    all.resize(std::accumulate(sizes.begin(), sizes.end(), size_t{0}));
+  });
+  MPI_Request request = MPI_REQUEST_NULL;
+  mpi::check(PMPI_Iallgatherv(own.data(), static_cast<int>(own.size()), MPI_BYTE, all.data(), sizes.data(),
+                              offsets.data(), MPI_BYTE, node.own(), &request),
+             "MPI_Iallgatherv");
+  complete(request);
+  together(comms, [&] { read(std::string_view(all)); });
+}
+
+const Machine &learn(const Communicators &comms, const Communicators &node, topology::Detail detail) {
+  exchange(
+      comms, node, [&] { return node.rank() == 0 ? topology::packed(topology::local_machine(detail)) : std::string(); },
+      [&](std::string_view bytes) { topology::adopt_machine(detail, topology::unpacked<Machine>(bytes)); });
+  return *topology::known_machine(detail);
+}
+
+std::vector<std::string> visible_bus_ids() {
+  std::vector<std::string> bus_ids;
+  for (const cohort_gpu_t &gpu : gpu::visible()) bus_ids.emplace_back(gpu.bus_id);
+  return bus_ids;
+}
+
+topology::Candidate own_candidate(const Machine &machine) {
+  int world_rank = 0;
+  PMPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
+  return {topology::local_binding(machine, world_rank), visible_bus_ids()};
+}
+
+}  // namespace
+
+bool sees_nvlink(const Machine &machine) {
+  const auto has_links = [](const topology::Gpu &gpu) { return !gpu.nvlink.empty(); };
+  if (std::ranges::none_of(machine.gpus, has_links)) return false;
+  std::vector<std::string> bus_ids = visible_bus_ids();
+  if (bus_ids.size() == 1) {
+    for (const topology::Gpu &gpu : machine.gpus) bus_ids.push_back(gpu.bus_id);
+  }
+  return machine.has_nvlink_between(bus_ids);
+}
+
+const Machine &learn_machine(const Communicators &comms, int first, topology::Detail detail) {
+  return learn(comms, comms.split(first, comms.rank()), detail);
+}
+
+int choose_gpu(const Communicators &comms, int first) {
+  const Communicators node = comms.split(first, comms.rank());
+  const Machine &machine = learn(comms, node, topology::Detail::devices);
+  int ordinal = -1;
+  exchange(
+      comms, node, [&] { return topology::packed(own_candidate(machine)); },
+      [&](std::string_view bytes) {
+        std::vector<topology::Candidate> candidates(static_cast<size_t>(node.size()));
+        for (topology::Candidate &candidate : candidates) topology::unpack(bytes, candidate);
+        ordinal = topology::assign_gpus(machine, candidates)[static_cast<size_t>(node.rank())];
+      });
+  return ordinal;
+}
+
+}  // namespace cohort::bootstrap

@@ -1,0 +1,219 @@
+#include "bootstrap/watchdog.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+#include <array>
+#include <cstdio>
+
+#include "batch/plan_messages.hpp"
+#include "support/scratch.hpp"
+#include "transports/mpi/calls.hpp"
+
+namespace cohort::bootstrap {
+namespace {
+
+// In seconds. A timeout is reported within the sum of the last four after its limit, which is under two.
+constexpr double look_interval = 1e-3;
+constexpr double stagger = 0.2;    // so that low ranks call the roll first, and the others needn't
+constexpr double deference = 0.7;  // to another rank's roll call
+constexpr double answer_time = 0.6;
+constexpr double delivery_time = 0.4;
+
+}  // namespace
+
+struct Watchdog::Notice {
+  enum Kind : int32_t { broken, question, answer } kind;
+  cohort_result_t result;
+  uint64_t sequence;
+  std::array<char, 768> text;  // sent only with `broken`
+
+  int bytes() const { return static_cast<int>(kind == broken ? sizeof(Notice) : offsetof(Notice, text)); }
+};
+
+namespace {
+
+// Sends one notice to any number of ranks. A rank that is not calling MPI may never take it, so nobody waits for long.
+template <class Notice>
+class Mailing {
+ public:
+  Mailing(const Communicators &comms, const Notice &notice)
+      : comms_(comms), notice_(new (memory_.reserve(sizeof notice)) Notice(notice)) {}
+  Mailing(const Mailing &) = delete;
+  ~Mailing() {
+    for (MPI_Request &request : requests_) {
+      if (request == MPI_REQUEST_NULL) continue;
+      PMPI_Request_free(&request);
+      if (memory_.capacity() != 0) memory_.quarantine();
+    }
+  }
+
+  // A rank that can't be reached is left out.
+  void send_to(int rank) {
+    MPI_Request &request = requests_.emplace_back(MPI_REQUEST_NULL);
+    PMPI_Isend(notice_, notice_->bytes(), MPI_BYTE, rank, progress::notice_tag, comms_.own(), &request);
+  }
+
+  void deliver_until(double deadline) {
+    for (MPI_Request &request : requests_) {
+      int done = 0;
+      while (PMPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done == 0 && PMPI_Wtime() < deadline) {
+        sched_yield();
+      }
+    }
+  }
+
+ private:
+  const Communicators &comms_;
+  Scratch memory_;
+  const Notice *notice_;
+  std::vector<MPI_Request> requests_;
+};
+
+}  // namespace
+
+std::string in_seconds(double seconds) {
+  std::array<char, 32> text{};
+  std::snprintf(text.data(), text.size(), "%g s", seconds);
+  return text.data();
+}
+
+void Watchdog::look() {
+  if (!mpi::this_thread_may_call()) return;
+  // A probe for any sender takes time in proportion to their number.
+  const double now = PMPI_Wtime();
+  if (now < next_look_) return;
+  next_look_ = now + look_interval;
+  read_notices();
+  if (reported_) throw Error(*reported_);
+}
+
+void Watchdog::read_notices() {
+  for (;;) {
+    int found = 0;
+    MPI_Status status;
+    mpi::check(PMPI_Iprobe(MPI_ANY_SOURCE, progress::notice_tag, comms_.own(), &found, &status), "MPI_Iprobe");
+    if (found == 0) return;
+    const int sender = status.MPI_SOURCE;
+    Notice notice{};
+    mpi::check(
+        PMPI_Recv(&notice, sizeof notice, MPI_BYTE, sender, progress::notice_tag, comms_.own(), MPI_STATUS_IGNORE),
+        "MPI_Recv");
+    if (notice.kind == Notice::broken) {
+      notice.text.back() = 0;
+      if (!reported_) reported_.emplace(notice.result, notice.text.data());
+      lowest_reporter_ = std::min(lowest_reporter_, sender);
+    } else if (notice.kind == Notice::answer) {
+      if (roll_call_) roll_call_->reached[static_cast<size_t>(sender)] = notice.sequence;
+    } else if (!engine_.is_broken()) {
+      asked_at_ = PMPI_Wtime();
+      Mailing answer(comms_, Notice{Notice::answer, COHORT_SUCCESS, engine_.history().sequence(), {}});
+      answer.send_to(sender);
+      answer.deliver_until(0);
+    }
+  }
+}
+
+void Watchdog::time(progress::Request &request) {
+  const double limit = request.time_limit != 0 ? request.time_limit : timeout_;
+  if (limit <= 0) return;
+  const double now = PMPI_Wtime();
+  if (!request.awaited_since) request.awaited_since = now;
+  const double overdue = now - *request.awaited_since - limit;
+  if (overdue < 0) return;
+  if (request.sequence == 0) raise_missing_message(request.message, limit);
+
+  // An earlier collective may be what holds this one up.
+  const uint64_t sequence = engine_.first_collective()->sequence;
+  if (roll_call_ && roll_call_->sequence == sequence) {
+    if (now >= roll_call_->ends) raise_missing_ranks(limit);
+  } else {
+    const double turn = stagger * comms_.rank() / comms_.size();
+    const bool defers = now < asked_at_ + deference && overdue < turn + deference;
+    if (overdue >= turn && !defers) start_roll_call(sequence, now);
+  }
+}
+
+void Watchdog::start_roll_call(uint64_t sequence, double now) {
+  roll_call_ = RollCall{sequence, now + answer_time, std::vector<uint64_t>(peer_table_.size())};
+  Mailing question(comms_, Notice{Notice::question, COHORT_SUCCESS, sequence, {}});
+  for (int rank = 0; rank < comms_.size(); ++rank) {
+    if (rank != comms_.rank()) question.send_to(rank);
+  }
+  question.deliver_until(0);
+}
+
+void Watchdog::raise_missing_ranks(double limit) {
+  read_notices();
+  // A rank that has reached a verdict no longer answers, and would be taken for missing.
+  if (reported_) throw Error(*reported_);
+  const uint64_t sequence = roll_call_->sequence;
+  std::vector<uint64_t> &reached = roll_call_->reached;
+  const std::vector<uint64_t> answers = reached;
+  engine_.find_arrivals(reached);
+  std::vector<int> missing;
+  bool all_are_known = true;
+  for (int rank = 0; rank < comms_.size(); ++rank) {
+    const auto index = static_cast<size_t>(rank);
+    if (rank == comms_.rank() || reached[index] >= sequence) continue;
+    missing.push_back(rank);
+    all_are_known = all_are_known && (answers[index] != 0 || reached[index] != 0);
+  }
+
+  const cohort_signature_t *signature = engine_.history().find(sequence);
+  const std::string call = concat("call ", sequence, " on group ", engine_.label(),
+                                  signature != nullptr ? concat(", ", progress::describe(*signature), ",") : "",
+                                  " timed out after ", in_seconds(limit), ": ");
+  if (missing.empty()) {
+    fail(COHORT_ERR_TIMEOUT, call,
+         "all ranks have arrived. Run with COHORT_CHECK=1 to see whether they disagree; otherwise the network or a GPU "
+         "is stuck, or the limit is too short");
+  }
+  // Some calls let a rank leave before all have come, and then it doesn't answer either.
+  const bool holds_everyone =
+      signature != nullptr && (signature->collective == COHORT_BARRIER || signature->collective == COHORT_ALLREDUCE);
+  fail(COHORT_ERR_TIMEOUT, call, with_hosts(peer_table_, missing), missing.size() == 1 ? " has" : " have",
+       " not arrived", all_are_known || holds_everyone ? "" : ", or left early and gave no answer");
+}
+
+void Watchdog::raise_missing_message(const progress::MessageNote &message, double limit) const {
+  std::vector<int> peers;
+  for (const int peer : {std::min(message.to, message.from), std::max(message.to, message.from)}) {
+    if (peer >= 0 && (peers.empty() || peers[0] != peer)) peers.push_back(peer);
+  }
+  const bool is_known = message.to != COHORT_NO_RANK || message.from != COHORT_NO_RANK;
+  const std::string call = message.tag == batch::Traffic::any_planned_tag ? "the start of a plan"
+                           : is_known                                     ? progress::describe(message)
+                                                                          : "a batch of messages";
+  fail(COHORT_ERR_TIMEOUT, call, " by rank ", comms_.rank(), " on group ", engine_.label(), " timed out after ",
+       in_seconds(limit), ": the matching call has not come",
+       peers.empty() ? "" : concat(" from ", with_hosts(peer_table_, peers)));
+}
+
+// When many ranks break at once, the lowest of them tells everyone and the others soon stop.
+void Watchdog::tell_others(const Error &cause) noexcept {
+  constexpr int ranks_between_looks = 32;
+  if (!mpi::this_thread_may_call()) return;
+  try {
+    read_notices();
+    if (reported_) return;
+    Notice notice{Notice::broken, cause.result(), 0, {}};
+    std::snprintf(notice.text.data(), notice.text.size(), "%s", cause.what());
+    Mailing mailing(comms_, notice);
+    for (int rank = 0; rank < comms_.size() && lowest_reporter_ > comms_.rank(); ++rank) {
+      if (rank != comms_.rank()) mailing.send_to(rank);
+      if (rank % ranks_between_looks == ranks_between_looks - 1) read_notices();
+    }
+    mailing.deliver_until(PMPI_Wtime() + delivery_time);
+  } catch (...) {  // Nothing more can be done for them.
+  }
+}
+
+void Watchdog::drain() noexcept {
+  try {
+    read_notices();
+  } catch (...) {  // They stay where they are.
+  }
+}
+
+}  // namespace cohort::bootstrap

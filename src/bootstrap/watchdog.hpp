@@ -1,0 +1,60 @@
+// A group's timeouts, and the notices by which its ranks tell each other of trouble, across nodes too.
+#pragma once
+
+#include <climits>
+#include <optional>
+#include <vector>
+
+#include "bootstrap/communicators.hpp"
+#include "bootstrap/peer_table.hpp"
+#include "progress/engine.hpp"
+
+namespace cohort::bootstrap {
+
+// Notices travel over MPI, whichever transports the group uses.
+//
+// A rank whose collective is overdue asks all the others which call they have reached. Only a rank that is waiting in
+// the group answers. Shared memory vouches for the rest on the same node.
+class Watchdog final : public progress::Monitor {
+ public:
+  // A `timeout` of 0 is none.
+  Watchdog(const Communicators &comms, const PeerTable &peer_table, progress::Engine &engine, double timeout)
+      : comms_(comms), peer_table_(peer_table), engine_(engine), timeout_(timeout) {}
+
+  void look() override;
+  void time(progress::Request &request) override;
+  void tell_others(const Error &cause) noexcept override;
+
+  // Takes in what has come, so that MPI has no unreceived messages to complain of.
+  void drain() noexcept;
+  bool knows_of_trouble() const { return reported_.has_value() || roll_call_.has_value(); }
+
+ private:
+  struct Notice;
+  struct RollCall {
+    uint64_t sequence;  // of the overdue call
+    double ends;
+    std::vector<uint64_t> reached;  // by rank
+  };
+
+  void read_notices();
+  void start_roll_call(uint64_t sequence, double now);
+  [[noreturn]] void raise_missing_ranks(double limit);
+  [[noreturn]] void raise_missing_message(const progress::MessageNote &message, double limit) const;
+
+  const Communicators &comms_;
+  const PeerTable &peer_table_;
+  progress::Engine &engine_;
+  double timeout_;
+
+  double next_look_ = 0;
+  double asked_at_ = -1e9;  // by another rank, whose verdict is then worth waiting for
+  std::optional<RollCall> roll_call_;
+  std::optional<Error> reported_;  // by another rank,
+  int lowest_reporter_ = INT_MAX;  // and the lowest that has reported anything
+};
+
+// "2 s", "0.25 s".
+std::string in_seconds(double seconds);
+
+}  // namespace cohort::bootstrap

@@ -1,0 +1,177 @@
+#include "collectives/executor.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace cohort::collectives {
+namespace {
+
+using schedule::Action;
+using schedule::Space;
+
+constexpr size_t kept_scratch = size_t{16} << 20;
+
+bool is_transfer(const schedule::Step &step) { return step.action == Action::send || step.action == Action::recv; }
+
+size_t most_in_flight(std::span<const schedule::Step> steps) {
+  size_t most = 0;
+  size_t now = 0;
+  for (const schedule::Step &step : steps) {
+    if (step.action == Action::wait) now = 0;
+    if (is_transfer(step)) most = std::max(most, ++now);
+  }
+  return most;
+}
+
+}  // namespace
+
+// Tidies up however a call ends.
+class Executor::Running {
+ public:
+  explicit Running(Executor &executor) : executor_(executor) {}
+  Running(const Running &) = delete;
+  ~Running() { executor_.finish(); }
+
+ private:
+  Executor &executor_;
+};
+
+progress::Task Executor::run(const Call &call, const algorithms::Algorithm &algorithm) {
+  prepare(call, algorithm);
+  const Running running(*this);
+  const auto done = [&] { return transfers_are_done(call); };
+  if (workspace_ != nullptr && workspace_->link_connects_late()) {
+    connect_new_peers(call);
+    co_await progress::until(done);
+  }
+  for (const schedule::Step &step : schedule_.steps()) {
+    if (step.action == Action::wait) {
+      co_await progress::until(done);
+    } else {
+      if (workspace_ != nullptr && is_transfer(step))
+        co_await progress::until([&] { return workspace_->lets_transfers_start(); });
+      issue(call, step);
+    }
+  }
+  co_await progress::until(done);
+}
+
+void Executor::prepare(const Call &call, const algorithms::Algorithm &algorithm) {
+  const bool reduces = call.traits().reduces;
+  const Key key{&algorithm,
+                call.count,
+                call.element_size,
+                reduces ? call.reduction.partial_size() : call.element_size,
+                call.root,
+                !reduces || call.reduction.is_direct(),
+                !reduces || call.reduction.commutes(),
+                call.in_place != 0};
+  if (key != key_ || call.traits().varies) {
+    const auto per_rank = [&](const size_t *array) { return std::span(array, array == nullptr ? 0 : members_.size()); };
+    key_.reset();
+    schedule_.clear();
+    algorithm.build(
+        {.collective = call.collective,
+         .rank = rank_,
+         .size = static_cast<int>(members_.size()),
+         .root = key.root,
+         .count = key.count,
+         .element_size = key.element_size,
+         .partial_size = key.partial_size,
+         .direct = key.direct,
+         .commutes = key.commutes,
+         .in_place = key.in_place,
+         .send_counts = per_rank(call.send_counts),
+         .send_offsets = per_rank(call.send_offsets),
+         .recv_counts = per_rank(call.recv_counts),
+         .recv_offsets = per_rank(call.recv_offsets),
+         .segment_bytes = workspace_ != nullptr ? workspace_->segment_bytes() : algorithms::default_segment_bytes},
+        schedule_);
+    transfers_.reserve(most_in_flight(schedule_.steps()));
+    key_ = key;
+  }
+  const size_t bytes = schedule_.scratch_bytes();
+  scratch_base_ =
+      workspace_ != nullptr ? workspace_->scratch(std::max(bytes, 2 * members_.size())) : scratch_.reserve(bytes);
+}
+
+// NCCL makes all new connections of one launch together, and each needs the peer's launch to get as far. Ranks that
+// group their steps differently would deadlock. So one byte first crosses every connection that the call will open.
+void Executor::connect_new_peers(const Call &call) {
+  is_connected_.resize(2 * members_.size());
+  transfers_.reserve(is_connected_.size());
+  for (const schedule::Step &step : schedule_.steps()) {
+    if (!is_transfer(step) || step.size == 0) continue;
+    const size_t index = 2 * static_cast<size_t>(step.peer) + (step.action == Action::recv ? 1 : 0);
+    if (is_connected_[index]) continue;
+    is_connected_[index] = true;
+    const schedule::Place byte{Space::scratch, index};
+    issue(call, {step.action, step.peer, 1, byte, byte, {}});
+  }
+}
+
+void Executor::issue(const Call &call, const schedule::Step &step) {
+  const auto at = [&](schedule::Place place) -> std::byte * {
+    const void *base = place.space == Space::send ? call.send : place.space == Space::recv ? call.recv : scratch_base_;
+    return base == nullptr ? nullptr : static_cast<std::byte *>(const_cast<void *>(base)) + place.offset;
+  };
+  const auto new_transfer = [&](schedule::Place place) -> cohort_transfer_t & {
+    cohort_transfer_t &transfer = transfers_.emplace_back();
+    transfer.buffer = at(place);
+    transfer.bytes = transfer.message_bytes = step.size;
+    transfer.peer = members_[static_cast<size_t>(step.peer)];
+    transfer.tag = static_cast<int>(call.signature.sequence % progress::collective_tags);
+    transfer.lane = COHORT_LANE_COLLECTIVE;
+    transfer.memory = workspace_ != nullptr ? COHORT_MEMORY_DEVICE : COHORT_MEMORY_HOST;
+    transfer.stream = workspace_ != nullptr ? workspace_->stream() : nullptr;
+    return transfer;
+  };
+  if (workspace_ != nullptr && !is_transfer(step))
+    return workspace_->apply(call, step, at(step.to), at(step.from), at(step.right));
+  switch (step.action) {
+    case Action::send:
+      return link_->send(new_transfer(step.from));
+    case Action::recv:
+      return link_->recv(new_transfer(step.to));
+    case Action::copy:
+      if (at(step.to) != at(step.from)) std::memcpy(at(step.to), at(step.from), step.size);
+      return;
+    case Action::widen:
+      return call.reduction.widen(at(step.to), at(step.from), step.size);
+    case Action::combine:
+      return call.reduction.combine(at(step.to), at(step.from), at(step.right), step.size);
+    case Action::narrow:
+      return call.reduction.narrow(at(step.to), at(step.from), step.size, step.peer);
+    case Action::identity:
+      if (call.recv != nullptr) call.reduction.fill_identity(at(step.to), step.size);
+      return;
+    case Action::wait:
+      return;
+  }
+}
+
+bool Executor::transfers_are_done(const Call &call) {
+  bool done = true;
+  for (cohort_transfer_t &transfer : transfers_) {
+    if (!link_->test(transfer)) {
+      done = false;
+    } else if (transfer.message_bytes != transfer.bytes) {
+      fail(COHORT_ERR_MISMATCH, "call ", call.signature.sequence, ", ", progress::describe(call.signature), ": rank ",
+           transfer.peer, " sent ", transfer.message_bytes > transfer.bytes ? "more" : "fewer", " than the ",
+           transfer.bytes, " bytes that rank ", members_[static_cast<size_t>(rank_)],
+           " expected; the ranks' counts or types differ");
+    }
+  }
+  if (done) transfers_.clear();
+  return done;
+}
+
+void Executor::finish() noexcept {
+  bool released = true;
+  for (cohort_transfer_t &transfer : transfers_) released = link_->abandon(transfer) && released;
+  transfers_.clear();
+  if (!released) scratch_.quarantine();
+  if (scratch_.capacity() > kept_scratch) scratch_.clear();
+}
+
+}  // namespace cohort::collectives

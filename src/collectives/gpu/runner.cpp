@@ -1,0 +1,110 @@
+#include "collectives/gpu/runner.hpp"
+
+#include "collectives/runner_oob.hpp"
+#include "gpu/nccl.hpp"
+
+namespace cohort::collectives {
+namespace {
+
+using Way = DeviceRoute::Way;
+
+// In a rank's larger buffer. Up to here a vote and a launch are thought to cost more than two copies. Over NVLink,
+// NCCL avoids the PCI bus that those copies cross, and so should win sooner.
+size_t most_small_bytes(const DeviceFacts &facts) {
+  return size_t{facts.has_nvlink && facts.against_nccl.empty() ? 8U : 32U} << 10;
+}
+
+}  // namespace
+
+bool DeviceRunner::is_small(const Call &call) const {
+  const CollectiveTraits &traits = call.traits();
+  const size_t blocks = traits.send.per_rank || traits.recv.per_rank ? static_cast<size_t>(facts().ranks) : 1;
+  return facts().votes && traits.sizes_are_shared() &&
+         shared_block_bytes(call, facts().ranks) <= most_small_bytes(facts()) / blocks;
+}
+
+const char *DeviceRunner::reason_to_stage(const Call &call, Way way) const {
+  if (is_small(call)) return "the call is small, so it takes the host's route without a vote";
+  if (!gpu::has_kernels(call.reduction)) return "the operator is a function on the host";
+  if (way == Way::staging) return "the group has no route on the GPU";
+  if (way == Way::mpi && call.collective == COHORT_BARRIER) return "a barrier has no data";
+  return nullptr;
+}
+
+void DeviceRunner::admit(const Call &call) const {
+  if (call.is_on_host) return;
+  const PointerAttributes where(call, facts().ranks);
+  const gpu::Stream &given = route_.given_stream();
+  const int own = where.any_device() == gpu::none && !facts().votes ? route_.device() : where.send.device;
+  if (!gpu::StreamDependencies(given, own, where.recv.device).is_capturing()) return;
+  if (given.handle == nullptr) gpu::refuse_capture("the group has no stream; see cohort_group_set_stream");
+  if (route_.way() != Way::nccl) gpu::refuse_capture(concat("that needs NCCL, and ", facts().against_nccl));
+  if (const char *reason = reason_to_stage(call)) gpu::refuse_capture(reason);
+  if (!route_.reaches(where)) gpu::refuse_capture("a buffer is not on the group's GPU");
+}
+
+std::unique_ptr<gpu::LaunchOrder> DeviceRunner::launch_order_for(const Call &call) const {
+  if (call.is_on_host || reason_to_stage(call) != nullptr) return nullptr;
+  if (facts().votes) {
+    const PointerAttributes where(call, facts().ranks);
+    if (!where.is_empty() && where.any_device() == gpu::none) return nullptr;
+  }
+  return std::make_unique<gpu::LaunchOrder>(&route_, call.signature.sequence, route_.way() == Way::nccl);
+}
+
+Route DeviceRunner::select(const Call &call) const {
+  if (call.is_on_host || (facts().votes && call.memory != COHORT_MEMORY_DEVICE)) return host_.select(call);
+  const auto kept = [&](std::string text) { return reasons_.insert(std::move(text)).first->c_str(); };
+  // Where NCCL doesn't load here, the group will do without it, though it doesn't know yet.
+  const std::string &against_nccl = route_.way() == Way::nccl ? gpu::nccl::trouble() : facts().against_nccl;
+  const Way way = against_nccl.empty() ? Way::nccl : facts().against_mpi.empty() ? Way::mpi : Way::staging;
+  const std::string obstacles = way == Way::staging ? concat(against_nccl, "; ", facts().against_mpi) : against_nccl;
+  if (const char *why_staged = reason_to_stage(call, way)) {
+    Route route = host_.select(call);
+    route.transport = "staging";
+    route.reason = kept(obstacles.empty() ? why_staged : concat(why_staged, " (", obstacles, ")"));
+    return route;
+  }
+  Route route = route_.select(call, way);
+  if (way == Way::mpi) {
+    route.transport = "mpi";
+    route.reason = kept(concat("MPI is CUDA-aware, and NCCL is not used (", obstacles, "); ", route.reason));
+  } else {
+    route.transport = "nccl";
+    route.reason =
+        kept(concat(route_.is_settled() ? "each rank has its own GPU" : "if each rank turns out to have its own GPU",
+                    route.algorithm != nullptr ? "; Cohort's kernels over NCCL's messages; " : "; ", route.reason));
+  }
+  return route;
+}
+
+progress::Task DeviceRunner::run(const Call &call) {
+  if (call.is_on_host) return host_.run(call);
+  const PointerAttributes where(call, facts().ranks);
+  if (is_small(call)) return where.any_device() == gpu::none ? host_.run(call) : stager_.run_whole(call, where, {});
+  if (facts().votes && call.vote == Vote::not_taken) return run_after_voting(call, where);
+  return call.vote == Vote::mixed || reason_to_stage(call) != nullptr
+             ? stager_.run_in_pieces(call, where, route_.given_stream())
+             : route_.run(call, where);
+}
+
+// A rank whose buffers are all on the host holds no ticket, and may not have chosen a GPU. Then all ranks stage.
+progress::Task DeviceRunner::run_after_voting(const Call &call, const PointerAttributes where) {
+  const int bound = route_.is_settled() ? route_.device() : gpu::current();
+  const int own = where.is_empty() ? bound : where.any_device();
+  std::array<uint64_t, 2> tally{where.any_device() != gpu::none ? 1U : 0U, own == gpu::none ? 1U : 0U};
+  const Ballot ballot(host_, facts().rank, call.signature);
+  co_await ballot.greatest(tally);
+  const bool some_are_on_a_device = tally[0] != 0;
+  const bool some_are_on_the_host = tally[1] != 0;
+  if (!some_are_on_a_device) {
+    co_await host_.run(call);
+    co_return;
+  }
+  const auto stays = [&] { return !some_are_on_the_host && reason_to_stage(call) == nullptr; };
+  if (stays() && !route_.is_settled()) co_await route_.settle(own, call.signature);
+  progress::Task rest = stays() ? route_.run(call, where) : stager_.run_in_pieces(call, where, {});
+  co_await rest;
+}
+
+}  // namespace cohort::collectives

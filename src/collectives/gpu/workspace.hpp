@@ -1,0 +1,37 @@
+// Lets the executor work on a GPU: scratch in its memory, and local steps on a stream.
+#pragma once
+
+#include <vector>
+
+#include "collectives/workspace.hpp"
+#include "gpu/memory.hpp"
+
+namespace cohort::collectives {
+
+class StreamWorkspace final : public Workspace {
+ public:
+  // Gets all the kernels and scratch that a schedule can need, so mind Memory::on_device.
+  explicit StreamWorkspace(gpu::Stream stream);
+  // NCCL orders its transfers on the stream, as MPI does not.
+  void use_nccl() { link_is_nccl_ = true; }
+
+  size_t segment_bytes() const override;
+  void *stream() const override { return stream_.handle; }
+  std::byte *scratch(size_t bytes) override;
+  void apply(const Call &call, const schedule::Step &step, void *to, const void *from, const void *right) override;
+  bool lets_transfers_start() override;
+  bool link_connects_late() const override { return link_is_nccl_; }
+
+  // Others have put work on the stream.
+  void note_work() { has_new_work_ = true; }
+  void quarantine() noexcept;
+
+ private:
+  gpu::Stream stream_;
+  bool link_is_nccl_ = false;
+  bool has_new_work_ = false;
+  gpu::Event caught_up_;
+  std::vector<gpu::Memory> scratch_;  // the last is in use; a captured graph may still use the others
+};
+
+}  // namespace cohort::collectives

@@ -1,0 +1,89 @@
+#include "collectives/hierarchy/build.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "bootstrap/agree.hpp"
+#include "bootstrap/connect.hpp"
+
+namespace cohort::collectives {
+
+std::vector<LevelMembership> find_memberships(const std::vector<Level> &levels, int group_rank) {
+  std::vector<LevelMembership> memberships(levels.size());
+  memberships[0].team.resize(static_cast<size_t>(levels[0].partition.ranks()));
+  std::iota(memberships[0].team.begin(), memberships[0].team.end(), 0);
+  memberships[0].rank = group_rank;
+  for (size_t i = 0; i < levels.size(); ++i) {
+    const Partition &partition = levels[i].partition;
+    LevelMembership &membership = memberships[i];
+    const int own_part = partition.part_of(membership.rank);
+    const int position = partition.position_of(membership.rank);
+    for (const int rank : partition.members(own_part))
+      membership.part.push_back(membership.team[static_cast<size_t>(rank)]);
+    if (levels[i].is_last() || position >= partition.smallest()) break;
+
+    LevelMembership &rail = memberships[i + 1];
+    rail.rank = own_part;
+    for (int part = 0; part < partition.parts(); ++part) {
+      rail.team.push_back(membership.team[static_cast<size_t>(partition.members(part)[static_cast<size_t>(position)])]);
+    }
+  }
+  return memberships;
+}
+
+// From the top down, since each level's team is the rail of the one before.
+std::unique_ptr<Hierarchy> assemble(std::vector<Level> levels, std::vector<LevelMembership> memberships,
+                                    progress::Link &messages, const Preferences &preferences) {
+  const auto new_team = [&](std::vector<int> members, int rank, int nodes, progress::Link *shared,
+                            std::unique_ptr<Hierarchy> hierarchy) {
+    return std::make_unique<Team>(Team::Membership{std::move(members), rank, nodes, false}, Links{shared, &messages},
+                                  preferences, std::move(hierarchy));
+  };
+  std::unique_ptr<Team> rail;
+  for (size_t i = levels.size() - 1;; --i) {
+    Level &level = levels[i];
+    LevelMembership &membership = memberships[i];
+    if (membership.team.empty()) continue;
+    if (level.is_last()) {
+      rail = new_team(std::move(membership.team), membership.rank, level.nodes, membership.part_link, nullptr);
+      continue;
+    }
+    auto local = new_team(std::move(membership.part), level.partition.position_of(membership.rank), 1,
+                          membership.part_link, nullptr);
+    const bool divides_nodes = level.divides_nodes();
+    auto hierarchy = std::make_unique<Hierarchy>(std::move(level.partition), membership.rank, divides_nodes,
+                                                 std::move(local), std::move(rail));
+    if (i == 0) return hierarchy;
+    rail = new_team(std::move(membership.team), membership.rank, level.nodes, nullptr, std::move(hierarchy));
+  }
+}
+
+GroupHierarchy build_hierarchy(const bootstrap::PeerTable &peer_table, const cohort_transport_t *shared,
+                               progress::Link &messages, const Preferences &preferences,
+                               const bootstrap::Communicators &comms, progress::Engine &engine) {
+  std::vector<Level> levels;
+  std::vector<LevelMembership> memberships;
+  bootstrap::together(comms, [&] {
+    std::vector<topology::Placement> placements(peer_table.size());
+    std::ranges::transform(peer_table, placements.begin(), &bootstrap::Member::placement);
+    levels = find_levels(std::move(placements), shared != nullptr);
+    memberships = find_memberships(levels, comms.rank());
+  });
+  GroupHierarchy built;
+  built.nodes = levels[0].nodes;
+  if (levels.size() == 1) return built;
+
+  for (size_t i = 0; i < levels.size() && shared != nullptr; ++i) {
+    if (levels[i].is_last() && levels[i].nodes > 1) break;
+    const std::span<const int> part = memberships[i].part;
+    const bootstrap::Connection connection =
+        bootstrap::connect(*shared, part.size() > 1 ? part : part.first(0), comms, engine);
+    memberships[i].part_link = connection.link;
+    bootstrap::together(comms, [&] { bootstrap::warn_of_trouble(*shared, connection, comms.rank() == 0); });
+  }
+  bootstrap::together(
+      comms, [&] { built.hierarchy = assemble(std::move(levels), std::move(memberships), messages, preferences); });
+  return built;
+}
+
+}  // namespace cohort::collectives

@@ -1,0 +1,40 @@
+// Gives a group the links and the teams of its hierarchy.
+#pragma once
+
+#include <memory>
+
+#include "bootstrap/communicators.hpp"
+#include "bootstrap/peer_table.hpp"
+#include "collectives/hierarchy/hierarchy.hpp"
+#include "collectives/hierarchy/levels.hpp"
+#include "progress/engine.hpp"
+
+namespace cohort::collectives {
+
+struct GroupHierarchy {
+  int nodes = 1;
+  std::unique_ptr<Hierarchy> hierarchy;  // NULL if the group is one level
+};
+
+// Collective. Teams within a node get a link of `shared`, unless that is NULL or fails there. `messages` connects the
+// whole group, and serves every team as its last resort.
+GroupHierarchy build_hierarchy(const bootstrap::PeerTable &peer_table, const cohort_transport_t *shared,
+                               progress::Link &messages, const Preferences &preferences,
+                               const bootstrap::Communicators &comms, progress::Engine &engine);
+
+// ---- Its local steps ----
+
+// This rank's place in one level. Ranks are the group's.
+struct LevelMembership {
+  std::vector<int> team;  // empty if this rank doesn't reach the level
+  int rank = 0;           // in the team
+  std::vector<int> part;
+  progress::Link *part_link = nullptr;
+};
+
+std::vector<LevelMembership> find_memberships(const std::vector<Level> &levels, int group_rank);
+// For two levels or more, once the places have their links.
+std::unique_ptr<Hierarchy> assemble(std::vector<Level> levels, std::vector<LevelMembership> memberships,
+                                    progress::Link &messages, const Preferences &preferences);
+
+}  // namespace cohort::collectives

@@ -1,0 +1,43 @@
+#include "collectives/hierarchy/hierarchy.hpp"
+
+#include "collectives/hierarchy/stages.hpp"
+
+namespace cohort::collectives {
+
+progress::Task Hierarchy::run(const Call &call) {
+  switch (call.collective) {
+    case COHORT_BARRIER:
+      return barrier(call);
+    case COHORT_BROADCAST:
+      return broadcast_in_stages(*this, call);
+    case COHORT_REDUCE:
+    case COHORT_ALLREDUCE:
+      return reduce_in_stages(*this, call);
+    case COHORT_SCAN:
+    case COHORT_EXSCAN:
+      return scan_in_stages(*this, call);
+    case COHORT_ALLGATHER:
+    case COHORT_ALLGATHERV:
+      return allgather_in_stages(*this, call);
+    default:
+      return reduce_scatter_in_stages(*this, call);
+  }
+}
+
+progress::Task Hierarchy::compare(const Call &call) {
+  co_await local_->compare(call);
+  if (!divides_nodes_) co_return;
+  if (leads()) co_await rail_->compare(call);
+  co_await local_->compare(call);
+}
+
+progress::Task Hierarchy::check_in(const Call &call) { return Parts::signals(call).run(*local_, COHORT_GATHER); }
+
+progress::Task Hierarchy::barrier(const Call &call) {
+  const Parts signals = Parts::signals(call);
+  co_await check_in(call);
+  if (leads()) co_await signals.run(*rail_, COHORT_BARRIER);
+  co_await signals.run(*local_, COHORT_BROADCAST);
+}
+
+}  // namespace cohort::collectives

@@ -1,0 +1,55 @@
+// A team as local teams, and rails that run across them.
+#pragma once
+
+#include <memory>
+
+#include "collectives/hierarchy/partition.hpp"
+#include "collectives/team.hpp"
+#include "support/scratch.hpp"
+
+namespace cohort::collectives {
+
+// Each part of the partition is a local team. Rail i is the team of member i of every part, so there are as many rails
+// as the smallest part has members. Rail 0 holds the leaders. A rail may have a hierarchy of its own.
+//
+// A call goes up through the local teams, across the rails and down again. In whatever it does first, a leader hears
+// from its whole local team, and it goes to rail 0 next. So ranks of one node that disagree meet on some link of theirs
+// before any of them waits for something else.
+class Hierarchy {
+ public:
+  // For rank `rank` of the partition. `rail` is NULL if it is on none.
+  Hierarchy(Partition partition, int rank, bool divides_nodes, std::unique_ptr<Team> local, std::unique_ptr<Team> rail)
+      : partition_(std::move(partition)),
+        rank_(rank),
+        divides_nodes_(divides_nodes),
+        local_(std::move(local)),
+        rail_(std::move(rail)) {}
+
+  const Partition &partition() const { return partition_; }
+  int rank() const { return rank_; }
+  int part() const { return partition_.part_of(rank_); }
+  int position() const { return local_->rank(); }
+  bool leads() const { return position() == 0; }
+  Team &local() { return *local_; }
+  Team &rail() { return *rail_; }
+  Scratch &scratch() { return scratch_; }
+
+  // An operator that doesn't commute, and a scan, need a partition that is in order.
+  progress::Task run(const Call &call);
+  // As Team::compare.
+  progress::Task compare(const Call &call);
+  // The leader hears from its local team, whose other members don't wait.
+  progress::Task check_in(const Call &call);
+
+ private:
+  progress::Task barrier(const Call &call);
+
+  Partition partition_;
+  int rank_;
+  bool divides_nodes_;  // a node may hold several parts
+  std::unique_ptr<Team> local_;
+  std::unique_ptr<Team> rail_;
+  Scratch scratch_;
+};
+
+}  // namespace cohort::collectives

@@ -1,0 +1,68 @@
+#include "collectives/hierarchy/levels.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <span>
+
+namespace cohort::collectives {
+namespace {
+
+// Up to this many ranks read each other's memory directly, even across packages.
+constexpr int few_ranks = 16;
+// More than this many never do, even if they share a cache or are unbound.
+constexpr int many_ranks = 32;
+// A level must cut the number of readers by this factor to be worth its two further waits.
+constexpr int least_gain = 4;
+// Each division of a node costs a rank one more link, and its links share 4 MiB.
+constexpr int most_divisions = 2;
+
+std::vector<uint64_t> keys_at(std::span<const topology::Placement> placements, cohort_level_t level) {
+  std::vector<uint64_t> keys(placements.size());
+  std::ranges::transform(placements, keys.begin(), [&](const topology::Placement &at) { return at.at(level); });
+  return keys;
+}
+
+// Ranks with equal keys, but where those are many, even runs of a few of them.
+Partition modest_parts(std::vector<uint64_t> keys) {
+  const Partition whole(keys);
+  for (int rank = 0; rank < whole.ranks(); ++rank) {
+    const size_t size = whole.members(whole.part_of(rank)).size();
+    const size_t runs = size > many_ranks ? (size + few_ranks - 1) / few_ranks : 1;
+    const size_t run = static_cast<size_t>(whole.position_of(rank)) * runs / size;
+    keys[static_cast<size_t>(rank)] = whole.before(whole.part_of(rank)).size() + run;
+  }
+  return Partition(keys);
+}
+
+std::optional<Partition> divide_nodes(std::span<const topology::Placement> placements, const Partition &nodes) {
+  if (nodes.largest() <= few_ranks) return std::nullopt;
+  for (const cohort_level_t level : {COHORT_LEVEL_L3, COHORT_LEVEL_NUMA, COHORT_LEVEL_PACKAGE, COHORT_LEVEL_NODE}) {
+    Partition parts = modest_parts(keys_at(placements, level));
+    const int further = parts.parts() - nodes.parts();
+    if (further > 0 && further * least_gain <= nodes.ranks() - nodes.parts()) return parts;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::vector<Level> find_levels(std::vector<topology::Placement> placements, bool shares_memory) {
+  std::vector<Level> levels;
+  for (;;) {
+    const Partition nodes(keys_at(placements, COHORT_LEVEL_NODE));
+    std::optional<Partition> parts;
+    if (shares_memory && levels.size() < most_divisions) parts = divide_nodes(placements, nodes);
+    if (!parts) parts = nodes.largest() > 1 ? nodes : Partition(std::vector<uint64_t>(placements.size()));
+    const Level &level = levels.emplace_back(Level{std::move(*parts), nodes.parts()});
+    if (level.is_last()) return levels;
+
+    std::vector<topology::Placement> leaders;
+    leaders.reserve(static_cast<size_t>(level.partition.parts()));
+    for (int part = 0; part < level.partition.parts(); ++part) {
+      leaders.push_back(placements[static_cast<size_t>(level.partition.members(part)[0])]);
+    }
+    placements = std::move(leaders);
+  }
+}
+
+}  // namespace cohort::collectives

@@ -1,0 +1,25 @@
+// Into which levels a group's ranks fall.
+#pragma once
+
+#include <vector>
+
+#include "collectives/hierarchy/partition.hpp"
+#include "topology/placement.hpp"
+
+namespace cohort::collectives {
+
+// The first level is the whole group. Each later one is a rail of the one before, and has a rank for each of its
+// parts. All rails of a level have the shape of the leaders' rail.
+struct Level {
+  Partition partition;
+  int nodes;
+
+  // The last level is one part.
+  bool is_last() const { return partition.parts() == 1; }
+  bool divides_nodes() const { return partition.parts() > nodes; }
+};
+
+// The same on all ranks. Without shared memory there is nothing to gain from dividing a node.
+std::vector<Level> find_levels(std::vector<topology::Placement> placements, bool shares_memory);
+
+}  // namespace cohort::collectives

@@ -1,0 +1,61 @@
+// The smaller collectives into which a hierarchy cuts a call.
+#pragma once
+
+#include "collectives/team.hpp"
+
+namespace cohort::collectives {
+
+// Starts parts that share a kind of element. All keep the program's signature. Blocks lie back to back, and a part
+// works out for itself whether it is in place. A buffer that a rank doesn't use is ignored.
+class Parts {
+ public:
+  // Parts that move the call's elements, that reduce its partials, and that carry nothing.
+  static Parts elements(const Call &call);
+  static Parts partials(const Call &call);
+  static Parts signals(const Call &call);
+
+  size_t element_size() const { return model_.element_size; }
+
+  progress::Task run(Team &team, cohort_collective_t collective, const void *send = nullptr, void *recv = nullptr,
+                     size_t count = 0, int root = 0) const;
+
+  // A v form with one block for each rank on one side. All ranks know count_of(rank), so where the counts are equal,
+  // all take the plain form.
+  template <class CountOf>
+  progress::Task run_blocks(Team &team, cohort_collective_t collective, const void *send, void *recv, CountOf count_of,
+                            int root = 0) const {
+    BlockArrays layout(2 * static_cast<size_t>(team.size()));
+    list(team, layout.data(), count_of);
+    return run_listed(team, collective, send, recv, std::move(layout), root);
+  }
+
+  template <class SentTo, class ReceivedFrom>
+  progress::Task exchange(Team &team, const void *send, void *recv, SentTo sent_to, ReceivedFrom received_from) const {
+    BlockArrays layout(4 * static_cast<size_t>(team.size()));
+    list(team, layout.data(), sent_to);
+    list(team, layout.data() + layout.size() / 2, received_from);
+    return run_listed(team, COHORT_ALLTOALLV, send, recv, std::move(layout), 0);
+  }
+
+ private:
+  explicit Parts(const Call &call);
+
+  // Writes each rank's count, and then each rank's offset.
+  template <class CountOf>
+  static void list(const Team &team, size_t *numbers, CountOf count_of) {
+    size_t total = 0;
+    for (int rank = 0; rank < team.size(); ++rank) {
+      numbers[team.size() + rank] = total;
+      total += numbers[rank] = count_of(rank);
+    }
+  }
+
+  progress::Task run_listed(Team &team, cohort_collective_t collective, const void *send, void *recv,
+                            BlockArrays layout, int root) const;
+  Call describe(const Team &team, cohort_collective_t collective, const void *send, void *recv, size_t count,
+                int root) const;
+
+  Call model_;
+};
+
+}  // namespace cohort::collectives

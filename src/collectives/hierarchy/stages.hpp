@@ -1,0 +1,116 @@
+// What the hierarchical collectives share: how a call is cut, and the pipeline through which its segments go.
+#pragma once
+
+#include <array>
+
+#include "collectives/algorithms/layout.hpp"
+#include "collectives/hierarchy/hierarchy.hpp"
+#include "collectives/hierarchy/parts.hpp"
+
+namespace cohort::collectives {
+
+using algorithms::Extent;
+
+// A call is cut into segments, which follow each other, and a segment into one piece for each rail in use. The cut is
+// the same on all ranks. It applies alike to a vector, or to each rank's block.
+class Cut {
+ public:
+  // For `bytes` in all, in at most `most_pieces` over at most `most_rails`.
+  Cut(const Partition &partition, size_t bytes, size_t most_pieces, int most_rails);
+
+  int segments() const { return segments_; }
+  int rails() const { return rails_; }
+  bool is_whole() const { return segments_ == 1 && rails_ == 1; }
+
+  // Of `count` elements. None is longer than the first. A position that is on no rail in use has an empty piece.
+  Extent segment(size_t count, int segment) const {
+    return is_whole() ? Extent{0, count} : pieces(count).run(segment * rails_, (segment + 1) * rails_);
+  }
+  Extent piece(size_t count, int segment, int position) const {
+    if (position >= rails_) return {};
+    return is_whole() ? Extent{0, count} : pieces(count)[segment * rails_ + position];
+  }
+
+ private:
+  algorithms::Blocks pieces(size_t count) const { return algorithms::Blocks::even({0, count}, segments_ * rails_); }
+
+  int segments_;
+  int rails_;
+};
+
+// One call. Each segment goes up through the local team, across this rank's rail, and down through the local team.
+// While segment k is across, k - 1 goes down and then k + 1 goes up, so two buffers in turn serve all.
+class Stages {
+ public:
+  Stages(const Stages &) = delete;
+
+  progress::Task run();
+
+ protected:
+  Stages(Hierarchy &hierarchy, const Call &call, Cut cut)
+      : hierarchy_(hierarchy), call_(call), cut_(cut), elements_(Parts::elements(call)) {}
+  ~Stages();
+
+  virtual progress::Task up(int segment) = 0;
+  // Only on a rail in use.
+  virtual progress::Task across(int segment) = 0;
+  virtual progress::Task down(int segment) = 0;
+
+  // Buffers of these sizes in the hierarchy's scratch. Once for a call.
+  template <size_t count>
+  std::array<std::byte *, count> reserve(const size_t (&bytes)[count]) {
+    constexpr size_t line = 64;
+    const auto padded = [](size_t size) { return (size + line - 1) / line * line; };
+    size_t total = 0;
+    for (const size_t size : bytes) total += padded(size);
+    std::array<std::byte *, count> buffers{hierarchy_.scratch().reserve(total)};
+    for (size_t i = 1; i < count; ++i) buffers[i] = buffers[i - 1] + padded(bytes[i - 1]);
+    return buffers;
+  }
+  static size_t turn(int segment) { return static_cast<size_t>(segment) % 2; }
+
+  bool is_on_rail() const { return hierarchy_.position() < cut_.rails(); }
+  const std::byte *send(size_t element) const {
+    return static_cast<const std::byte *>(call_.send) + element * call_.element_size;
+  }
+  std::byte *recv(size_t element) const {
+    return call_.recv == nullptr ? nullptr : static_cast<std::byte *>(call_.recv) + element * call_.element_size;
+  }
+
+  // Within the local team, in which the member at each position has count_of(position) of what `all` holds.
+  template <class CountOf>
+  progress::Task reduce_to_rails(const Parts &partials, const void *all, void *own, CountOf count_of) {
+    if (cut_.rails() == 1) return partials.run(hierarchy_.local(), COHORT_REDUCE, all, own, count_of(0));
+    return partials.run_blocks(hierarchy_.local(), COHORT_REDUCE_SCATTERV, all, own, count_of);
+  }
+  template <class CountOf>
+  progress::Task spread_from_rails(const void *own, void *all, CountOf count_of) {
+    if (cut_.rails() == 1) return elements_.run(hierarchy_.local(), COHORT_BROADCAST, own, all, count_of(0));
+    return elements_.run_blocks(hierarchy_.local(), COHORT_ALLGATHERV, own, all, count_of);
+  }
+
+  Hierarchy &hierarchy_;
+  const Call &call_;
+  const Cut cut_;
+  const Parts elements_;
+
+ private:
+  progress::Task beside(int segment);
+
+  bool is_under_way_ = false;
+};
+
+// The task's frame keeps the stages.
+template <class Kind>
+progress::Task run_stages(Hierarchy &hierarchy, const Call &call) {
+  Kind stages(hierarchy, call);
+  co_await stages.run();
+}
+
+progress::Task broadcast_in_stages(Hierarchy &hierarchy, const Call &call);
+progress::Task reduce_in_stages(Hierarchy &hierarchy, const Call &call);
+progress::Task scan_in_stages(Hierarchy &hierarchy, const Call &call);
+progress::Task allgather_in_stages(Hierarchy &hierarchy, const Call &call);
+progress::Task reduce_scatter_in_stages(Hierarchy &hierarchy, const Call &call);
+
+}  // namespace cohort::collectives

@@ -1,0 +1,161 @@
+// The hierarchical collectives on one vector: broadcast, reduce, allreduce and the scans.
+#include <climits>
+
+#include "collectives/hierarchy/stages.hpp"
+
+namespace cohort::collectives {
+namespace {
+
+class VectorStages : public Stages {
+ protected:
+  VectorStages(Hierarchy &hierarchy, const Call &call, size_t unit, int most_rails = INT_MAX)
+      : Stages(hierarchy, call, Cut(hierarchy.partition(), call.count * unit, call.count, most_rails)) {}
+  ~VectorStages() = default;
+
+  Extent whole(int segment) const { return cut_.segment(call_.count, segment); }
+  Extent own(int segment) const { return cut_.piece(call_.count, segment, hierarchy_.position()); }
+  auto piece_counts(int segment) const {
+    return [this, segment](int position) { return cut_.piece(call_.count, segment, position).count; };
+  }
+
+  int root_part() const { return hierarchy_.partition().part_of(call_.root); }
+  int root_position() const { return hierarchy_.partition().position_of(call_.root); }
+  bool is_with_root() const { return hierarchy_.part() == root_part(); }
+};
+
+// The root's local team gets each segment first, so any rank can be the root.
+class Broadcast final : public VectorStages {
+ public:
+  Broadcast(Hierarchy &hierarchy, const Call &call) : VectorStages(hierarchy, call, call.element_size) {}
+
+ private:
+  progress::Task up(int segment) override {
+    // The data alone would let a leader wait for its rail without having heard from its local team.
+    if (segment == 0 && hierarchy_.local().compares()) co_await hierarchy_.check_in(call_);
+    if (!is_with_root()) co_return;
+    const Extent part = whole(segment);
+    const std::byte *source = call_.send != nullptr ? send(part.first) : nullptr;
+    co_await elements_.run(hierarchy_.local(), COHORT_BROADCAST, source, recv(part.first), part.count, root_position());
+  }
+
+  progress::Task across(int segment) override {
+    const Extent piece = own(segment);
+    std::byte *const place = recv(piece.first);
+    return elements_.run(hierarchy_.rail(), COHORT_BROADCAST, place, place, piece.count, root_part());
+  }
+
+  progress::Task down(int segment) override {
+    if (is_with_root()) return {};
+    return spread_from_rails(recv(own(segment).first), recv(whole(segment).first), piece_counts(segment));
+  }
+};
+
+// Reduce and allreduce. Partials go up and across, and elements come down. One rail finishes each piece, so all ranks
+// get the same bits.
+class Reduce final : public VectorStages {
+ public:
+  Reduce(Hierarchy &hierarchy, const Call &call)
+      : VectorStages(hierarchy, call, call.reduction.partial_size()), partials_(Parts::partials(call)) {
+    const size_t piece = own(0).count;
+    const size_t running = works_in_recv() ? 0 : piece * partials_.element_size();
+    const auto buffers = reserve({running, running, is_direct() ? 0 : whole(0).count * partials_.element_size(),
+                                  is_direct() || call.recv != nullptr ? 0 : piece * call.element_size});
+    running_ = {buffers[0], buffers[1]};
+    widened_ = buffers[2];
+    narrowed_ = buffers[3];
+  }
+
+ private:
+  bool is_direct() const { return call_.reduction.is_direct(); }
+  bool works_in_recv() const { return is_direct() && call_.recv != nullptr; }
+  std::byte *running(int segment) const { return works_in_recv() ? recv(own(segment).first) : running_[turn(segment)]; }
+
+  progress::Task up(int segment) override {
+    const Extent part = whole(segment);
+    if (!is_direct()) call_.reduction.widen(widened_, send(part.first), part.count);
+    return reduce_to_rails(partials_, is_direct() ? send(part.first) : widened_, running(segment),
+                           piece_counts(segment));
+  }
+
+  progress::Task across(int segment) override {
+    return partials_.run(hierarchy_.rail(), call_.collective, running(segment), running(segment), own(segment).count,
+                         call_.collective == COHORT_REDUCE ? root_part() : 0);
+  }
+
+  progress::Task down(int segment) override {
+    const bool to_all = call_.collective == COHORT_ALLREDUCE;
+    if (!to_all && !is_with_root()) return {};
+    const Extent piece = own(segment);
+    std::byte *finished = running(segment);
+    if (!is_direct()) {
+      finished = call_.recv != nullptr ? recv(piece.first) : narrowed_;
+      call_.reduction.narrow(finished, running(segment), piece.count, hierarchy_.partition().ranks());
+    }
+    std::byte *const results = recv(whole(segment).first);
+    if (to_all) return spread_from_rails(finished, results, piece_counts(segment));
+    if (cut_.rails() == 1 && root_position() == 0) return {};
+    return elements_.run_blocks(hierarchy_.local(), COHORT_GATHERV, finished, results, piece_counts(segment),
+                                root_position());
+  }
+
+  const Parts partials_;
+  std::array<std::byte *, 2> running_{};  // this rank's piece, on its way across
+  std::byte *widened_ = nullptr;
+  std::byte *narrowed_ = nullptr;
+};
+
+// The leaders learn what lies before their parts, and put that in front of their own values in a local scan.
+class Scan final : public VectorStages {
+ public:
+  Scan(Hierarchy &hierarchy, const Call &call)
+      : VectorStages(hierarchy, call, call.reduction.partial_size(), 1), partials_(Parts::partials(call)) {
+    const size_t bytes = whole(0).count * partials_.element_size();
+    const size_t led = hierarchy.leads() ? bytes : 0;
+    const auto buffers = reserve({bytes, bytes, led, led});
+    values_ = {buffers[0], buffers[1]};
+    prefixes_ = {buffers[2], buffers[3]};
+  }
+
+ private:
+  progress::Task up(int segment) override {
+    const Extent part = whole(segment);
+    call_.reduction.widen(values_[turn(segment)], send(part.first), part.count);
+    return partials_.run(hierarchy_.local(), COHORT_REDUCE, values_[turn(segment)], prefixes_[turn(segment)],
+                         part.count);
+  }
+
+  progress::Task across(int segment) override {
+    std::byte *const prefix = prefixes_[turn(segment)];
+    return partials_.run(hierarchy_.rail(), COHORT_EXSCAN, prefix, prefix, whole(segment).count);
+  }
+
+  progress::Task down(int segment) override {
+    const Extent part = whole(segment);
+    std::byte *const value = values_[turn(segment)];
+    const std::byte *const prefix = prefixes_[turn(segment)];
+    const int rank = hierarchy_.rank();
+    if (hierarchy_.leads() && rank != 0) call_.reduction.combine(value, prefix, value, part.count);
+    co_await partials_.run(hierarchy_.local(), call_.collective, value, value, part.count);
+    if (call_.collective == COHORT_SCAN) {
+      call_.reduction.narrow(recv(part.first), value, part.count, rank + 1);
+    } else if (rank != 0) {
+      call_.reduction.narrow(recv(part.first), hierarchy_.leads() ? prefix : value, part.count, rank);
+    } else if (call_.recv != nullptr) {
+      call_.reduction.fill_identity(recv(part.first), part.count);
+    }
+  }
+
+  const Parts partials_;
+  std::array<std::byte *, 2> values_{};
+  std::array<std::byte *, 2> prefixes_{};  // a part's total, and then that of the parts before it
+};
+
+}  // namespace
+
+progress::Task broadcast_in_stages(Hierarchy &hierarchy, const Call &call) {
+  return run_stages<Broadcast>(hierarchy, call);
+}
+progress::Task reduce_in_stages(Hierarchy &hierarchy, const Call &call) { return run_stages<Reduce>(hierarchy, call); }
+progress::Task scan_in_stages(Hierarchy &hierarchy, const Call &call) { return run_stages<Scan>(hierarchy, call); }
+
+}  // namespace cohort::collectives

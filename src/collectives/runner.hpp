@@ -1,0 +1,21 @@
+// Whatever can run a collective.
+#pragma once
+
+#include "collectives/selection.hpp"
+#include "progress/task.hpp"
+
+namespace cohort::collectives {
+
+// A team is one. Others stand in front of it, each with one concern, and hand the call or parts of it on.
+class Runner {
+ public:
+  Runner() = default;
+  Runner(const Runner &) = delete;
+  virtual ~Runner() = default;
+
+  virtual Route select(const Call &call) const = 0;
+  // One call at a time. The call must outlive the task.
+  virtual progress::Task run(const Call &call) = 0;
+};
+
+}  // namespace cohort::collectives

@@ -1,0 +1,62 @@
+// Which way a call goes. The answer depends only on facts that all ranks share.
+#pragma once
+
+#include <array>
+#include <span>
+#include <string_view>
+#include <vector>
+
+#include "collectives/algorithms/rules.hpp"
+#include "collectives/call.hpp"
+
+namespace cohort::collectives {
+
+class Partition;
+
+struct Route {
+  progress::Link *link = nullptr;  // NULL where a rank is alone; of a hierarchy, the farthest reaching
+  const algorithms::Algorithm *algorithm = nullptr;  // NULL if the link runs the whole collective
+  const char *reason = nullptr;
+  const char *transport = nullptr;  // for the user, where that is not the link's name
+  bool mpi_is_faster = false;       // its blocking collective
+};
+
+// What the user has asked of selection.
+class Preferences {
+ public:
+  Preferences() = default;
+  // From COHORT_ALGORITHM, and rules that come before the defaults, whose reasons must outlive this. Throws
+  // COHORT_ERR_ARGUMENT, and lists the good names.
+  explicit Preferences(std::string_view forced, std::vector<algorithms::Rule> rules = {});
+
+  const algorithms::Algorithm *forced(cohort_collective_t collective) const { return forced_[collective]; }
+  std::span<const algorithms::Rule> rules() const { return rules_; }
+
+ private:
+  std::array<const algorithms::Algorithm *, last_collective + 1> forced_{};
+  std::vector<algorithms::Rule> rules_;
+};
+
+// The links among which a set of ranks can choose. Any may be NULL.
+struct Links {
+  progress::Link *whole = nullptr;  // shared memory
+  progress::Link *bytes = nullptr;
+  progress::Link *native = nullptr;  // runs the MPI's own collectives, which can't be called off
+};
+
+// What selection knows of a team.
+struct Means {
+  int ranks = 1;
+  int nodes = 1;
+  bool is_whole_group = true;  // COHORT_ALGORITHM speaks of the program's calls, not of their parts
+  Links links;
+  const Partition *partition = nullptr;  // if it has a hierarchy
+};
+
+// Throws COHORT_ERR_UNSUPPORTED if there is no way.
+Route select(const Call &call, const Means &means, const Preferences &preferences);
+
+// A call whose own block has fewer bytes than this needs nothing but the link `whole`, if that offers it.
+size_t shortcut_limit(cohort_collective_t collective, const Means &means, const Preferences &preferences);
+
+}  // namespace cohort::collectives

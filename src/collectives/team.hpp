@@ -1,0 +1,67 @@
+// Some of a group's ranks, or all, and their means to run a collective together.
+#pragma once
+
+#include <array>
+#include <memory>
+#include <vector>
+
+#include "collectives/executor.hpp"
+#include "collectives/runner.hpp"
+
+namespace cohort::collectives {
+
+class Hierarchy;
+
+// It borrows its links and preferences.
+class Team final : public Runner {
+ public:
+  // Who is in a team, and where.
+  struct Membership {
+    std::vector<int> members;  // group ranks
+    int rank = 0;              // this one's number among them
+    int nodes = 1;
+    bool is_whole_group = true;
+  };
+
+  Team(Membership membership, Links links, const Preferences &preferences, std::unique_ptr<Hierarchy> hierarchy);
+  ~Team() override;
+
+  int rank() const { return rank_; }
+  int size() const { return means_.ranks; }
+
+  Route select(const Call &call) const override { return collectives::select(call, means_, preferences_); }
+  progress::Task run(const Call &call) override;
+
+  // Throws what select would, before anything has started.
+  void require_route(const Call &call) const {
+    if (means_.links.bytes == nullptr) select(call);
+  }
+
+  // The link that would run the whole call, where that is plain at a glance.
+  progress::Link *shortcut(const Call &call) const {
+    progress::Link *link = means_.links.whole;
+    return call.count * call.element_size < shortcut_below_[call.collective] && link->offers(call) ? link : nullptr;
+  }
+
+  // Meets the members on this node in shared memory, if they have any, under the call's signature.
+  progress::Task compare(const Call &call);
+  // Whether all members share a link that compares their calls.
+  bool compares() const { return means_.links.whole != nullptr && means_.links.whole->offers(COHORT_BARRIER); }
+
+ private:
+  progress::Task follow(const Call &call, Route route);
+  progress::Task follow_after_comparing(const Call &call, Route route);
+
+  Means means_;
+  std::array<size_t, last_collective + 1> shortcut_below_{};  // bytes
+  std::vector<int> members_;
+  int rank_;
+  const Preferences &preferences_;
+  Executor executor_;
+  std::unique_ptr<Hierarchy> hierarchy_;
+};
+
+// Finishes the collective that a link has started.
+progress::Task finish_on(progress::Link &link);
+
+}  // namespace cohort::collectives

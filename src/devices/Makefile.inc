@@ -1,7 +1,0 @@
-include_HEADERS += include/cohort_device_set.h
-libinternal_la_SOURCES += \
-  %D%/by_copies.cpp \
-  %D%/by_nccl.cpp %D%/by_nccl.hpp \
-  %D%/copier.cpp %D%/copier.hpp \
-  %D%/set.cpp %D%/set.hpp \
-  %D%/work.hpp

@@ -1,0 +1,3 @@
+libinternal_la_SOURCES += \
+  %D%/gpu_staging.cpp %D%/gpu_staging.hpp \
+  %D%/sums.cpp %D%/sums.hpp

@@ -1,0 +1,186 @@
+#include "exact/sums.hpp"
+
+#include <atomic>
+
+#include "collectives/gpu/runner.hpp"
+#include "exact/gpu_staging.hpp"
+
+namespace cohort::exact {
+namespace {
+
+using Words = pool::Vector<int64_t>;
+
+// Gives the words up for good if the task ends within its allreduce, since an abandoned transfer may still touch them.
+class InFlight {
+ public:
+  explicit InFlight(Words &words) : words_(&words) {}
+  InFlight(const InFlight &) = delete;
+  ~InFlight() {
+    if (words_ != nullptr && !words_->empty()) quarantine(*words_);
+  }
+  void land() { words_ = nullptr; }
+
+ private:
+  static void quarantine(Words &words) noexcept {
+    // The list keeps the memory reachable, which tells leak checkers that this is meant.
+    struct Forsaken {
+      int64_t *memory;
+      Forsaken *next;
+    };
+    static std::atomic<Forsaken *> newest;
+    union Undying {
+      Words words;
+      ~Undying() {}
+    } kept{std::move(words)};
+    if (auto *entry = new (std::nothrow) Forsaken{kept.words.data(), nullptr}) entry->next = newest.exchange(entry);
+  }
+
+  Words *words_;
+};
+
+size_t sums_in(const ExactCall &exact) {
+  return exact.kind == reduce::accumulator_kind ? exact.accumulators.size() : 1;
+}
+
+reduce::Window window_of(const ExactCall &exact) {
+  if (exact.kind == reduce::accumulator_kind) return reduce::Window::whole();
+  return reduce::Window::of(exact.dtype, exact.kind == reduce::exact_dot_kind);
+}
+
+// It leaves out the number of terms, in which ranks may differ.
+cohort_signature_t signature_of(const ExactCall &exact) {
+  return {.sequence = exact.sequence,
+          .count = sums_in(exact),
+          .element_size = static_cast<uint32_t>(reduce::element_size(exact.dtype)),
+          .root = 0,
+          .counts_digest = 0,
+          .collective = COHORT_ALLREDUCE,
+          .dtype = static_cast<uint8_t>(exact.dtype),
+          .op = static_cast<uint16_t>(exact.kind)};
+}
+
+const void *results_of(const ExactCall &exact) { return sums_in(exact) != 0 ? exact.results : nullptr; }
+
+ExactPlaces places_of(const group::Group &group, const ExactCall &exact) {
+  if (group.devices() == nullptr) return {};
+  return ExactPlaces::of(exact.terms, results_of(exact), group.devices()->route().given_stream());
+}
+
+progress::Task pack_staged_terms(const ExactCall &exact, const ExactPlaces &places, int64_t *words) {
+  reduce::ExactSum sum;
+  co_await add_staged(sum, exact.terms, places);
+  if (exact.kind != reduce::accumulator_kind) sum.pack(window_of(exact), words);
+}
+
+progress::Task round_to_device(const ExactCall &exact, int device, int64_t *words) {
+  pool::Vector<std::byte> results(sums_in(exact) * reduce::element_size(exact.dtype));
+  ExactCall on_host = exact;
+  on_host.results = results.data();
+  round_sums(on_host, words);
+  co_await copy_to_device(exact.results, device, results);
+}
+
+// `words` has room for all sums, and holds the accumulators' already.
+progress::Task sum_exactly(group::Group &group, const ExactCall exact, const ExactPlaces places, Words words) {
+  if (places.involve_a_gpu()) {
+    co_await pack_staged_terms(exact, places, words.data());
+  } else {
+    pack_terms(exact, words.data());
+  }
+  const collectives::Call call = allreduce_of(words.data(), exact);
+  InFlight flight(words);
+  co_await group.runner().run(call);
+  flight.land();
+  if (places.results != gpu::none) {
+    co_await round_to_device(exact, places.results, words.data());
+  } else {
+    round_sums(exact, words.data());
+  }
+}
+
+std::unique_ptr<progress::Request> prepare(group::Group &group, const ExactCall &exact) {
+  const ExactPlaces places = places_of(group, exact);
+  group.engine().history().note(signature_of(exact));
+  try {
+    Words words(words_in(exact));
+    pack_accumulators(exact, words.data());
+    auto request = std::make_unique<progress::Request>();
+    request->task = sum_exactly(group, exact, places, std::move(words));
+    return request;
+  } catch (...) {
+    throw Error(group.engine().break_with(current_error()));  // The other ranks have started.
+  }
+}
+
+}  // namespace
+
+size_t words_in(const ExactCall &exact) { return sums_in(exact) * window_of(exact).packed_words(); }
+
+void pack_accumulators(const ExactCall &exact, int64_t *words) {
+  const reduce::Window window = window_of(exact);
+  for (size_t i = 0; i < exact.accumulators.size(); ++i) {
+    reduce::sum_in(exact.accumulators[i]).pack(window, &words[i * window.packed_words()]);
+  }
+}
+
+void pack_terms(const ExactCall &exact, int64_t *words) {
+  if (exact.kind == reduce::accumulator_kind) return;
+  reduce::ExactSum sum;
+  sum.add(exact.terms);
+  sum.pack(window_of(exact), words);
+}
+
+collectives::Call allreduce_of(int64_t *words, const ExactCall &exact) {
+  collectives::Call call{};
+  call.collective = COHORT_ALLREDUCE;
+  call.send = call.recv = words;
+  call.in_place = 1;
+  call.count = words_in(exact);
+  call.element_size = sizeof(int64_t);
+  call.dtype = COHORT_INT64;
+  call.op = COHORT_SUM;
+  call.reduction = reduce::Reduction(call.dtype, call.op);
+  call.memory = COHORT_MEMORY_HOST;
+  call.is_on_host = true;
+  call.signature = signature_of(exact);
+  return call;
+}
+
+void round_sums(const ExactCall &exact, int64_t *words) {
+  const reduce::Window window = window_of(exact);
+  const size_t result_size = reduce::element_size(exact.dtype);
+  for (size_t i = 0; i < sums_in(exact); ++i) {
+    reduce::round_packed(window, &words[i * window.packed_words()], exact.dtype,
+                         static_cast<std::byte *>(exact.results) + i * result_size);
+  }
+}
+
+progress::Task pack_from_any_memory(const group::Group &group, const ExactCall &exact, int64_t *words) {
+  const ExactPlaces places = places_of(group, exact);
+  pack_accumulators(exact, words);
+  if (places.involve_a_gpu()) {
+    co_await pack_staged_terms(exact, places, words);
+  } else {
+    pack_terms(exact, words);
+  }
+}
+
+progress::Task round_to_any_memory(const group::Group &group, const ExactCall &exact, int64_t *words) {
+  if (const int device = places_of(group, exact).results; device != gpu::none) {
+    co_await round_to_device(exact, device, words);
+  } else {
+    round_sums(exact, words);
+  }
+}
+
+void run_exact(group::Group &group, const ExactCall &call) {
+  progress::run_blocking(group.engine(), progress::Engine::Kind::collective, *prepare(group, call));
+}
+
+progress::Request *start_exact(group::Group &group, const ExactCall &call) {
+  std::unique_ptr<progress::Request> request = prepare(group, call);
+  group.engine().submit(*request, progress::Engine::Kind::collective);
+  return group.engine().hand_out(std::move(request));
+}
+
+}  // namespace cohort::exact

@@ -1,0 +1,7 @@
+libinternal_la_SOURCES += \
+  %D%/arbiter.cpp %D%/arbiter.hpp \
+  %D%/copier.cpp %D%/copier.hpp \
+  %D%/device.cpp %D%/device.hpp \
+  %D%/memory.cpp %D%/memory.hpp \
+  %D%/nccl.cpp %D%/nccl.hpp \
+  %D%/ordering.cpp %D%/ordering.hpp

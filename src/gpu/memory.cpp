@@ -1,0 +1,132 @@
+#include "gpu/memory.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <mutex>
+#include <new>
+#include <vector>
+
+#include "gpu/arbiter.hpp"
+#include "support/error.hpp"
+
+namespace cohort::gpu {
+namespace {
+
+using Block = Memory::Block;
+
+constexpr size_t MiB = size_t{1} << 20;
+constexpr size_t smallest = 4096;
+constexpr size_t most_pinned_at_once = 64 * MiB;
+constexpr size_t most_idle = 256 * MiB;
+constexpr std::align_val_t host_alignment{64};
+
+// Powers of two while the waste is small.
+size_t rounded(size_t bytes) {
+  constexpr size_t grain = 8 * MiB;
+  return bytes <= grain ? std::bit_ceil(std::max(bytes, smallest)) : (bytes + grain - 1) / grain * grain;
+}
+
+class Pool {
+ public:
+  // Its data is NULL if there is no such block.
+  Block take(Block wanted) {
+    const std::lock_guard lock(mutex_);
+    const auto found = std::find_if(idle_.rbegin(), idle_.rend(), [&](const Block &block) {
+      return block.bytes == wanted.bytes && block.kind == wanted.kind && block.device == wanted.device;
+    });
+    if (found == idle_.rend()) return wanted;
+    const Block block = *found;
+    idle_.erase(std::next(found).base());
+    idle_bytes_ -= block.bytes;
+    return block;
+  }
+
+  void put(const Block &block) {
+    const std::lock_guard lock(mutex_);
+    idle_.push_back(block);
+    idle_bytes_ += block.bytes;
+  }
+
+  // Frees the blocks that have been idle longest, if that is safe now.
+  void trim_to(size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    if (idle_bytes_ <= bytes || !Arbiter::all_are_quiet()) return;
+    while (idle_bytes_ > bytes) {
+      const Block block = idle_.front();
+      const Scope scope(block.device);
+      idle_.erase(idle_.begin());
+      idle_bytes_ -= block.bytes;
+      table().release(block.kind, block.data);
+    }
+  }
+
+  // Keeping it reachable tells leak checkers that this is meant.
+  void keep_for_ever(const Block &block) {
+    const std::lock_guard lock(mutex_);
+    forsaken_.push_back(block.data);
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<Block> idle_;
+  size_t idle_bytes_ = 0;
+  std::vector<std::byte *> forsaken_;
+};
+
+// Never destroyed: the runtime may be gone before static destructors run.
+Pool &the_pool() {
+  static Pool &pool = *new Pool;
+  return pool;
+}
+
+cohort_result_t allocate(Block &block) {
+  const Scope scope(block.device);
+  void *data = nullptr;
+  const cohort_result_t result = table().allocate(block.kind, block.bytes, &data);
+  if (result == COHORT_SUCCESS) block.data = static_cast<std::byte *>(data);
+  return result;
+}
+
+}  // namespace
+
+Memory Memory::on_device(int device, size_t bytes) {
+  if (bytes == 0) return {};
+  Block block = the_pool().take({nullptr, rounded(bytes), COHORT_LOCATION_DEVICE, device});
+  if (block.data == nullptr && allocate(block) != COHORT_SUCCESS) {
+    the_pool().trim_to(0);
+    check(allocate(block));
+  }
+  return Memory(block);
+}
+
+Memory Memory::on_host(int device, size_t bytes) {
+  if (bytes == 0) return {};
+  if (device != none && bytes <= most_pinned_at_once) {
+    Block block = the_pool().take({nullptr, rounded(bytes), COHORT_LOCATION_PINNED, device});
+    if (block.data != nullptr || (Arbiter::all_are_quiet() && allocate(block) == COHORT_SUCCESS)) return Memory(block);
+  }
+  return Memory({static_cast<std::byte *>(::operator new(bytes, host_alignment)), bytes, COHORT_LOCATION_HOST, none});
+}
+
+Memory::~Memory() {
+  if (block_.data == nullptr) return;
+  if (block_.kind == COHORT_LOCATION_HOST) {
+    ::operator delete(block_.data, host_alignment);
+    return;
+  }
+  try {
+    the_pool().put(block_);
+    the_pool().trim_to(most_idle);
+  } catch (...) {  // It goes with its context.
+  }
+}
+
+void Memory::quarantine() noexcept {
+  const Block block = std::exchange(block_, {});
+  try {
+    if (block.data != nullptr) the_pool().keep_for_ever(block);
+  } catch (...) {  // It is given up all the same.
+  }
+}
+
+}  // namespace cohort::gpu

@@ -1,0 +1,47 @@
+// Device and pinned memory from a pool of the process's, since getting and freeing either may wait for the whole GPU.
+#pragma once
+
+#include <cstddef>
+#include <utility>
+
+#include "gpu/device.hpp"
+
+namespace cohort::gpu {
+
+// Goes back to the pool when it is destroyed, so no stream or transfer may then be using it.
+class Memory {
+ public:
+  // Unless the pool has it, this may wait for the GPU: first let Arbiter::nccl_has_drained() come true.
+  static Memory on_device(int device, size_t bytes);
+  // For copies to and from a device. It is pinned unless that could deadlock or fails, or it is very large. For the
+  // device `none` it is plain memory, and CUDA is not asked.
+  static Memory on_host(int device, size_t bytes);
+
+  Memory() = default;
+  Memory(Memory &&other) noexcept : block_(std::exchange(other.block_, {})) {}
+  Memory &operator=(Memory other) noexcept {
+    std::swap(block_, other.block_);
+    return *this;
+  }
+  ~Memory();
+
+  std::byte *get() const { return block_.data; }
+  size_t size() const { return block_.bytes; }  // at least what was asked for
+
+  // Gives it up for good, because abandoned work may still touch it.
+  void quarantine() noexcept;
+
+  struct Block {
+    std::byte *data = nullptr;
+    size_t bytes = 0;
+    cohort_location_kind_t kind = COHORT_LOCATION_HOST;
+    int device = none;
+  };
+
+ private:
+  explicit Memory(const Block &block) : block_(block) {}
+
+  Block block_;
+};
+
+}  // namespace cohort::gpu

@@ -1,0 +1,98 @@
+// How a group gets its means for device memory.
+#include <algorithm>
+
+#include "bootstrap/agree.hpp"
+#include "bootstrap/transports.hpp"
+#include "collectives/gpu/runner.hpp"
+#include "group/group.hpp"
+#include "messages/gpu_link.hpp"
+
+using namespace cohort;
+
+namespace {
+
+collectives::DeviceFacts gather_facts(const bootstrap::PeerTable &peer_table, const Settings &settings, int rank,
+                                      std::string_view carrier) {
+  collectives::DeviceFacts facts;
+  facts.rank = rank;
+  facts.ranks = static_cast<int>(peer_table.size());
+  facts.node = peer_table[static_cast<size_t>(rank)].placement.node;
+  facts.votes = settings.memory == COHORT_MEMORY_ANY;
+  facts.has_nvlink = std::ranges::all_of(peer_table, [&](const bootstrap::Member &member) {
+    return member.has_nvlink && member.placement.node == facts.node;
+  });
+  facts.timeout_seconds = settings.timeout_seconds;
+  const auto first_without = [&](bool bootstrap::Member::*means) {
+    return std::ranges::find(peer_table, false, means) - peer_table.begin();
+  };
+  if (!bootstrap::allows(settings.transports, "nccl")) {
+    facts.against_nccl = "COHORT_TRANSPORTS leaves out nccl";
+  } else if (const auto other = first_without(&bootstrap::Member::has_gpu); other != facts.ranks) {
+    facts.against_nccl = concat("rank ", other, " has no GPU");
+  }
+  if (!bootstrap::allows(settings.transports, "mpi")) {
+    facts.against_mpi = "COHORT_TRANSPORTS leaves out mpi";
+  } else if (carrier != "mpi") {
+    facts.against_mpi = concat("the transport ", carrier, " carries the messages");
+  } else if (const auto other = first_without(&bootstrap::Member::has_gpu); other != facts.ranks) {
+    facts.against_mpi = "MPI gets device pointers only where all ranks have one";
+  } else if (const auto unaware = first_without(&bootstrap::Member::mpi_is_cuda_aware); unaware != facts.ranks) {
+    facts.against_mpi = concat("MPI is not CUDA-aware on rank ", unaware);
+  }
+  return facts;
+}
+
+// With one GPU in sight, there is nothing for the program to choose.
+int chosen_device() {
+  const int current = gpu::current();
+  if (current != gpu::none || gpu::count() == 0) return current;
+  if (gpu::count() == 1) return 0;
+  fail(COHORT_ERR_STATE,
+       "a group for COHORT_MEMORY_DEVICE binds the current GPU, but this thread has chosen none of the ", gpu::count(),
+       " that it sees; call cudaSetDevice first");
+}
+
+}  // namespace
+
+// Local.
+void cohort_group::add_device_runner() {
+  if (std::ranges::none_of(peer_table_, &bootstrap::Member::has_gpu)) {
+    if (settings_.memory != COHORT_MEMORY_DEVICE) return;
+    fail(COHORT_ERR_UNSUPPORTED,
+         "the option \"memory\" is COHORT_MEMORY_DEVICE, but no rank has a GPU: ", why_no_gpu());
+  }
+  auto runner =
+      std::make_unique<collectives::DeviceRunner>(gather_facts(peer_table_, settings_, rank(), message_link_->name()),
+                                                  *front_, *message_link_, engine_, preferences_);
+  collectives::DeviceRunner &added = *runner;
+  put_in_front(std::move(runner));
+  devices_ = &added;
+  if (peer_table_[static_cast<size_t>(rank())].has_gpu) {
+    message_link_ = &engine_.adopt(messages::link_for_any_memory(*message_link_, devices_->route()));
+  }
+}
+
+// Collective.
+void cohort_group::bind_device() {
+  int device = gpu::none;
+  bootstrap::together(comms_, [&] { device = chosen_device(); });
+  cohort_signature_t signature{};
+  signature.collective = COHORT_BARRIER;
+  progress::run_blocking(engine_, progress::Engine::Kind::collective, devices_->route().settle(device, signature));
+}
+
+std::string cohort_group::why_no_gpu() const {
+  if (settings_.memory == COHORT_MEMORY_HOST) return "the group was made for COHORT_MEMORY_HOST";
+  return bootstrap::allows(settings_.transports, "cuda") ? gpu::trouble() : "COHORT_TRANSPORTS leaves out cuda";
+}
+
+void cohort_group::set_stream(void *stream) {
+  if (settings_.memory != COHORT_MEMORY_DEVICE) {
+    if (stream == nullptr) return;
+    fail(COHORT_ERR_STATE, "only a group whose option \"memory\" is COHORT_MEMORY_DEVICE takes a stream");
+  }
+  if (stream == devices_->route().given_stream().handle) return;
+  if (engine_.has_open_requests())
+    fail(COHORT_ERR_STATE, "group ", engine_.label(), " has requests pending; wait for them first");
+  devices_->route().set_stream(stream);
+}

@@ -1,0 +1,204 @@
+// An id's maker gathers claims. Since a claimant may have timed out meanwhile, it calls the roll before it admits them:
+// one who answers that has promised to stay, so nobody enters MPI's blocking calls alone.
+#include "group/join.hpp"
+
+#include <algorithm>
+#include <chrono>
+#include <cstring>
+
+#include "group/create.hpp"
+#include "group/join_server.hpp"
+#include "support/hash.hpp"
+#include "transports/mpi/calls.hpp"
+
+namespace cohort::group {
+namespace {
+
+// What an id holds. The rest of it is zeros.
+struct Identity {
+  uint64_t process;  // the maker's
+  uint64_t maker;    // its world rank
+  uint64_t serial;
+  uint64_t checksum;
+
+  uint64_t expected_checksum() const { return digest_of(std::array{process, maker, serial}); }
+};
+
+Identity read_id(const Group &world, const cohort_unique_id_t &id) {
+  Identity identity{};
+  std::memcpy(&identity, &id, sizeof identity);
+  if (identity.checksum != identity.expected_checksum()) {
+    fail(COHORT_ERR_ARGUMENT, "the id doesn't come from cohort_unique_id; hand over all of its ", sizeof id, " bytes");
+  }
+  if (identity.maker >= world.peer_table().size() || world.peer_table()[identity.maker].process != identity.process) {
+    fail(COHORT_ERR_ARGUMENT, "the id was made in another job");
+  }
+  return identity;
+}
+
+class Joining {
+ public:
+  Joining(Group &world, double timeout_seconds)
+      : world_(world), reception_(Reception::of(world)), timeout_seconds_(timeout_seconds) {}
+
+  // Each returns the members' world ranks, in the new group's order.
+  std::vector<int> host(const Note &own);
+  std::vector<int> claim(Note own);
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  // False if the time ran out first.
+  template <class Condition>
+  bool wait(bool may_time_out, Condition is_met) {
+    bool met = false;
+    progress::wait_until([&] {
+      world_.engine().poll_links();  // the reception is one
+      world_.engine().require_unbroken();
+      met = met || is_met();
+      return met || (may_time_out && timeout_seconds_ > 0 &&
+                     std::chrono::duration<double>(Clock::now() - start_).count() > timeout_seconds_);
+    });
+    return met;
+  }
+  std::vector<Note> gather_claims(const Note &own);
+  std::vector<Note>::iterator find_claim(const Note &note) {
+    return std::ranges::find_if(
+        reception_.claims, [&](const Note &other) { return other.peer == note.peer && other.ticket == note.ticket; });
+  }
+
+  Group &world_;
+  Reception &reception_;
+  double timeout_seconds_;
+  Clock::time_point start_ = Clock::now();
+};
+
+// The first claimants, who have all answered the roll call.
+std::vector<Note> Joining::gather_claims(const Note &own) {
+  const auto wanted = static_cast<size_t>(own.size) - 1;
+  std::vector<Note> first;
+  const bool are_enough = wait(true, [&] {
+    first.clear();
+    for (const Note &claim : reception_.claims) {
+      if (claim.serial == own.serial && first.size() < wanted) first.push_back(claim);
+    }
+    return first.size() == wanted;
+  });
+  if (!are_enough) fail(COHORT_ERR_TIMEOUT, "only ", first.size() + 1, " of ", own.size, " processes joined in time");
+  for (Note call : first) {
+    call.kind = Note::roll_call;
+    reception_.post(call);
+  }
+  for (const Note &claim : first) {
+    const auto has_left = [&] { return find_claim(claim) == reception_.claims.end(); };
+    wait(false, [&] { return has_left() || find_claim(claim)->kind == Note::presence; });
+    if (has_left()) fail(COHORT_ERR_TIMEOUT, "world rank ", claim.peer, " had stopped waiting for the others");
+  }
+  return first;
+}
+
+std::vector<int> seat(const Note &own, std::span<const Note> claims) {
+  std::vector<int> members(static_cast<size_t>(own.size), COHORT_NO_RANK);
+  members[static_cast<size_t>(own.rank)] = own.peer;
+  for (const Note &claim : claims) {
+    if (claim.size != own.size) {
+      fail(COHORT_ERR_MISMATCH, "world rank ", claim.peer, " passed size ", claim.size,
+           ", but the id's maker, world rank ", own.peer, ", passed ", own.size);
+    }
+    int &holder = members[static_cast<size_t>(claim.rank)];
+    if (holder != COHORT_NO_RANK) {
+      fail(COHORT_ERR_MISMATCH, "world ranks ", std::min(holder, claim.peer), " and ", std::max(holder, claim.peer),
+           " both claimed rank ", claim.rank);
+    }
+    holder = claim.peer;
+  }
+  return members;
+}
+
+std::vector<int> Joining::host(const Note &own) {
+  const Error used(COHORT_ERR_STATE, "the id has been used; each group needs a new one");
+  if (!reception_.is_open(own.serial)) throw Error(used);
+  std::vector<Note> admitted;
+  std::vector<int> members;
+  try {
+    admitted = gather_claims(own);
+    members = seat(own, admitted);
+  } catch (...) {
+    reception_.close_id(own.serial, current_error());
+    throw;
+  }
+  for (Note &note : admitted) {
+    reception_.claims.erase(find_claim(note));
+    note.kind = Note::admission;
+    reception_.post(note);
+  }
+  reception_.close_id(own.serial, used);
+  for (const Note &note : admitted) {
+    MPI_Request request = MPI_REQUEST_NULL;
+    mpi::check(PMPI_Isend(members.data(), own.size, MPI_INT, note.peer, progress::meeting_tag,
+                          world_.communicators().own(), &request),
+               "MPI_Isend");
+    bootstrap::complete(request);
+  }
+  return members;
+}
+
+std::vector<int> Joining::claim(Note own) {
+  std::vector<int> members(static_cast<size_t>(own.size));
+  Note answer;
+  // Answers to attempts that timed out are dropped.
+  const auto is_answered = [&] {
+    std::vector<Note> &answers = reception_.answers;
+    std::erase_if(answers, [&](const Note &note) { return note.ticket != own.ticket; });
+    if (answers.empty()) return false;
+    answer = answers.back();
+    answers.clear();
+    return true;
+  };
+  reception_.post(own);
+  if (!wait(true, is_answered)) {
+    own.kind = Note::withdrawal;
+    reception_.post(own);
+    fail(COHORT_ERR_TIMEOUT, "the id's maker, world rank ", own.peer,
+         ", didn't answer in time: a member is missing, or the id has been used");
+  }
+  if (answer.kind == Note::roll_call) {
+    own.kind = Note::presence;
+    reception_.post(own);
+    wait(false, is_answered);
+  }
+  if (answer.kind == Note::refusal) fail(answer.result, answer.reason.data());
+  MPI_Request request = MPI_REQUEST_NULL;
+  mpi::check(PMPI_Irecv(members.data(), own.size, MPI_INT, own.peer, progress::meeting_tag,
+                        world_.communicators().own(), &request),
+             "MPI_Irecv");
+  bootstrap::complete(request);
+  return members;
+}
+
+}  // namespace
+
+cohort_unique_id_t make_unique_id(Group &world) {
+  const auto rank = static_cast<size_t>(world.rank());
+  Identity identity{world.peer_table()[rank].process, rank, Reception::of(world).open_id(), 0};
+  identity.checksum = identity.expected_checksum();
+  cohort_unique_id_t id{};
+  std::memcpy(&id, &identity, sizeof identity);
+  return id;
+}
+
+std::unique_ptr<Group> join(Group &world, const cohort_unique_id_t &id, int size, int rank,
+                            const cohort_options_t *options) {
+  const Identity identity = read_id(world, id);
+  Settings settings = world.settings();
+  apply_options(checked_options(options), settings);
+  const Note own{.peer = static_cast<int>(identity.maker),
+                 .serial = identity.serial,
+                 .ticket = Reception::next_number(),
+                 .size = size,
+                 .rank = rank};
+  Joining joining(world, settings.timeout_seconds);
+  return create(world, own.peer == world.rank() ? joining.host(own) : joining.claim(own), options);
+}
+
+}  // namespace cohort::group

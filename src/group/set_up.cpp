@@ -1,0 +1,111 @@
+// How a new group gets its links, its team, and the runners in front of that.
+#include <algorithm>
+#include <numeric>
+
+#include "bootstrap/agree.hpp"
+#include "bootstrap/connect.hpp"
+#include "collectives/checker.hpp"
+#include "collectives/hierarchy/build.hpp"
+#include "group/group.hpp"
+#include "group/registry.hpp"
+#include "messages/router.hpp"
+#include "profile/profiler.hpp"
+#include "transports/built_in.h"
+
+using namespace cohort;
+
+void cohort_group::set_up() {
+  peer_table_ = bootstrap::build_peer_table(comms_, settings_);
+  std::vector<int> everyone;
+  bootstrap::together(comms_, [&] {
+    everyone.resize(peer_table_.size());
+    std::iota(everyone.begin(), everyone.end(), 0);
+    // Whatever the list of transports says, MPI carries the program's messages if nothing else does, and every wait
+    // keeps it moving.
+    message_link_ = &engine_.adopt(
+        std::make_unique<progress::Link>(cohort_mpi_transport, engine_.label(), everyone, rank(), comms_.lanes()));
+  });
+
+  const progress::Link *const mpi = message_link_;
+  collectives::Links links;
+  const cohort_transport_t *shared = open_links(everyone, links);
+  collectives::GroupHierarchy built =
+      collectives::build_hierarchy(peer_table_, shared, *message_link_, preferences_, comms_, engine_);
+  if (shared == &cohort_shm_transport && message_link_ == mpi) open_mailbox();
+
+  bootstrap::together(comms_, [&] {
+    if (transports_.empty() || (size() > 1 && links.whole == nullptr && links.bytes == nullptr)) {
+      fail(COHORT_ERR_UNSUPPORTED, "COHORT_TRANSPORTS is ", in_quotes(settings_.transports),
+           ", which leaves no transport that reaches all ranks; allow mpi");
+    }
+    front_ = &team_.emplace(collectives::Team::Membership{std::move(everyone), rank(), built.nodes}, links,
+                            preferences_, std::move(built.hierarchy));
+    add_device_runner();
+    if (settings_.check) put_in_front(std::make_unique<collectives::Checker>(*front_, *team_, engine_.label()));
+    engine_.set_monitor(watchdog_);
+    group::enrol(*this);
+  });
+  if (settings_.memory == COHORT_MEMORY_DEVICE) bind_device();
+  // Last, since an observer that some rank lacked would be waited for.
+  if (settings_.report || !settings_.trace.empty()) {
+    bootstrap::together(comms_, [&] { runners_.reserve(runners_.size() + 1); });
+    put_in_front(profile::make_profiler(*front_, comms_, peer_table_, settings_, tag_));
+  }
+}
+
+// Those that connect the whole group. Returns the transport that may connect parts of it, if any.
+const cohort_transport_t *cohort_group::open_links(const std::vector<int> &everyone, collectives::Links &links) {
+  const cohort_transport_t *shared = nullptr;
+  const bool is_one_node = std::ranges::all_of(peer_table_, [&](const bootstrap::Member &member) {
+    return member.placement.node == peer_table_[0].placement.node;
+  });
+  for (const cohort_transport_t *transport : transports_) {
+    const bool runs_collectives = transport->start != nullptr;
+    if (transport == &cohort_mpi_transport) {
+      if (links.bytes != nullptr) continue;
+      links.bytes = message_link_;
+      if (links.native == nullptr && size() > 1) links.native = message_link_;
+    } else if (!is_one_node && (transport->flags & COHORT_TRANSPORT_ONE_NODE) != 0) {
+      if (shared == nullptr && runs_collectives) shared = transport;
+    } else if (progress::Link *link = size() > 1 ? open_link(*transport, everyone) : nullptr) {
+      if (links.bytes == nullptr && link->moves_bytes()) links.bytes = message_link_ = link;
+      progress::Link *&place = is_one_node ? links.whole : links.native;
+      if (place != nullptr || !runs_collectives) continue;
+      place = link;
+      if (is_one_node) shared = transport;
+    }
+  }
+  if (settings_.timeout_seconds != 0) links.native = nullptr;
+  return shared;
+}
+
+// NULL if it fails and there is another transport to fall back on.
+progress::Link *cohort_group::open_link(const cohort_transport_t &transport, const std::vector<int> &everyone) {
+  const bootstrap::Connection connection = bootstrap::connect(transport, everyone, comms_, engine_);
+  bootstrap::together(comms_, [&] {
+    if (connection.link == nullptr && &transport == transports_.back()) {
+      fail(COHORT_ERR_UNSUPPORTED, "the transport ", transport.name, " failed ", connection.trouble,
+           "; add mpi to COHORT_TRANSPORTS");
+    }
+    bootstrap::warn_of_trouble(transport, connection, rank() == 0);
+  });
+  return connection.link;
+}
+
+// The program's messages between the ranks of a node then take shared memory. Where it fails, MPI carries them, as it
+// does wherever a buffer may lie on a GPU.
+void cohort_group::open_mailbox() {
+  if (std::ranges::any_of(peer_table_, &bootstrap::Member::has_gpu)) return;
+  std::vector<int> near;
+  bootstrap::together(comms_, [&] { near = bootstrap::neighbours(peer_table_, rank(), COHORT_LEVEL_NODE); });
+  if (near.size() == 1) near.clear();
+  mailbox_ = bootstrap::connect(cohort_shm_mailbox, near, comms_, engine_).link;
+  bootstrap::together(comms_, [&] {
+    if (mailbox_ != nullptr && std::ssize(near) < size())
+      mailbox_ = &engine_.adopt(messages::make_router(*mailbox_, *message_link_, near, size()));
+  });
+}
+
+void cohort_group::put_in_front(std::unique_ptr<collectives::Runner> runner) {
+  front_ = runners_.emplace_back(std::move(runner)).get();
+}

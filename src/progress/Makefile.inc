@@ -1,0 +1,12 @@
+libinternal_la_SOURCES += \
+  %D%/channel.cpp %D%/channel.hpp \
+  %D%/engine.cpp %D%/engine.hpp \
+  %D%/history.cpp %D%/history.hpp \
+  %D%/link.cpp %D%/link.hpp \
+  %D%/modules.cpp %D%/modules.hpp \
+  %D%/monitor.hpp \
+  %D%/own_link.hpp \
+  %D%/request.hpp \
+  %D%/signature.cpp %D%/signature.hpp \
+  %D%/task.hpp \
+  %D%/waiting.cpp %D%/waiting.hpp

@@ -1,0 +1,164 @@
+#include "progress/engine.hpp"
+
+#include "support/log.hpp"
+
+namespace cohort::progress {
+namespace {
+
+thread_local Engine *busy_engines = nullptr;
+
+// The same text, under a result that says that the group is broken.
+Error as_breakage(const Error &cause) noexcept {
+  Error breakage = cause;
+  if (!breaks_group(cause.result())) breakage.set_result(COHORT_ERR_ABORTED);
+  return breakage;
+}
+
+}  // namespace
+
+void Engine::Queue::push(Request &request) {
+  request.next = nullptr;
+  *end = &request;
+  end = &request.next;
+}
+
+void Engine::Queue::finish(Request **place) {
+  Request &request = **place;
+  *place = request.next;
+  if (end == &request.next) end = place;
+  request.task = Task();
+  request.engine = nullptr;
+}
+
+void Engine::close(const Error &cause) noexcept {
+  has_left_messages_ = is_broken() || has_requests();
+  breakage_ = cause;
+  is_closed_ = true;
+  drop_requests(cause);
+}
+
+void Engine::close_links() noexcept {
+  monitor_ = nullptr;
+  // Later links may stand on earlier ones.
+  while (!links_.empty()) links_.pop_back();
+}
+
+Link &Engine::adopt(std::unique_ptr<Link> link) { return *links_.emplace_back(std::move(link)); }
+
+void Engine::print_history() const {
+  print_line({concat("rank ", rank_, ": last calls on group ", label_, ": ", history_.text())});
+}
+
+void Engine::find_arrivals(std::span<uint64_t> sequences) const {
+  for (const std::unique_ptr<Link> &link : links_) link->find_arrivals(sequences);
+}
+
+const Error &Engine::break_with(const Error &cause) noexcept {
+  if (!is_broken()) {
+    breakage_ = as_breakage(cause);
+    has_left_messages_ = true;
+    for (const std::unique_ptr<Link> &link : links_) link->abort(*breakage_);
+    drop_requests(*breakage_);
+    if (monitor_ != nullptr) monitor_->tell_others(*breakage_);
+    try {
+      print_line({concat("rank ", rank_, ": group "), label_, " is broken: ", cause.what()});
+      print_history();
+    } catch (const std::bad_alloc &) {
+      print_line({"group ", label_, " is broken: ", cause.what()});
+    }
+  }
+  return *breakage_;
+}
+
+void Engine::drop_requests(const Error &cause) noexcept {
+  for (Queue *queue : {&collectives_, &messages_}) {
+    while (queue->first != nullptr) {
+      queue->first->failure = cause;
+      queue->finish(&queue->first);
+    }
+  }
+  update_listing();
+}
+
+void Engine::raise_breakage() const {
+  if (is_closed_) throw Error(*breakage_);
+  fail(breakage_->result(), "group ", label_, " is broken and can only be destroyed: ", breakage_->what());
+}
+
+void Engine::submit(Request &request, Kind kind) noexcept {
+  Queue &queue = kind == Kind::collective ? collectives_ : messages_;
+  Request **place = queue.end;
+  request.engine = this;
+  if (kind == Kind::collective) request.sequence = history_.sequence();
+  queue.push(request);
+  const bool may_run = kind == Kind::message || queue.first == &request;
+  if (may_run && step(request, kind) && !is_broken()) queue.finish(place);
+  update_listing();
+}
+
+bool Engine::step(Request &request, Kind kind) noexcept {
+  try {
+    return request.task.advance();
+  } catch (...) {
+    request.failure = current_error();
+  }
+  if (kind == Kind::collective || breaks_group(request.failure->result())) break_with(*request.failure);
+  return true;
+}
+
+void Engine::advance() noexcept {
+  while (has_collectives() && step(*collectives_.first, Kind::collective)) {
+    if (is_broken()) return;
+    collectives_.finish(&collectives_.first);
+  }
+  for (Request **place = &messages_.first; *place != nullptr;) {
+    if (!step(**place, Kind::message)) {
+      place = &(*place)->next;
+    } else if (is_broken()) {
+      return;
+    } else {
+      messages_.finish(place);
+    }
+  }
+  update_listing();
+}
+
+void Engine::update_listing() noexcept {
+  if (has_requests() == (listed_in_ != nullptr)) return;
+  if (listed_in_ == nullptr) {
+    listed_in_ = &busy_engines;
+    next_listed_ = std::exchange(*listed_in_, this);
+  } else {
+    Engine **place = std::exchange(listed_in_, nullptr);
+    while (*place != this) place = &(*place)->next_listed_;
+    *place = next_listed_;
+  }
+}
+
+void Engine::advance_all() noexcept {
+  for (Engine *engine = busy_engines; engine != nullptr;) std::exchange(engine, engine->next_listed_)->advance();
+}
+
+void Engine::poll_links() noexcept {
+  if (is_broken()) return;
+  try {
+    for (const std::unique_ptr<Link> &link : links_) link->progress();
+    if (monitor_ != nullptr) monitor_->look();
+  } catch (...) {
+    break_with(current_error());
+  }
+}
+
+void Engine::time(Request &request) noexcept {
+  try {
+    if (monitor_ != nullptr) monitor_->time(request);
+  } catch (...) {
+    break_with(current_error());
+  }
+}
+
+void Engine::poll_all_links() noexcept {
+  for (Engine *engine = busy_engines; engine != nullptr;) std::exchange(engine, engine->next_listed_)->poll_links();
+}
+
+}  // namespace cohort::progress

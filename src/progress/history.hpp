@@ -1,0 +1,49 @@
+// A group's last calls, for the report when it breaks.
+#pragma once
+
+#include <array>
+#include <string>
+
+#include "cohort_transport.h"
+
+namespace cohort::progress {
+
+// A send, a receive, or both.
+struct MessageNote {
+  int to = COHORT_NO_RANK;
+  int from = COHORT_NO_RANK;
+  int tag = 0;
+};
+
+// "send(to rank 1, tag 7)".
+std::string describe(const MessageNote &message);
+
+class History {
+ public:
+  // Taken before a collective's arguments are looked at, so that a refused call uses one up.
+  uint64_t next_sequence() { return ++sequence_; }
+  uint64_t sequence() const { return sequence_; }
+
+  void note(const cohort_signature_t &signature) { collectives_[signature.sequence % length] = signature; }
+  void note(const MessageNote &message) { messages_[message_count_++ % length] = {message, sequence_}; }
+
+  // NULL if that call was refused, or is too long ago.
+  const cohort_signature_t *find(uint64_t sequence) const;
+
+  // One line, oldest first.
+  std::string text() const;
+
+ private:
+  static constexpr uint64_t length = 8;
+  struct Message {
+    MessageNote note;
+    uint64_t after;  // the collective before it
+  };
+
+  uint64_t sequence_ = 0;
+  uint64_t message_count_ = 0;
+  std::array<cohort_signature_t, length> collectives_{};
+  std::array<Message, length> messages_{};
+};
+
+}  // namespace cohort::progress

@@ -1,0 +1,28 @@
+// A signature is what all ranks must agree on in a collective call. These make the special ones, and put any in words.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "cohort_transport.h"
+
+namespace cohort::progress {
+
+// In a signature, these stand where a collective would.
+enum : uint8_t { plan_kind = 254, batch_kind = 255 };
+
+// Every exchange of a batch, or of a plan's start, carries this. `digest` covers the signatures of its collectives.
+constexpr cohort_signature_t batch_signature(uint64_t sequence, size_t collectives, uint64_t digest) {
+  return {sequence, digest, static_cast<uint32_t>(collectives), 0, 0, batch_kind, 0, 0};
+}
+constexpr cohort_signature_t plan_signature(uint64_t sequence) { return {sequence, 0, 0, 0, 0, plan_kind, 0, 0}; }
+
+// "allreduce(3 x int64, sum)".
+std::string describe(const cohort_signature_t &signature);
+
+// Who called what, from the signatures of the ranks that have arrived.
+std::string describe_mismatch(std::string_view group_label, std::span<const cohort_signature_t *const> signatures,
+                              std::span<const int> group_ranks);
+
+}  // namespace cohort::progress

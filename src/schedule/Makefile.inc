@@ -1,1 +1,0 @@
-libinternal_la_SOURCES += %D%/schedule.hpp

@@ -1,0 +1,73 @@
+// Strided arrays, or slices of them, seen as one run of bytes: each dense, and padded to a multiple of the grain.
+// That is how data travels, and how a result holds it.
+#pragma once
+
+#include <array>
+#include <functional>
+
+#include "values/reading.hpp"
+
+namespace cohort::values {
+
+// A multiple of every element's size, so that cutting a tape at a multiple of it cuts no element.
+inline constexpr size_t pack_alignment = 16;
+
+constexpr size_t padded(size_t bytes) { return (bytes + pack_alignment - 1) / pack_alignment * pack_alignment; }
+// The length of a tape with one more part. Refuses an overflow.
+size_t extended(size_t length, size_t part_bytes);
+
+// Of one axis.
+struct Slice {
+  static constexpr size_t whole = SIZE_MAX;
+  size_t axis = whole;
+  size_t begin = 0;
+  size_t extent = 0;
+};
+
+struct Part {
+  Elements elements;
+  std::span<const size_t> shape;
+  size_t element_size;
+  Slice slice;
+};
+
+inline Part part_of(const Tree &tree, Index array, Slice slice = {}) {
+  const Node &node = tree.schema.nodes[array];
+  return {tree.elements[array], tree.schema.shape(node), reduce::element_size(node.dtype), slice};
+}
+
+// Is read or written once, from its start, in multiples of the grain.
+class PackCursor {
+ public:
+  // `part` gives them by number, so that a tape takes no memory for them.
+  explicit PackCursor(std::function<Part(size_t)> part) : part_(std::move(part)) {}
+
+  // Each moves on by `bytes`, and returns when the copy is done.
+  void read(gpu::Pointer to, size_t bytes) { move(to, bytes, true); }
+  void write(gpu::Pointer from, size_t bytes) { move(from, bytes, false); }
+  // Moves on only if these bytes lie together on the host, and then gives their address.
+  std::byte *borrow(size_t bytes);
+
+ private:
+  struct Axis {
+    size_t extent;
+    ptrdiff_t stride;  // bytes
+  };
+
+  void load_next();
+  void move(gpu::Pointer dense, size_t bytes, bool reads);
+  void move_within_part(gpu::Copier &copier, gpu::Pointer dense, size_t bytes, bool reads) const;
+
+  std::function<Part(size_t)> part_;
+  size_t next_ = 0;
+
+  // The current part, as runs of contiguous bytes along some axes, the fastest first.
+  gpu::Pointer origin_;
+  size_t run_ = 0;
+  std::array<Axis, COHORT_MAX_AXES> axes_{};
+  size_t axis_count_ = 0;
+  size_t bytes_ = 0;
+  size_t position_ = 0;
+};
+
+}  // namespace cohort::values

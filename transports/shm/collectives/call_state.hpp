@@ -1,0 +1,62 @@
+// How far the running call has got, and the limits within which it runs.
+#pragma once
+
+#include <vector>
+
+#include "transports/shm/collectives/collective_segment.hpp"
+
+namespace cohort::shm {
+
+constexpr size_t word = sizeof(uint64_t);
+
+// Short pieces fill the pipeline sooner. A long block gains more from fewer flags, most of all between distant cores.
+constexpr size_t usual_piece = size_t{32} << 10;
+constexpr size_t long_block = size_t{1} << 20;
+
+// A result of this size would leave the caches before anybody read it.
+constexpr size_t uncached_result = size_t{16} << 20;
+
+// From one reader's part to the next. Parts keep the alignment of their elements, and large ones start on lines.
+constexpr size_t stride_for(size_t bytes) {
+  return bytes > line_bytes ? round_up(bytes, line_bytes) : round_up(bytes, word);
+}
+
+struct CallState {
+  // What has been seen of another rank's cell.
+  struct Source {
+    const FlagLine *line;
+    uint32_t published;
+    uint32_t first_slot;
+    size_t stride;
+  };
+
+  CollectiveSegment segment;
+  const cohort_site_t &site;
+  int rank;
+  int size;
+  size_t whole_limit;   // the most bytes of one block in a chunk,
+  size_t part_limit;    // and where there is a block for each reader
+  size_t sliced_above;  // the bytes beyond which a reduction of whole vectors is sliced
+
+  const cohort_call_t *call = nullptr;
+  bool (*advance)(CallState &) = nullptr;
+  int arrived = 0;  // the sources below this rank have been seen
+  uint32_t packed = 0;
+  uint32_t combined = 0;
+  uint32_t unpacked = 0;
+  uint32_t chunks = 0;
+  uint32_t own_chunks = 0;  // those to which this rank has something to give
+  uint32_t first_slot = 0;
+  size_t piece = 0;   // units of one block in a chunk
+  size_t stride = 0;  // of this rank's parts
+  bool uses_ping_pong = false;
+  bool prefetches = false;
+  bool streams = false;  // the result is written past the caches
+
+  // By rank.
+  std::vector<Source> sources = std::vector<Source>(static_cast<size_t>(size));
+  std::vector<const void *> inputs = std::vector<const void *>(static_cast<size_t>(size));
+  std::vector<double> factors = std::vector<double>(static_cast<size_t>(size));
+};
+
+}  // namespace cohort::shm

@@ -1,0 +1,161 @@
+// One rank's view of the shared memory: who has announced what, and which memory may be written again.
+#pragma once
+
+#include <algorithm>
+#include <compare>
+#include <string_view>
+#include <utility>
+
+#include "transports/shm/collectives/segment_layout.hpp"
+#include "transports/shm/copy.hpp"
+
+namespace cohort::shm {
+
+// A point in the link's life. Stamps carry only the low half of the call's number.
+struct Position {
+  uint64_t call = 0;
+  uint32_t chunk = 0;
+
+  uint64_t sequence_flag() const { return call << 32 | chunk; }
+  auto operator<=>(const Position &) const = default;
+};
+
+// Every rank announces every call, whether or not it has data to give. It waits only for the ranks that it reads from,
+// and for the slowest rank when its cells or slots run out.
+class CollectiveSegment {
+ public:
+  // Prepares this rank's desk. Nobody may make a call until all have done so.
+  CollectiveSegment(const cohort_site_t &site, std::byte *memory, const Geometry &geometry);
+
+  uint64_t call() const { return call_; }
+  size_t slot_bytes() const { return slot_bytes_; }
+
+  // ---- Writing ----
+
+  void begin(const cohort_signature_t &signature) {
+    signature_ = &signature;
+    history_ = extended(history_, signature);
+  }
+  FlagLine &own_flag_line() { return own_->flag_lines[call_ % ControlBlock::window]; }
+  bool own_flag_line_is_free() { return all_reached({call_ - ControlBlock::window + 1, 0}); }
+
+  // Publishes the cell, and the first chunk with it.
+  void announce() {
+    own_flag_line().history = history_;
+    publish(1);
+    own_->signatures[call_ % own_->signatures.size()] = *signature_;
+    own_->logged.store(call_, std::memory_order_release);
+  }
+  void publish(uint32_t chunks) {
+    own_flag_line().sequence_flag.store(Position{call_, chunks}.sequence_flag(), std::memory_order_release);
+  }
+
+  uint16_t next_slot() const { return next_slot_; }
+  // The next slot, for this chunk of this call, or NULL while somebody may still read it.
+  std::byte *claim_slot(uint32_t chunk) {
+    if (!all_reached(slot_free_at_[next_slot_])) return nullptr;
+    slot_free_at_[next_slot_] = {call_, chunk + 1};
+    std::byte *memory = slot(rank_, next_slot_);
+    next_slot_ = (next_slot_ + 1) % Geometry::slots;
+    return memory;
+  }
+
+  // ---- Reading ----
+
+  const FlagLine &flag_line(int rank) const { return control_block(rank).flag_lines[call_ % ControlBlock::window]; }
+  // How many chunks of this call the cell's owner has published: 0 if it has not arrived.
+  uint32_t published(const FlagLine &line) const {
+    const uint64_t sequence_flag = line.sequence_flag.load(std::memory_order_acquire);
+    return sequence_flag >> 32 == static_cast<uint32_t>(call_) ? static_cast<uint32_t>(sequence_flag) : 0;
+  }
+  // Throws COHORT_ERR_MISMATCH unless the owner of this published cell has made the same calls.
+  void require_agreement(const FlagLine &line) const {
+    if (line.history != history_) [[unlikely]]
+      raise_mismatch();
+  }
+  std::byte *slot(int rank, uint32_t index) const {
+    return reinterpret_cast<std::byte *>(&control_block(rank)) + sizeof(ControlBlock) +
+           index % Geometry::slots * slot_bytes_;
+  }
+
+  // Whoever has announced this call is done with the earlier ones, which saves asking.
+  void note_all_arrived() { slowest_ = std::max(slowest_, Position{call_, 0}); }
+  void note_consumed(uint32_t chunks) {
+    own_->consumed.store(Position{call_, chunks}.sequence_flag(), std::memory_order_release);
+  }
+  // The next call is likely to need as many bytes of a slot as this one.
+  void end(size_t slot_bytes) {
+    ++call_;
+    signature_ = nullptr;
+    note_consumed(0);
+    // Any sooner, and the others' polls of this call's cell would take the next one back.
+    prepare_to_write(&own_flag_line(), sizeof(FlagLine));
+    prepare_to_write(slot(rank_, next_slot_), slot_bytes);
+  }
+
+  // ---- Trading ----
+
+  // Where every two ranks exchange parts that no third reads, they trade trays: each writes into the one that it has
+  // last read. Its core has those lines already, and nobody else can still need them. A rank may be `ahead` of its
+  // reading by less than Geometry::trays chunks.
+  std::byte *ping_pong_buffer(int writer, int reader, uint32_t ahead = 0) const {
+    const uint32_t round = ping_pongs_ + ahead;
+    if (round / Geometry::ping_pong_buffers % 2 != 0) std::swap(writer, reader);
+    return slot(writer, 0) + (Geometry::slots + round % Geometry::ping_pong_buffers) * slot_bytes_ +
+           part_for(reader, writer) * ping_pong_part_bytes_;
+  }
+  void end_ping_pong() { ++ping_pongs_; }
+
+  // ---- Trouble ----
+
+  // These look for what could keep this rank waiting for ever, and throw it. Each costs more than the one before.
+  void check_abort_flag() const;
+  void compare_calls() const;
+  void look_for_the_dead() const;
+
+  void find_arrivals(uint64_t *sequences) const;
+  void leave() noexcept;
+  void raise_abort_flag(cohort_result_t result, std::string_view text) noexcept;
+
+ private:
+  // Close to where the stamps wrap around, so that every run crosses it.
+  static constexpr uint64_t first_call = (uint64_t{1} << 32) - 2 * ControlBlock::window;
+
+  // Any change in one field changes the result, and in several, all but surely. The products don't wait for each other.
+  static uint64_t extended(uint64_t history, const cohort_signature_t &s) {
+    return (history ^ history >> 32) * 0x9e3779b97f4a7c15U + s.sequence * 0xbf58476d1ce4e5b9U +
+           s.count * 0x94d049bb133111ebU + (uint64_t{s.element_size} << 32 | s.counts_digest) * 0xd6e8feb86659fd93U +
+           (uint64_t{s.op} << 48 | uint64_t{s.dtype} << 40 | uint64_t{s.collective} << 32 |
+            static_cast<uint32_t>(s.root)) *
+               0xa0761d6478bd642fU;
+  }
+
+  ControlBlock &control_block(int rank) const {
+    return *reinterpret_cast<ControlBlock *>(control_blocks_ + static_cast<size_t>(rank) * region_bytes_);
+  }
+  AbortFlag &abort_flag() const { return *reinterpret_cast<AbortFlag *>(memory_); }
+  bool all_reached(Position position) { return position <= slowest_ || position <= find_slowest(); }
+  Position find_slowest();
+  Position consumed_by(int rank) const;
+  uint64_t logged_by(int rank) const { return control_block(rank).logged.load(std::memory_order_acquire); }
+  void await_stragglers() const;
+  [[noreturn]] void raise_mismatch() const;
+
+  uint64_t call_ = first_call;
+  uint64_t history_ = 0;
+  const cohort_signature_t *signature_ = nullptr;  // of the running call
+  Position slowest_{first_call, 0};                // no other rank is behind this
+  ControlBlock *own_ = nullptr;
+  std::byte *control_blocks_ = nullptr;
+  size_t region_bytes_ = 0;
+  size_t slot_bytes_ = 0;
+  size_t ping_pong_part_bytes_ = 0;
+  int rank_ = 0;
+  uint32_t ping_pongs_ = 0;
+  uint16_t next_slot_ = 0;
+  std::array<Position, Geometry::slots> slot_free_at_{};
+  std::byte *memory_ = nullptr;
+  const cohort_site_t *site_ = nullptr;
+};
+
+}  // namespace cohort::shm

@@ -1,0 +1,140 @@
+// The shared-memory transport: its set-up and its table.
+#include <chrono>
+#include <optional>
+
+#include "transports/built_in.h"
+#include "transports/common/entry.hpp"
+#include "transports/shm/attachment.hpp"
+#include "transports/shm/collectives/pipeline.hpp"
+#include "transports/shm/messages/channel.hpp"
+
+namespace cohort::shm {
+namespace {
+
+// Room for a large piece, or for a useful one to each reader; and a line for each trailer.
+size_t wanted_slot_bytes(size_t ranks) {
+  const size_t data = ranks <= 16 ? 64 << 10 : 128 << 10;
+  return std::max(data + line_bytes * (ranks - 1), Pipeline::least_slot_bytes(ranks));
+}
+
+class Link {
+ public:
+  explicit Link(const cohort_site_t &site) : site_(site), attachment_(site) {
+    geometry_.ranks = static_cast<size_t>(site.size);
+    geometry_.page_bytes = page_bytes();
+  }
+
+  ~Link() {
+    if (pipeline_) segment().leave();
+  }
+
+  const cohort_site_t &site() const { return site_; }
+
+  void connect(int step, const void *cards, void *card, int *done) {
+    if (step == 0) *static_cast<Attachment::Card *>(card) = prepare();
+    if (step == 1) geometry_.slot_bytes = attachment_.hand_out(cards);
+    if (step == 2) attach();
+    *done = 1;
+  }
+
+  void offer(cohort_offer_t *offer) const {
+    offer->collectives = COHORT_COLLECTIVE_BIT(dataflows.size() + 1) - COHORT_COLLECTIVE_BIT(1);
+    offer->max_reduced_element = pipeline_->max_reduced_element();
+    if (geometry_.slot_bytes < wanted_slot_bytes(geometry_.ranks)) {
+      offer->warning =
+          "/dev/shm is short of space, so large collectives are slower. Give it 4 MiB a rank for each group.";
+    }
+  }
+
+  // Reading every rank's cell disturbs them all, and asking after their processes takes system calls. So those are kept
+  // for waits that have lasted.
+  void progress() {
+    using namespace std::chrono_literals;
+    segment().check_abort_flag();
+    const auto now = std::chrono::steady_clock::now();
+    if (now >= next_comparison_) {
+      next_comparison_ = now + 1ms;
+      segment().compare_calls();
+    }
+    if (now >= next_head_count_) {
+      next_head_count_ = now + 250ms;
+      if (std::exchange(call_at_head_count_, segment().call()) == segment().call()) segment().look_for_the_dead();
+    }
+  }
+  void arrivals(uint64_t *sequences) { segment().find_arrivals(sequences); }
+  void abort(cohort_result_t result, const char *text) noexcept { segment().raise_abort_flag(result, text); }
+
+  void start(const cohort_call_t *call, int *done) { *done = static_cast<int>(pipeline_->start(*call)); }
+  void advance(int *done) { *done = static_cast<int>(pipeline_->advance()); }
+  const char *algorithm(cohort_collective_t collective, size_t block_bytes) const {
+    return pipeline_->algorithm(collective, block_bytes);
+  }
+
+ private:
+  // Rank 0 chooses the size of the slots.
+  Attachment::Card prepare() {
+    Attachment::Card card = attachment_.prepare();
+    if (site_.rank != 0) return card;
+    const size_t room = attachment_.room();
+    const size_t least = Pipeline::least_slot_bytes(geometry_.ranks);
+    geometry_.slot_bytes = wanted_slot_bytes(geometry_.ranks);
+    while (geometry_.total_bytes() > room && geometry_.slot_bytes > least) {
+      geometry_.slot_bytes = std::max(least, round_up(geometry_.slot_bytes / 2, line_bytes));
+    }
+    attachment_.set_size(geometry_.total_bytes());
+    card.choice = geometry_.slot_bytes;
+    return card;
+  }
+
+  void attach() {
+    const size_t offset = geometry_.region_offset(static_cast<size_t>(site_.rank));
+    pipeline_.emplace(site_, attachment_.attach(offset, geometry_.region_bytes(), geometry_.total_bytes()), geometry_);
+  }
+
+  CollectiveSegment &segment() { return pipeline_->segment(); }
+
+  std::optional<Pipeline> pipeline_;
+  const cohort_site_t &site_;
+  std::chrono::steady_clock::time_point next_comparison_, next_head_count_;
+  uint64_t call_at_head_count_ = 0;
+  Geometry geometry_;
+  Attachment attachment_;
+};
+
+}  // namespace
+}  // namespace cohort::shm
+
+constinit const cohort_transport_t cohort_shm_transport = [] {
+  using cohort::shm::Link;
+  using Entries = cohort::transports::Entries<Link>;
+  cohort_transport_t table{};
+  table.struct_size = sizeof table;
+  table.abi = COHORT_TRANSPORT_ABI;
+  table.flags = COHORT_TRANSPORT_ONE_NODE;
+  table.name = "shm";
+  table.card_size = sizeof(cohort::shm::Attachment::Card);
+  table.connect_steps = cohort::shm::Attachment::steps;
+  table.open = Entries::open;
+  table.connect = Entries::call<&Link::connect, int, const void *, void *, int *>;
+  table.offer = Entries::plain<&Link::offer, cohort_offer_t *>;
+  table.close = Entries::close;
+  table.progress = Entries::call<&Link::progress>;
+  table.abort = Entries::plain<&Link::abort, cohort_result_t, const char *>;
+  table.start = Entries::call<&Link::start, const cohort_call_t *, int *>;
+  table.advance = Entries::call<&Link::advance, int *>;
+  table.algorithm = Entries::plain<&Link::algorithm, cohort_collective_t, size_t>;
+  table.arrivals = Entries::plain<&Link::arrivals, uint64_t *>;
+
+  using cohort::shm::Channel;
+  using ChannelEntries = cohort::transports::Entries<Channel>;
+  table.channel_card_size = sizeof(Channel::Card);
+  table.channel_steps = Channel::steps;
+  table.open_channel = [](const cohort_site_t *site, const cohort_traffic_t *traffic, void **channel) {
+    return cohort::transports::reported(*site, [&] { *channel = new Channel(*site, *traffic); });
+  };
+  table.connect_channel = ChannelEntries::call<&Channel::connect, int, const void *, void *>;
+  table.start_channel = ChannelEntries::call<&Channel::start>;
+  table.advance_channel = ChannelEntries::call<&Channel::advance, unsigned, int *>;
+  table.close_channel = ChannelEntries::close;
+  return table;
+}();
