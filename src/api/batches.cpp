@@ -8,14 +8,14 @@ using namespace cohort;
 // A broken group's batch is ended too.
 group::Group &given(cohort_group_t handle) {
   if (handle == nullptr) group::raise_no_group();
-  if (handle->recorder().open_batch() == nullptr) handle->engine().require_unbroken();
+  if (!handle->is_recording()) handle->engine().require_unbroken();
   return *handle;
 }
 
 }  // namespace
 
 cohort_result_t cohort_batch_begin(cohort_group_t group) {
-  return guarded(__func__, [&] { group::usable(group).recorder().open(); });
+  return guarded(__func__, [&] { batch::Recorder::of(group::usable(group)).open(); });
 }
 
 cohort_result_t cohort_batch_end(cohort_group_t group, cohort_request_t *request) {

@@ -25,7 +25,7 @@ template <cohort_collective_t collective>
             return collectives::BlockArrays();
           }
         };
-        if (batch::Batch *batch = group.recorder().open_batch()) {
+        if (batch::Batch *batch = batch::Recorder::open_batch(group)) {
           return batch->add_collective<collective>(function, request, describe);
         }
         collectives::Call call;

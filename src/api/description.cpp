@@ -117,7 +117,7 @@ void raise_overlap(const CollectiveTraits &traits) {
   static constexpr size_t zero = 0;
   std::span<size_t> room(layout);
   const auto buffer = [&](Side side, const void *base, Blocks blocks, const char *counts_name) -> BlockList {
-    if (!uses(side, is_root)) return {};
+    if (!side.is_used(is_root)) return {};
     if (!side.per_rank) return {base, {&call.count, 1}, {&zero, 1}, 0, call.element_size};
     const std::span counts = room.first(ranks);
     const std::span offsets = room.subspan(ranks, ranks);

@@ -24,10 +24,6 @@ struct Blocks {
   const size_t *offsets = nullptr;
 };
 
-constexpr bool uses(Side side, bool is_root) {
-  return side.users == Side::everyone || (side.users == Side::root && is_root);
-}
-
 [[noreturn]] void raise_overlap(const CollectiveTraits &traits);
 
 // Everything but the buffers' sizes and places. Inlined, so that for constant traits most of it falls away.
@@ -41,8 +37,8 @@ constexpr bool uses(Side side, bool is_root) {
   if (traits.reduces) std::construct_at(&call.reduction, arguments.dtype, arguments.op);
   if (traits.is_rooted()) require_rank(arguments.root, size, "root");
   call.root = arguments.root;
-  call.send = uses(traits.send, rank == call.root) ? arguments.send : nullptr;
-  call.recv = uses(traits.recv, rank == call.root) ? arguments.recv : nullptr;
+  call.send = traits.send.is_used(rank == call.root) ? arguments.send : nullptr;
+  call.recv = traits.recv.is_used(rank == call.root) ? arguments.recv : nullptr;
   call.count = arguments.count;
   call.send_counts = call.send_offsets = call.recv_counts = call.recv_offsets = nullptr;
   call.dtype = arguments.dtype;
@@ -71,7 +67,7 @@ constexpr bool uses(Side side, bool is_root) {
   // Also where this rank holds one block, so that all ranks refuse.
   const size_t whole =
       traits.send.per_rank || traits.recv.per_rank ? bytes_of(block, static_cast<size_t>(size)) : block;
-  const auto extent = [&](Side side) { return !uses(side, rank == call.root) ? 0 : side.per_rank ? whole : block; };
+  const auto extent = [&](Side side) { return !side.is_used(rank == call.root) ? 0 : side.per_rank ? whole : block; };
   const size_t send_bytes = extent(traits.send);
   const size_t recv_bytes = collective == COHORT_EXSCAN && rank == 0 && call.recv == nullptr ? 0 : extent(traits.recv);
   require_buffer(call.send, send_bytes, "send");

@@ -42,8 +42,8 @@ cohort_result_t enter(const char *function, cohort_group_t handle, cohort_reques
   if (request != nullptr) *request = nullptr;
   return guarded(function, [&] {
     group::Group &group = group::usable(handle);
-    if (batch::Batch *batch = group.recorder().open_batch()) {
-      return batch->add_exact_sum(function, request, describe);
+    if (batch::Batch *batch = batch::Recorder::open_batch(group)) {
+      return batch->add_derived(function, request, [&] { return exact::record_exact(group, describe()); });
     }
     const uint64_t sequence = group.next_sequence();
     exact::ExactCall call = describe();

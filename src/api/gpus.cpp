@@ -12,7 +12,7 @@ cohort_result_t cohort_nearest_gpu(cohort_group_t group, int *device) {
     group::Group &asking = group::usable(group);
     asking.barrier();
     int first = 0;
-    bootstrap::together(asking.communicators(), [&] {
+    bootstrap::agree(asking.communicators(), [&] {
       required(device, "device");
       first = bootstrap::neighbours(asking.peer_table(), asking.rank(), COHORT_LEVEL_NODE).front();
     });

@@ -40,7 +40,7 @@ using namespace cohort;
   if (request != nullptr) *request = nullptr;
   return guarded(function, [&] {
     group::Group &group = group::usable(handle);
-    if (batch::Batch *batch = group.recorder().open_batch()) {
+    if (batch::Batch *batch = batch::Recorder::open_batch(group)) {
       return batch->add_message(function, request, [&] {
         check(exchange, send_count, recv_count, dtype, group.size());
         return exchange;
@@ -50,9 +50,9 @@ using namespace cohort;
     if (!exchange.receives() && exchange.envelope != nullptr) *exchange.envelope = messages::empty_envelope;
     if (!exchange.sends() && !exchange.receives()) return;
     if (request == nullptr) {
-      messages::run_send_recv(group, exchange);
+      messages::run_send_recv(group.endpoint(), exchange);
     } else {
-      *request = messages::start_send_recv(group, exchange);
+      *request = messages::start_send_recv(group.endpoint(), exchange);
     }
   });
 }

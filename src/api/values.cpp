@@ -14,7 +14,7 @@ namespace {
 class Ranks final : public values::OverGroup {
  public:
   explicit Ranks(group::Group &group) : OverGroup(group.rank(), group.size()), group_(group) {
-    group.recorder().require_closed();
+    group.require_not_recording();
   }
 
   values::Tree read(const cohort_value_t *value, int /*member*/) override {

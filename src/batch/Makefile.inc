@@ -1,5 +1,6 @@
 libinternal_la_SOURCES += \
   %D%/batch.cpp %D%/batch.hpp \
+  %D%/derived_calls.hpp \
   %D%/fused_call.cpp %D%/fused_call.hpp \
   %D%/fusion.cpp %D%/fusion.hpp \
   %D%/gpu_batch.cpp %D%/gpu_batch.hpp \
@@ -9,5 +10,4 @@ libinternal_la_SOURCES += \
   %D%/partner.cpp %D%/partner.hpp \
   %D%/plan.cpp %D%/plan.hpp \
   %D%/plan_messages.cpp %D%/plan_messages.hpp \
-  %D%/recorded_sums.hpp \
   %D%/recorder.cpp %D%/recorder.hpp

@@ -15,7 +15,7 @@ void refuse_unawaited_sends_to_self(group::Group &group, std::span<const message
       return messages::awaits(in.from, in.tag, out.to, out.tag);
     };
     if (out.to == group.rank() && std::ranges::none_of(messages, takes_it))
-      messages::refuse_unawaited_send_to_self(group, out);
+      messages::refuse_unawaited_send_to_self(group.endpoint(), out);
   }
 }
 
@@ -29,7 +29,7 @@ void Batch::clear() {
   digest_ = places_ = 0;
   is_collective_ = false;
   layouts_.clear();
-  fusion_.sums().clear();
+  fusion_.derived().clear();
   messages_.clear();
   parts_.clear();
   failure_.reset();
@@ -50,9 +50,9 @@ void Batch::refuse(const char *function) {
 
 void Batch::prepare(group::Group &group, bool as_plan) {
   if (failure_) throw Error(*failure_);
-  const bool is_fully_digested = messages_.empty() && layouts_.empty() && fusion_.sums().is_empty();
+  const bool is_fully_digested = messages_.empty() && layouts_.empty() && fusion_.derived().is_empty();
   if (!is_fully_digested || last_checked_ != mix(digest_, places_)) {
-    independence_.require(calls(), fusion_.sums(), messages_, group.rank(), group.size());
+    independence_.require(calls(), fusion_.derived(), messages_, group.rank(), group.size());
     if (is_fully_digested) last_checked_ = mix(digest_, places_);
   }
   fusion_.prepare(group, calls(), digest_);
@@ -75,7 +75,7 @@ void Batch::start_parts(group::Group &group, uint64_t sequence) {
   for (const messages::SendRecv &exchange : messages_) {
     if (!exchange.receives() && exchange.envelope != nullptr) *exchange.envelope = messages::empty_envelope;
     if (!exchange.sends() && !exchange.receives()) continue;
-    parts_.emplace_back(messages::start_send_recv(group, exchange))
+    parts_.emplace_back(messages::start_send_recv(group.endpoint(), exchange))
         ->open_requests.reset();  // the program sees only the whole
     engine.require_unbroken();
   }
@@ -92,7 +92,7 @@ progress::Task Batch::finish_parts(progress::Request &whole) {
 }
 
 void end_batch(group::Group &group, progress::Request **request) {
-  Recorder::Lease lease = group.recorder().close();
+  Recorder::Lease lease = Recorder::of(group).close();
   Batch &batch = *lease;
   progress::Engine &engine = group.engine();
   engine.require_unbroken();

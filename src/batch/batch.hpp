@@ -7,7 +7,8 @@
 
 #include "batch/fusion.hpp"
 #include "batch/independence.hpp"
-#include "messages/send_recv.hpp"
+#include "batch/recorder.hpp"
+#include "group/group.hpp"
 #include "support/hash.hpp"
 
 namespace cohort::batch {
@@ -42,9 +43,9 @@ class Batch {
     }
   }
   template <class Describe>
-  void add_exact_sum(const char *function, const void *request, Describe describe) {
+  void add_derived(const char *function, const void *request, Describe describe) {
     add_collective<COHORT_ALLREDUCE>(function, request, [&](collectives::Call &call, uint64_t /*sequence*/) {
-      call = fusion_.sums().add(describe(), count_);
+      call = fusion_.derived().add(describe(), count_);
       return collectives::BlockArrays();
     });
   }
@@ -75,7 +76,7 @@ class Batch {
 
   // Returns whether it could run the collectives to their end with no request.
   bool run_directly(group::Group &group, uint64_t sequence) {
-    const bool may_need_a_gpu = on_devices_ != nullptr || (group.devices() != nullptr && !fusion_.sums().is_empty());
+    const bool may_need_a_gpu = on_devices_ != nullptr || (group.devices() != nullptr && !fusion_.derived().is_empty());
     if (may_need_a_gpu || group.engine().has_collectives()) return false;
     fusion_.run(group, sequence);
     return true;

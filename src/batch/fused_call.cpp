@@ -2,11 +2,10 @@
 
 #include <algorithm>
 #include <cstring>
+#include "support/rounding.hpp"
 
 namespace cohort::batch {
 namespace {
-
-constexpr size_t round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
 
 // All that a type of this size can need.
 constexpr size_t alignment_of(size_t size) { return std::clamp(size & -size, size_t{1}, alignof(std::max_align_t)); }
@@ -40,16 +39,7 @@ void put_factor(std::byte *block, const FusedEntry &entry) {
 }  // namespace
 
 collectives::Call opaque_allreduce(const reduce::Reduction &reduction) {
-  collectives::Call call{};
-  call.collective = COHORT_ALLREDUCE;
-  call.count = 1;
-  call.element_size = reduction.element_size();
-  call.dtype = reduce::opaque_kind;
-  call.op = reduction.operator_kind();
-  call.memory = COHORT_MEMORY_HOST;
-  call.is_on_host = true;
-  call.reduction = reduction;
-  return call;
+  return collectives::internal_call({.collective = COHORT_ALLREDUCE, .count = 1, .reduction = &reduction});
 }
 
 bool FusedCall::add(FusedEntry &entry, size_t count, int ranks, size_t limit) {
@@ -92,19 +82,16 @@ void FusedCall::seal(std::span<const FusedEntry> entries, std::byte *memory, con
         std::ranges::all_of(entries, [](const FusedEntry &p) { return p.call->reduction.commutes(); });
     call_ = opaque_allreduce(reduce::Reduction(&combine, this, stride(), commutes));
   } else {
-    if (kind_.payload == FusionKind::elements) call_.reduction = entries[0].call->reduction;
-    call_.collective = kind_.collective;
-    call_.root = kind_.root;
-    call_.dtype = kind_.payload == FusionKind::elements ? kind_.dtype : COHORT_BYTE;
-    call_.op = kind_.op;
-    call_.element_size = reduce::element_size(call_.dtype);
-    call_.count = stride() / call_.element_size;
-    call_.memory = COHORT_MEMORY_HOST;
-    call_.is_on_host = true;
+    const cohort_dtype_t dtype = kind_.payload == FusionKind::elements ? kind_.dtype : COHORT_BYTE;
+    call_ = collectives::internal_call({.collective = kind_.collective,
+                                        .count = stride() / reduce::element_size(dtype),
+                                        .dtype = dtype,
+                                        .op = kind_.op,
+                                        .root = kind_.root});
   }
 
   const CollectiveTraits &traits = call_.traits();
-  const auto is_used = [&](Side side) { return side.users == Side::everyone || packing.rank == call_.root; };
+  const auto is_used = [&](Side side) { return side.is_used(packing.rank == call_.root); };
   in_ = memory;
   in_stride_ = traits.recv.per_rank ? stride() : 0;
   if (traits.send.per_rank) {

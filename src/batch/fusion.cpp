@@ -52,9 +52,18 @@ FusionKind fusion_kind_of(const collectives::Call &call, int ranks) {
     case COHORT_REDUCE_SCATTER:
     case COHORT_REDUCE_SCATTERV:
       return {FusionKind::bytes, COHORT_ALLTOALL};
-    default:
+    case COHORT_BROADCAST:
+    case COHORT_GATHER:
+    case COHORT_SCATTER:
+    case COHORT_ALLGATHER:
+    case COHORT_ALLTOALL:
       return {FusionKind::bytes, call.collective, call.root};
+    case COHORT_GATHERV:
+    case COHORT_SCATTERV:
+    case COHORT_ALLTOALLV:
+      break;
   }
+  return {};
 }
 
 // The largest element that goes the same way as a tiny one. Shared memory has a limit, which depends on its size.
@@ -82,7 +91,7 @@ class Fusion::Running {
   ~Running() {
     if (fusion_ == nullptr) return;
     fusion_->scratch_.quarantine();
-    fusion_->sums_.quarantine();
+    fusion_->derived_.quarantine();
     fusion_->is_reusable_ = false;
   }
   void finish() { fusion_ = nullptr; }
@@ -92,7 +101,7 @@ class Fusion::Running {
 };
 
 void Fusion::prepare(group::Group &group, std::span<collectives::Call> calls, uint64_t digest) {
-  sums_.give_buffers(calls);
+  derived_.give_buffers(calls);
   if (is_reusable_ && digest == digest_ && calls.data() == calls_.data() && calls.size() == calls_.size()) return;
   is_reusable_ = false;
   calls_ = calls;
@@ -186,7 +195,7 @@ collectives::Call &Fusion::signed_call(FusedCall &fused, uint64_t sequence) cons
 
 void Fusion::run(group::Group &group, uint64_t sequence) {
   try {
-    sums_.sum_locally();
+    derived_.prepare();
   } catch (...) {
     throw Error(group.engine().break_with(current_error()));  // The other ranks have started.
   }
@@ -197,11 +206,11 @@ void Fusion::run(group::Group &group, uint64_t sequence) {
     fused.unpack(packing_);
   }
   running.finish();
-  sums_.round();
+  derived_.finish();
 }
 
 progress::Task Fusion::run_in_turn(group::Group &group, uint64_t sequence) {
-  if (!sums_.is_empty()) co_await sums_.sum_locally(group);
+  if (!derived_.is_empty()) co_await derived_.prepare_from_any_memory();
   Running running(*this);
   for (FusedCall &fused : fused_calls_) {
     fused.pack(packing_);
@@ -209,7 +218,7 @@ progress::Task Fusion::run_in_turn(group::Group &group, uint64_t sequence) {
     fused.unpack(packing_);
   }
   running.finish();
-  if (!sums_.is_empty()) co_await sums_.round(group);
+  if (!derived_.is_empty()) co_await derived_.finish_to_any_memory();
 }
 
 }  // namespace cohort::batch

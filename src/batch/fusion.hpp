@@ -4,8 +4,8 @@
 #include <span>
 #include <vector>
 
+#include "batch/derived_calls.hpp"
 #include "batch/fused_call.hpp"
-#include "batch/recorded_sums.hpp"
 #include "group/group.hpp"
 #include "support/scratch.hpp"
 
@@ -17,7 +17,7 @@ class Fusion {
   void prepare(group::Group &group, std::span<collectives::Call> calls, uint64_t digest);
 
   bool is_empty() const { return calls_.empty(); }
-  RecordedSums &sums() { return sums_; }
+  DerivedCalls &derived() { return derived_; }
 
   // Returns when all are done. The group must have no collective pending.
   void run(group::Group &group, uint64_t sequence);
@@ -49,7 +49,7 @@ class Fusion {
   std::vector<FusedCall> fused_calls_;
   std::vector<FusedEntry> entries_;
   Packing packing_;
-  RecordedSums sums_;
+  DerivedCalls derived_;
   Scratch scratch_;
 };
 

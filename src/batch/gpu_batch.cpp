@@ -3,13 +3,12 @@
 #include <algorithm>
 
 #include "collectives/gpu/runner.hpp"
-#include "collectives/runner_oob.hpp"
 #include "support/hash.hpp"
 
 namespace cohort::batch {
 namespace {
 
-using Way = collectives::DeviceRoute::Way;
+using Way = gpu::Way;
 
 }  // namespace
 
@@ -41,25 +40,22 @@ void DeviceBatch::prepare(std::span<collectives::Call> calls, std::span<const me
 }
 
 // As for a single call, all ranks stage if one has only host buffers.
-progress::Task DeviceBatch::choose_route(const cohort_signature_t signature, bool always_votes) {
+progress::Task DeviceBatch::choose_route(const cohort_signature_t signature, bool always_locates) {
   collectives::DeviceRoute &route = group_.devices()->route();
-  bool stays_on_gpus = !route.facts().votes;
-  if (route.facts().votes && (always_votes || !is_small_)) {
-    const int own = has_data_ ? own_device_ : route.is_settled() ? route.device() : gpu::current();
-    std::array<uint64_t, 2> tally{own_device_ != gpu::none ? 1U : 0U, own == gpu::none ? 1U : 0U};
-    const collectives::Ballot ballot(group_.runner(), group_.rank(), signature);
-    co_await ballot.greatest(tally);
-    needs_no_gpu_ = tally[0] == 0;
-    stays_on_gpus = tally[0] != 0 && tally[1] == 0;
-    if (stays_on_gpus && !route.is_settled() && route.way() != Way::staging) co_await route.settle(own, signature);
+  bool stays_on_gpus = !route.facts().takes_any_memory;
+  if (route.facts().takes_any_memory && (always_locates || !is_small_)) {
+    auto location = collectives::Location::unknown;
+    co_await route.locate(has_data_, own_device_, route.way() != Way::staging, signature, location);
+    needs_no_gpu_ = location == collectives::Location::on_hosts;
+    stays_on_gpus = location == collectives::Location::on_gpus;
     for (collectives::Call &call : calls_) {
       call.is_on_host = call.is_on_host || needs_no_gpu_;
-      call.vote = stays_on_gpus ? collectives::Vote::on_gpus : collectives::Vote::mixed;
+      call.location = location;
     }
   }
   uses_nccl_ = stays_on_gpus && route.way() == Way::nccl;
   // Lets COHORT_CHECK tell apart two plans that have only messages.
-  if (always_votes) digest_ = mix(digest_, signature.sequence);
+  if (always_locates) digest_ = mix(digest_, signature.sequence);
   arrange();
   has_route_ = true;
 }
@@ -97,14 +93,14 @@ void DeviceBatch::admit(bool has_other_messages) const {
   if (!gpu::StreamDependencies(given, own_device_, gpu::none).is_capturing()) return;
   if (given.handle == nullptr) gpu::refuse_capture("the group has no stream; see cohort_group_set_stream");
   if (has_other_messages) gpu::refuse_capture("it has a message that NCCL doesn't carry");
-  if (!staging_.is_empty() || !fusion_.sums().is_empty()) gpu::refuse_capture("a part of it runs on the host");
+  if (!staging_.is_empty() || !fusion_.derived().is_empty()) gpu::refuse_capture("a part of it runs on the host");
   for (const collectives::Call &call : calls_) group_.devices()->admit(call);
 }
 
 progress::Task DeviceBatch::start(uint64_t sequence) {
   const collectives::DeviceRoute &route = group_.devices()->route();
   const bool may_stay =
-      !route.facts().votes || ((own_device_ != gpu::none || !has_data_) && (uses_nccl_ || !is_small_));
+      !route.facts().takes_any_memory || ((own_device_ != gpu::none || !has_data_) && (uses_nccl_ || !is_small_));
   group_.engine().history().note(progress::batch_signature(sequence, calls_.size(), digest_));
   return run(sequence, may_stay && route.way() != Way::staging
                            ? std::make_unique<gpu::LaunchOrder>(&route, sequence, route.way() == Way::nccl)
@@ -116,7 +112,7 @@ progress::Task DeviceBatch::run(uint64_t sequence, [[maybe_unused]] std::unique_
   const gpu::Stream &given = group_.devices()->route().given_stream();
   if (!has_route_) co_await choose_route(signature, false);
   // What the host reads, it reads after the stream's work.
-  if (given.handle != nullptr && (!uses_nccl_ || !fusion_.sums().is_empty())) {
+  if (given.handle != nullptr && (!uses_nccl_ || !fusion_.derived().is_empty())) {
     dependencies_.set({given, gpu::none, gpu::none});
     co_await progress::until([&] { return dependencies_.is_open(); });
   }
@@ -134,23 +130,20 @@ progress::Task DeviceBatch::run_on_nccl(const cohort_signature_t signature) {
   collectives::DeviceRoute &route = group_.devices()->route();
   // The NCCL group passes no runner, so this is what gets compared.
   if (group_.settings().check) {
-    collectives::Call meeting{};
-    meeting.collective = COHORT_BARRIER;
-    meeting.is_on_host = true;
-    meeting.signature = signature;
-    co_await group_.runner().run(meeting);
+    const collectives::Call barrier = collectives::internal_barrier(signature);
+    co_await group_.runner().run(barrier);
   }
   if (!launched_.empty() || !messages_.empty()) co_await route.run_in_order(launch(), signature.sequence);
   if (!staging_.is_empty()) {
     finished_.record(route.own_stream());
     co_await progress::until([&] { return finished_.is_done(); });
   }
-  co_await fusion_.sums().sum_locally(group_);
+  co_await fusion_.derived().prepare_from_any_memory();
   for (collectives::Call &call : calls_) {
     call.signature = signature;
     if (call.memory != COHORT_MEMORY_DEVICE) co_await group_.runner().run(call);
   }
-  co_await fusion_.sums().round(group_);
+  co_await fusion_.derived().finish_to_any_memory();
 }
 
 progress::Task DeviceBatch::launch() {

@@ -6,7 +6,7 @@
 
 #include "batch/fusion.hpp"
 #include "batch/gpu_staging.hpp"
-#include "messages/send_recv.hpp"
+#include "group/group.hpp"
 
 namespace cohort::batch {
 
@@ -22,7 +22,7 @@ class DeviceBatch {
   // Local, once the fusion has been prepared with the same calls. It changes them.
   void prepare(std::span<collectives::Call> calls, std::span<const messages::SendRecv> planned, uint64_t digest);
   // Collective. A plan does it when it is made, and a batch as it runs.
-  progress::Task choose_route(cohort_signature_t signature, bool always_votes);
+  progress::Task choose_route(cohort_signature_t signature, bool always_locates);
 
   bool needs_no_gpu() const { return needs_no_gpu_; }
   bool uses_nccl() const { return uses_nccl_; }

@@ -3,13 +3,14 @@
 #include <algorithm>
 
 #include "gpu/arbiter.hpp"
+#include "support/rounding.hpp"
 
 namespace cohort::batch {
 namespace {
 
 size_t padded(size_t bytes) {
   constexpr size_t alignment = 64;
-  return (bytes + alignment - 1) / alignment * alignment;
+  return round_up(bytes, alignment);
 }
 
 gpu::Stream stream_of(int gpu) { return gpu == gpu::none ? gpu::Stream() : gpu::Arbiter::of(gpu).to_host(); }

@@ -37,29 +37,13 @@ void Independence::note(const collectives::Call &call, size_t rank, size_t size)
   if (traits.recv.per_rank) note_others(call.recv, call.recv_counts, call.recv_offsets, true);
 }
 
-// A sum may be written over its own terms, and then counts as written only.
-void Independence::note(const exact::ExactCall &exact) {
-  const size_t unit = reduce::element_size(exact.dtype);
-  const bool has_terms = exact.kind != reduce::accumulator_kind;
-  const size_t result_bytes = has_terms ? unit : exact.accumulators.size() * unit;
-  note(exact.results, 0, result_bytes, true);
-  note(exact.accumulators.data(), 0, exact.accumulators.size_bytes(), false);
-  for (const void *terms : {exact.terms.x, exact.terms.y}) {
-    const size_t bytes = exact.terms.count * unit;
-    const size_t before =
-        std::min(bytes, reinterpret_cast<uintptr_t>(exact.results) - reinterpret_cast<uintptr_t>(terms));
-    const size_t after = std::min(bytes, before + unit);
-    note(terms, 0, before, false);
-    note(terms, after, bytes - after, false);
-  }
-}
-
-void Independence::require(std::span<const collectives::Call> calls, const RecordedSums &sums,
+void Independence::require(std::span<const collectives::Call> calls, const DerivedCalls &derived,
                            std::span<const messages::SendRecv> messages, int rank, int size) {
   uses_.clear();
-  for (const RecordedSums::Sum &sum : sums.all()) {
-    user_ = static_cast<uint32_t>(sum.call);
-    note(sum.exact);
+  for (const DerivedCalls::Entry &entry : derived.all()) {
+    user_ = static_cast<uint32_t>(entry.call);
+    entry.steps->list_uses(
+        [this](const void *base, size_t offset, size_t bytes, bool writes) { note(base, offset, bytes, writes); });
   }
   user_ = 0;
   for (const collectives::Call &call : calls) {

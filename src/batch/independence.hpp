@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "batch/recorded_sums.hpp"
+#include "batch/derived_calls.hpp"
 #include "collectives/call.hpp"
 #include "messages/send_recv.hpp"
 
@@ -13,7 +13,7 @@ namespace cohort::batch {
 class Independence {
  public:
   // Throws COHORT_ERR_ARGUMENT, and names the two calls. Each call by itself has been checked.
-  void require(std::span<const collectives::Call> calls, const RecordedSums &sums,
+  void require(std::span<const collectives::Call> calls, const DerivedCalls &derived,
                std::span<const messages::SendRecv> messages, int rank, int size);
 
  private:
@@ -24,7 +24,6 @@ class Independence {
   };
 
   void note(const void *base, size_t offset, size_t bytes, bool writes);
-  void note(const exact::ExactCall &exact);
   void note(const collectives::Call &call, size_t rank, size_t size);
 
   std::vector<Use> uses_;

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "messages/send_recv.hpp"
+#include "group/group.hpp"
 
 namespace cohort::batch {
 
@@ -16,6 +16,6 @@ void refuse_wildcards(std::span<const messages::SendRecv> messages);
 void require_same_collectives(group::Group &group, const cohort_signature_t &signature);
 
 // Throws COHORT_ERR_ARGUMENT unless any two ranks have as many receives as sends for each tag. Takes no wildcards.
-void require_partners(const bootstrap::Communicators &comms, std::span<const messages::SendRecv> messages);
+void require_partners(bootstrap::Communicators &comms, std::span<const messages::SendRecv> messages);
 
 }  // namespace cohort::batch

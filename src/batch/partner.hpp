@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "messages/send_recv.hpp"
+#include "group/group.hpp"
 #include "progress/channel.hpp"
 
 namespace cohort::batch {

@@ -8,10 +8,10 @@ using namespace cohort;
 using Kind = progress::Engine::Kind;
 
 cohort_plan::cohort_plan(group::Group &group, std::unique_ptr<batch::Batch> batch)
-    : group_(&group), batch_(std::move(batch)), tag_(group.recorder().enrol(*this)) {}
+    : group_(&group), batch_(std::move(batch)), tag_(batch::Recorder::of(group).enrol(*this)) {}
 
 cohort_plan::~cohort_plan() {
-  if (group_ != nullptr) group_->recorder().withdraw(tag_);
+  if (group_ != nullptr) batch::Recorder::of(*group_).withdraw(tag_);
 }
 
 void cohort_plan::connect(uint64_t sequence) {
@@ -22,29 +22,29 @@ void cohort_plan::connect(uint64_t sequence) {
   }
   // NCCL has no tags, so only the order of their starts keeps two plans' messages apart.
   is_collective_ = !batch_->calls().empty() || (batch_->on_devices() != nullptr && batch_->on_devices()->uses_nccl());
-  traffic_.connect(*group_, batch_->messages(), tag_, batch_->on_devices());
+  messages_.connect(*group_, batch_->messages(), tag_, batch_->on_devices());
 }
 
 void cohort_plan::start(progress::Request **request) {
   if (group_ == nullptr) fail(COHORT_ERR_STATE, "the plan's group has been destroyed; destroy the plan too");
   progress::Engine &engine = group_->engine();
   engine.require_unbroken();
-  group_->recorder().require_closed();
+  group_->require_not_recording();
   const uint64_t sequence = is_collective_ ? group_->next_sequence() : 0;
   if (is_pending_) fail(COHORT_ERR_STATE, "the plan's last start is still pending; wait for it first");
 
-  if (const batch::DeviceBatch *devices = batch_->on_devices()) devices->admit(traffic_.leaves_nccl());
+  if (const batch::DeviceBatch *devices = batch_->on_devices()) devices->admit(messages_.leaves_nccl());
 
   const bool blocks = request == nullptr;
-  if (traffic_.is_empty() && (!is_collective_ || (blocks && batch_->run_directly(*group_, sequence)))) return;
-  const bool spins = blocks && !is_collective_ && traffic_.needs_no_link();
+  if (messages_.is_empty() && (!is_collective_ || (blocks && batch_->run_directly(*group_, sequence)))) return;
+  const bool spins = blocks && !is_collective_ && messages_.needs_no_link();
   std::unique_ptr<progress::Request> whole;
   try {
-    if (traffic_.start(spins ? progress::patience() : 0) && !is_collective_) return;
+    if (messages_.start(spins ? progress::patience() : 0) && !is_collective_) return;
     whole = std::make_unique<progress::Request>();
     submit(*whole, sequence);
   } catch (...) {
-    traffic_.abandon();
+    messages_.abandon();
     throw Error(engine.break_with(current_error()));
   }
   if (blocks) {
@@ -60,7 +60,7 @@ void cohort_plan::submit(progress::Request &whole, uint64_t sequence) {
   progress::Engine &engine = group_->engine();
   is_pending_ = true;
   std::unique_ptr<cohort_plan, Release> pending(this);
-  if (traffic_.is_empty()) {
+  if (messages_.is_empty()) {
     whole.task = batch::keeping(std::move(pending), batch_->start_collectives(*group_, sequence));
     return engine.submit(whole, Kind::collective);
   }
@@ -76,43 +76,40 @@ void cohort_plan::submit(progress::Request &whole, uint64_t sequence) {
 progress::Task cohort_plan::finish([[maybe_unused]] std::unique_ptr<cohort_plan, Release> pending,
                                    progress::Request &whole) {
   co_await progress::until([&] {
-    const bool is_done = traffic_.advance(0);
-    whole.message = {COHORT_NO_RANK, traffic_.laggard(), batch::Traffic::any_planned_tag};
+    const bool is_done = messages_.advance(0);
+    whole.message = {COHORT_NO_RANK, messages_.laggard(), progress::MessageNote::plan_tag};
     return is_done;
   });
   co_await batch::until_done(collectives_, whole);
 }
 
 void cohort_plan::Release::operator()(cohort_plan *plan) const {
-  plan->traffic_.abandon();
+  plan->messages_.abandon();
   plan->is_pending_ = false;
 }
 
 namespace cohort::batch {
 
 std::unique_ptr<Plan> end_batch_as_plan(group::Group &group, const char *objection) {
-  std::unique_ptr<Batch> batch(group.recorder().close().release());
+  std::unique_ptr<Batch> batch(Recorder::of(group).close().release());
   group.engine().require_unbroken();
   // Lets earlier collectives end, and shows a rank that is making another call. Twice, as in Group::barrier.
-  collectives::Call meeting{};
-  meeting.collective = COHORT_BARRIER;
-  meeting.is_on_host = true;
-  meeting.signature = progress::plan_signature(group.next_sequence());
-  group.run(meeting);
-  group.run(meeting);
+  collectives::Call barrier = collectives::internal_barrier(progress::plan_signature(group.next_sequence()));
+  group.run(barrier);
+  group.run(barrier);
 
   std::unique_ptr<Plan> plan;
-  const bootstrap::Communicators &comms = group.communicators();
-  bootstrap::together(comms, [&] {
+  bootstrap::Communicators &comms = group.communicators();
+  bootstrap::agree(comms, [&] {
     if (objection != nullptr) fail(COHORT_ERR_ARGUMENT, objection);
     batch->prepare(group, true);
     refuse_wildcards(batch->messages());
     plan = std::make_unique<Plan>(group, std::move(batch));
   });
-  require_same_collectives(group, progress::batch_signature(meeting.signature.sequence, plan->batch().calls().size(),
+  require_same_collectives(group, progress::batch_signature(barrier.signature.sequence, plan->batch().calls().size(),
                                                             plan->batch().digest()));
   require_partners(comms, plan->batch().messages());
-  plan->connect(meeting.signature.sequence);
+  plan->connect(barrier.signature.sequence);
   return plan;
 }
 

@@ -37,7 +37,7 @@ struct cohort_plan {
   std::unique_ptr<cohort::batch::Batch> batch_;
   bool is_collective_ = false;
   bool is_pending_ = false;
-  cohort::batch::Traffic traffic_;
+  cohort::batch::PlanMessages messages_;
   cohort::progress::Request collectives_;  // where there are messages too
   int tag_;
 };

@@ -26,8 +26,8 @@ PlannedMessage::Reach reach_of(const void *buffer, const messages::SendRecv &exc
 
 }  // namespace
 
-std::vector<Partner> Traffic::list(group::Group &group, std::span<const messages::SendRecv> messages,
-                                   const DeviceBatch *devices) {
+std::vector<Partner> PlanMessages::list(group::Group &group, std::span<const messages::SendRecv> messages,
+                                        const DeviceBatch *devices) {
   const auto reach = [&](const void *buffer, const messages::SendRecv &exchange) {
     return reach_of(buffer, exchange, group, devices);
   };
@@ -64,13 +64,13 @@ std::vector<Partner> Traffic::list(group::Group &group, std::span<const messages
   return partners;
 }
 
-void Traffic::connect(group::Group &group, std::span<const messages::SendRecv> messages, int own_tag,
-                      DeviceBatch *devices) {
+void PlanMessages::connect(group::Group &group, std::span<const messages::SendRecv> messages, int own_tag,
+                           DeviceBatch *devices) {
   link_ = &group.message_link();
   std::vector<Partner> partners;
-  bootstrap::together(group.communicators(), [&] { partners = list(group, messages, devices); });
+  bootstrap::agree(group.communicators(), [&] { partners = list(group, messages, devices); });
   introduce(group, partners, own_tag);
-  bootstrap::together(group.communicators(), [&] {
+  bootstrap::agree(group.communicators(), [&] {
     for (Partner &partner : partners) route(partner, group.rank(), own_tag, devices);
   });
   std::ranges::sort(steps_, {}, &Step::turn);
@@ -79,7 +79,7 @@ void Traffic::connect(group::Group &group, std::span<const messages::SendRecv> m
     stream_ = &group.devices()->route().given_stream();
 }
 
-void Traffic::route(Partner &partner, int own_rank, int own_tag, DeviceBatch *devices) {
+void PlanMessages::route(Partner &partner, int own_rank, int own_tag, DeviceBatch *devices) {
   const auto add = [&](const PlannedMessage &message, bool is_sent) {
     if (message.reach == PlannedMessage::nccl) {
       devices->add_message(message, partner.rank, is_sent);
@@ -103,13 +103,13 @@ void Traffic::route(Partner &partner, int own_rank, int own_tag, DeviceBatch *de
   if (partner.channel != nullptr) channels_.push_back(std::move(partner.channel));
 }
 
-bool Traffic::start(unsigned patience) {
+bool PlanMessages::start(unsigned patience) {
   awaits_stream_ = stream_ != nullptr && stream_->handle != nullptr;
   awaits_stream_ ? dependencies_.set({*stream_, gpu::none, gpu::none}) : launch();
   return advance(patience);
 }
 
-void Traffic::launch() {
+void PlanMessages::launch() {
   for (const Copy &copy : copies_) std::memcpy(copy.to, copy.from, copy.bytes);
   for (Step &step : steps_) {
     step.transfer = step.pattern;
@@ -118,7 +118,7 @@ void Traffic::launch() {
   for (const std::unique_ptr<progress::Channel> &channel : channels_) channel->start();
 }
 
-bool Traffic::advance(unsigned patience) {
+bool PlanMessages::advance(unsigned patience) {
   if (awaits_stream_) [[unlikely]] {
     if (!dependencies_.is_open()) return false;
     awaits_stream_ = false;
@@ -141,7 +141,7 @@ bool Traffic::advance(unsigned patience) {
   return true;
 }
 
-void Traffic::abandon() noexcept {
+void PlanMessages::abandon() noexcept {
   bool released = true;
   for (Step &step : steps_) {
     released = link_->abandon(step.transfer) && released;

@@ -17,11 +17,8 @@ class DeviceBatch;
 // In host memory, messages to this rank are copied, and those to another go through a channel if the two have one.
 // Those that NCCL can carry are handed to the plan's device batch. The rest go over the group's link, in the
 // collectives' lane, under a tag that the receiver's plan has to itself.
-class Traffic {
+class PlanMessages {
  public:
-  // In the note of a request that waits for a plan's messages.
-  static constexpr int any_planned_tag = COHORT_ANY_TAG - 1;
-
   // Collective, once every message is known to have a partner. Fails on all ranks or on none. `devices` may be NULL.
   void connect(group::Group &group, std::span<const messages::SendRecv> messages, int own_tag, DeviceBatch *devices);
 

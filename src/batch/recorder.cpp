@@ -4,7 +4,12 @@
 
 namespace cohort::batch {
 
-Recorder::Recorder() = default;
+Recorder &Recorder::of(group::Group &group) {
+  if (group.batch_state() == nullptr) group.batch_state() = std::make_unique<Recorder>(group);
+  return static_cast<Recorder &>(*group.batch_state());
+}
+
+Recorder::Recorder(group::Group &group) : group_(group) {}
 
 Recorder::~Recorder() {
   for (const auto &[tag, plan] : plans_) plan->orphan();
@@ -18,19 +23,17 @@ void Recorder::Recycler::operator()(Batch *batch) const noexcept {
 }
 
 void Recorder::open() {
-  require_closed();
+  group_.require_not_recording();
   if (spare_ == nullptr) spare_ = std::make_unique<Batch>();
   open_ = std::exchange(spare_, std::move(spare_->next_spare));
   open_->clear();
+  group_.set_recording(true);
 }
 
 Recorder::Lease Recorder::close() {
   if (open_ == nullptr) fail(COHORT_ERR_STATE, "the group has no open batch; call cohort_batch_begin first");
+  group_.set_recording(false);
   return {open_.release(), {this}};
-}
-
-void Recorder::raise_open() {
-  fail(COHORT_ERR_STATE, "the group is recording a batch, and this call can't be a part of one; end the batch first");
 }
 
 // Tags are taken in turn, so that a stray message of a destroyed plan doesn't meet the next one.

@@ -4,13 +4,13 @@
 #include <map>
 #include <memory>
 
-#include "cohort.h"
+#include "group/group.hpp"
 
 namespace cohort::batch {
 
 class Batch;
 
-class Recorder {
+class Recorder final : public group::BatchState {
  public:
   // An ended batch comes back, so that the next one finds its memory ready.
   struct Recycler {
@@ -19,17 +19,17 @@ class Recorder {
   };
   using Lease = std::unique_ptr<Batch, Recycler>;
 
-  Recorder();
-  // The plans that are left can only be destroyed.
-  ~Recorder();
-  Recorder(const Recorder &) = delete;
-
-  // NULL unless calls are being recorded.
-  Batch *open_batch() const { return open_.get(); }
-  void require_closed() const {
-    if (open_ != nullptr) [[unlikely]]
-      raise_open();
+  // Makes it at the first call.
+  static Recorder &of(group::Group &group);
+  // NULL unless the group's calls are being recorded.
+  static Batch *open_batch(group::Group &group) {
+    return group.is_recording() ? static_cast<Recorder &>(*group.batch_state()).open_.get() : nullptr;
   }
+
+  explicit Recorder(group::Group &group);
+  // The plans that are left can only be destroyed.
+  ~Recorder() override;
+
   void open();
   Lease close();
 
@@ -38,8 +38,7 @@ class Recorder {
   void withdraw(int tag) noexcept { plans_.erase(tag); }
 
  private:
-  [[noreturn]] static void raise_open();
-
+  group::Group &group_;
   std::unique_ptr<Batch> open_;
   std::unique_ptr<Batch> spare_;  // the head of a list
   std::map<int, cohort_plan *> plans_;

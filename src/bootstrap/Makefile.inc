@@ -2,7 +2,10 @@ libinternal_la_SOURCES += \
   %D%/agree.cpp %D%/agree.hpp \
   %D%/communicators.cpp %D%/communicators.hpp \
   %D%/connect.cpp %D%/connect.hpp \
+  %D%/control_channel.cpp %D%/control_channel.hpp \
+  %D%/handshake.cpp %D%/handshake.hpp \
   %D%/hardware.cpp %D%/hardware.hpp \
+  %D%/oob.hpp \
   %D%/peer_table.cpp %D%/peer_table.hpp \
   %D%/subset_barrier.cpp %D%/subset_barrier.hpp \
   %D%/transports.cpp %D%/transports.hpp \

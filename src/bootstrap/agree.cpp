@@ -1,41 +1,38 @@
 #include "bootstrap/agree.hpp"
 
-#include <array>
 #include <cstdio>
-
-#include "transports/mpi/calls.hpp"
 
 namespace cohort::bootstrap {
 
-void vote(const Communicators &comms, const std::optional<Error> &failure) {
-  // The lowest rank that failed, and -1 unless all did.
-  std::array<int, 2> tally{failure ? comms.rank() : comms.size(), failure ? 0 : -1};
-  MPI_Request request = MPI_REQUEST_NULL;
-  mpi::check(PMPI_Iallreduce(MPI_IN_PLACE, tally.data(), 2, MPI_INT, MPI_MIN, comms.own(), &request), "MPI_Iallreduce");
-  complete(request);
-  const int culprit = tally[0];
-  if (culprit == comms.size()) return;
-
-  struct {
-    cohort_result_t result;
-    std::array<char, 900> text;
-  } report{};
-  if (comms.rank() == culprit) {
-    report.result = failure->result();
-    std::snprintf(report.text.data(), report.text.size(), "%s", failure->what());
-  }
-  mpi::check(PMPI_Ibcast(&report, sizeof report, MPI_BYTE, culprit, comms.own(), &request), "MPI_Ibcast");
-  complete(request);
-  if (tally[1] == 0) fail(report.result, report.text.data());
-  fail(report.result, "on rank ", culprit, ": ", report.text.data());
+Agreement::Agreement(Oob &oob, const std::optional<Error> &failure, int64_t own_value)
+    : oob_(oob),
+      words_{failure ? oob.size() - oob.rank() : 0, failure ? 0 : 1, own_value, ~own_value},
+      failure_(failure) {
+  static_cast<void>(oob_.max(words_));
 }
 
-void share(const Communicators &comms, void *records, size_t record_bytes) {
-  MPI_Request request = MPI_REQUEST_NULL;
-  mpi::check(PMPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, records, static_cast<int>(record_bytes), MPI_BYTE, comms.own(),
-                             &request),
-             "MPI_Iallgather");
-  complete(request);
+bool Agreement::poll() {
+  if (!oob_.test()) return false;
+  if (words_[ranks_from_first_failure] == 0) return true;
+  const int reporter = oob_.size() - static_cast<int>(words_[ranks_from_first_failure]);
+  if (!report_) {
+    Report &report = report_.emplace(Report{});
+    if (oob_.rank() == reporter) {
+      report.result = failure_->result();
+      std::snprintf(report.text.data(), report.text.size(), "%s", failure_->what());
+    }
+    static_cast<void>(oob_.broadcast(&report, sizeof report, reporter));
+    return false;
+  }
+  report_->text.back() = 0;
+  if (words_[some_succeeded] == 0) fail(report_->result, report_->text.data());
+  fail(report_->result, "on rank ", reporter, ": ", report_->text.data());
+}
+
+Bounds agree(Oob &oob, const std::optional<Error> &failure, int64_t value) {
+  Agreement agreement(oob, failure, value);
+  progress::wait_until([&] { return agreement.poll(); });
+  return agreement.bounds();
 }
 
 }  // namespace cohort::bootstrap

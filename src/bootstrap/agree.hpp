@@ -1,29 +1,63 @@
-// How ranks stay in step while they make a group, whatever fails on one of them.
+// How ranks stay in step whatever fails on one of them: all learn of the failure, or all go on.
 #pragma once
 
+#include <array>
 #include <optional>
 
-#include "bootstrap/communicators.hpp"
+#include "bootstrap/oob.hpp"
 #include "support/error.hpp"
 
 namespace cohort::bootstrap {
 
-// Throws on every rank the failure of the lowest rank that has one. Allocates nothing until then.
-void vote(const Communicators &comms, const std::optional<Error> &failure);
+// The extremes of a value that each rank has contributed.
+struct Bounds {
+  int64_t least, greatest;
+
+  bool are_equal() const { return least == greatest; }
+};
+
+// One agreement, which costs one small allreduce unless a rank has failed. It allocates nothing until it throws, so a
+// rank that has run out of memory can still take part.
+class Agreement {
+ public:
+  Agreement(Oob &oob, const std::optional<Error> &failure, int64_t own_value = 0);
+  Agreement(const Agreement &) = delete;
+
+  // Whether it has been reached. Throws, on every rank, the failure of the lowest rank that has one.
+  bool poll();
+  Bounds bounds() const { return {~words_[inverted_value], words_[value]}; }
+
+  auto operator co_await() {
+    return progress::until([this] { return poll(); });
+  }
+
+ private:
+  // All are reduced to their maximum.
+  enum Word { ranks_from_first_failure, some_succeeded, value, inverted_value };
+  struct Report {
+    cohort_result_t result;
+    std::array<char, 1020> text;
+  };
+
+  Oob &oob_;
+  std::array<int64_t, 4> words_;
+  std::optional<Error> failure_;
+  std::optional<Report> report_;  // once it is being broadcast
+};
+
+// Waits for an agreement.
+Bounds agree(Oob &oob, const std::optional<Error> &failure, int64_t value = 0);
 
 // Runs a local step, and then fails on all ranks or on none.
-template <class Step>
-void together(const Communicators &comms, Step &&step) {
+template <std::invocable Step>
+void agree(Oob &oob, Step &&step) {
   std::optional<Error> failure;
   try {
     step();
   } catch (...) {
     failure = current_error();
   }
-  vote(comms, failure);
+  agree(oob, failure);
 }
-
-// Fills in the other ranks' records, around this rank's own.
-void share(const Communicators &comms, void *records, size_t record_bytes);
 
 }  // namespace cohort::bootstrap

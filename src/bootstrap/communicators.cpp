@@ -8,6 +8,12 @@ namespace {
 
 using mpi::check;
 
+bool is_complete(MPI_Request &request) {
+  int done = 0;
+  check(PMPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
+  return done != 0;
+}
+
 class RankSet {
  public:
   explicit RankSet(MPI_Comm comm) { check(PMPI_Comm_group(comm, &group_), "MPI_Comm_group"); }
@@ -43,9 +49,8 @@ class ReturningErrors {
 
 }  // namespace
 
-Communicators::Communicators(MPI_Comm first) : Communicators() {
+Communicators::Communicators(MPI_Comm first) : Communicators(Unfinished(), first) {
   if (first == MPI_COMM_NULL) return;
-  comms_[COHORT_LANE_COLLECTIVE] = first;
   PMPI_Comm_set_errhandler(first, MPI_ERRORS_RETURN);
   PMPI_Comm_rank(first, &rank_);
   PMPI_Comm_size(first, &size_);
@@ -55,11 +60,12 @@ Communicators::Communicators(MPI_Comm first) : Communicators() {
 }
 
 Communicators::Communicators(Communicators &&other) noexcept
-    : comms_(other.comms_), rank_(other.rank_), size_(other.size_) {
+    : comms_(other.comms_), control_(std::move(other.control_)), rank_(other.rank_), size_(other.size_) {
   other.quarantine();
 }
 
 void Communicators::free() noexcept {
+  control_.abandon_sends();
   for (MPI_Comm &comm : comms_) {
     if (comm != MPI_COMM_NULL) PMPI_Comm_free(&comm);
   }
@@ -73,7 +79,26 @@ Communicators Communicators::copy_of(MPI_Comm comm) {
   // Not MPI_Comm_dup, which would run the program's attribute callbacks.
   MPI_Comm copy = MPI_COMM_NULL;
   check(PMPI_Comm_create(comm, RankSet(comm).get(), &copy), "MPI_Comm_create");
-  return Communicators(copy);
+  Communicators made(copy);
+  made.require_same_version();
+  return made;
+}
+
+// Every release makes these two allreduces first, so any two can tell each other apart. The first is where release
+// 0.1 agrees on failures.
+void Communicators::require_same_version() {
+  const auto least_of = [&](std::array<int, 2> numbers) {
+    check(PMPI_Iallreduce(MPI_IN_PLACE, numbers.data(), 2, MPI_INT, MPI_MIN, own(), &operation_), "MPI_Iallreduce");
+    complete(operation_);
+    return numbers;
+  };
+  if (least_of({size_, -1})[0] != size_)
+    fail(COHORT_ERR_MISMATCH, "some ranks run Cohort 0.1 and others a later version");
+  constexpr int version = (COHORT_VERSION_MAJOR * 1000 + COHORT_VERSION_MINOR) * 1000 + COHORT_VERSION_PATCH;
+  const auto [oldest, negated_newest] = least_of({version, -version});
+  const auto text = [](int code) { return concat(code / 1000000, ".", code / 1000 % 1000, ".", code % 1000); };
+  if (oldest != -negated_newest)
+    fail(COHORT_ERR_MISMATCH, "some ranks run Cohort ", text(oldest), " and others ", text(-negated_newest));
 }
 
 Communicators Communicators::subset(std::span<const int> ranks) const {
@@ -89,11 +114,29 @@ Communicators Communicators::split(int color, int key) const {
   return Communicators(part);
 }
 
-bool is_complete(MPI_Request &request) {
-  int done = 0;
-  check(PMPI_Test(&request, &done, MPI_STATUS_IGNORE), "MPI_Test");
-  return done != 0;
+void Communicators::start(const Operation &operation) {
+  const auto bytes = static_cast<int>(operation.bytes);
+  const auto words = static_cast<int>(operation.bytes / sizeof(int64_t));
+  void *const data = operation.data;
+  switch (operation.kind) {
+    case Operation::max:
+      return check(PMPI_Iallreduce(MPI_IN_PLACE, data, words, MPI_INT64_T, MPI_MAX, own(), &operation_),
+                   "MPI_Iallreduce");
+    case Operation::sum:
+      return check(PMPI_Iallreduce(MPI_IN_PLACE, data, words, MPI_UINT64_T, MPI_SUM, own(), &operation_),
+                   "MPI_Iallreduce");
+    case Operation::broadcast:
+      return check(PMPI_Ibcast(data, bytes, MPI_BYTE, operation.root, own(), &operation_), "MPI_Ibcast");
+    case Operation::allgather:
+      return check(PMPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, data, bytes, MPI_BYTE, own(), &operation_),
+                   "MPI_Iallgather");
+    case Operation::alltoall:
+      return check(PMPI_Ialltoall(MPI_IN_PLACE, 0, MPI_BYTE, data, bytes, MPI_BYTE, own(), &operation_),
+                   "MPI_Ialltoall");
+  }
 }
+
+bool Communicators::test() { return is_complete(operation_); }
 
 void complete(MPI_Request &request) {
   progress::wait_until([&] { return is_complete(request); });

@@ -6,6 +6,8 @@
 #include <array>
 #include <span>
 
+#include "bootstrap/control_channel.hpp"
+#include "bootstrap/oob.hpp"
 #include "cohort_transport.h"
 
 namespace cohort::bootstrap {
@@ -13,13 +15,13 @@ namespace cohort::bootstrap {
 // One for each lane. They return errors, and carry none of the program's attributes.
 //
 // MPI's calls that make a communicator block, and would stall this thread's requests. So the ranks meet first.
-class Communicators {
+class Communicators final : public Oob {
  public:
   Communicators() = default;  // none
   Communicators(Communicators &&other) noexcept;
   ~Communicators() { free(); }
 
-  // Collective over the program's communicator.
+  // Collective over the program's communicator. Throws COHORT_ERR_MISMATCH if the ranks run different versions.
   static Communicators copy_of(MPI_Comm comm);
   // Collective over the listed ranks, which include this one and have met.
   Communicators subset(std::span<const int> ranks) const;
@@ -30,23 +32,33 @@ class Communicators {
   // The one for the library's own traffic.
   MPI_Comm own() const { return comms_[COHORT_LANE_COLLECTIVE]; }
   const MPI_Comm *lanes() const { return comms_.data(); }
-  int rank() const { return rank_; }
-  int size() const { return size_; }
+  ControlChannel &control() { return control_; }
+
+  bool test() override;
+  int rank() const override { return rank_; }
+  int size() const override { return size_; }
 
   void free() noexcept;
   // Leaves them to MPI_Finalize. Once freed, their numbers could go to new ones, which would get their stray messages.
   void quarantine() noexcept { comms_.fill(MPI_COMM_NULL); }
 
  private:
+  // Once this one has returned, a failure in the next frees `first`.
+  struct Unfinished {};
+  Communicators(Unfinished /*tag*/, MPI_Comm first) : comms_{first, MPI_COMM_NULL}, control_(first) {}
   explicit Communicators(MPI_Comm first);
 
+  void start(const Operation &operation) override;
+  void require_same_version();
+
   std::array<MPI_Comm, COHORT_LANES> comms_{MPI_COMM_NULL, MPI_COMM_NULL};
+  ControlChannel control_;
+  MPI_Request operation_ = MPI_REQUEST_NULL;
   int rank_ = -1;
   int size_ = 0;
 };
 
-bool is_complete(MPI_Request &request);
-// Waits as the core does.
+// Waits for one of the MPI's requests, and keeps this thread's own requests moving.
 void complete(MPI_Request &request);
 
 }  // namespace cohort::bootstrap

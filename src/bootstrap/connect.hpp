@@ -1,13 +1,19 @@
-// Takes a transport through its set-up.
+// Connects links of a transport among a group's ranks.
 #pragma once
 
 #include <span>
 #include <string>
 
 #include "bootstrap/communicators.hpp"
+#include "bootstrap/handshake.hpp"
 #include "progress/engine.hpp"
 
 namespace cohort::bootstrap {
+
+// The end of a handshake that opens `link` and connects it. The other arguments are as for progress::Link.
+Handshake::Step connecting(const cohort_transport_t &transport, std::unique_ptr<progress::Link> &link,
+                           const std::string &group_label, std::vector<int> members, int own_rank,
+                           const void *communicators, progress::LinkDevice device = {});
 
 struct Connection {
   progress::Link *link = nullptr;  // the engine's; NULL if one of the members failed
@@ -15,7 +21,7 @@ struct Connection {
 };
 
 // Collective over the whole group, whose ranks may open separate links: each names the members of its own, or none.
-Connection connect(const cohort_transport_t &transport, std::span<const int> members, const Communicators &comms,
+Connection connect(const cohort_transport_t &transport, std::span<const int> members, Communicators &comms,
                    progress::Engine &engine);
 
 // Once a process for each transport, if it failed or is worse than it could be. The `speaker` prints it.

@@ -17,17 +17,17 @@ using topology::Machine;
 
 // Each rank calls `write`, and then `read` with what all on its node have written. Either may throw.
 template <class Writer, class Reader>
-void exchange(const Communicators &comms, const Communicators &node, Writer write, Reader read) {
+void exchange(Communicators &comms, Communicators &node, Writer write, Reader read) {
   std::string own;
   std::string all;
   std::vector<int> sizes;
   std::vector<int> offsets;
-  together(comms, [&] {
+  agree(comms, [&] {
     own = write();
     sizes.assign(static_cast<size_t>(node.size()), static_cast<int>(own.size()));
   });
-  share(node, sizes.data(), sizeof(int));
-  together(comms, [&] {
+  node.allgather(sizes.data(), sizeof(int)).wait();
+  agree(comms, [&] {
     offsets.resize(sizes.size());
     std::exclusive_scan(sizes.begin(), sizes.end(), offsets.begin(), 0);
     all.resize(std::accumulate(sizes.begin(), sizes.end(), size_t{0}));
@@ -37,10 +37,10 @@ void exchange(const Communicators &comms, const Communicators &node, Writer writ
                               offsets.data(), MPI_BYTE, node.own(), &request),
              "MPI_Iallgatherv");
   complete(request);
-  together(comms, [&] { read(std::string_view(all)); });
+  agree(comms, [&] { read(std::string_view(all)); });
 }
 
-const Machine &learn(const Communicators &comms, const Communicators &node, topology::Detail detail) {
+const Machine &learn(Communicators &comms, Communicators &node, topology::Detail detail) {
   exchange(
       comms, node, [&] { return node.rank() == 0 ? topology::packed(topology::local_machine(detail)) : std::string(); },
       [&](std::string_view bytes) { topology::adopt_machine(detail, topology::unpacked<Machine>(bytes)); });
@@ -71,12 +71,13 @@ bool sees_nvlink(const Machine &machine) {
   return machine.has_nvlink_between(bus_ids);
 }
 
-const Machine &learn_machine(const Communicators &comms, int first, topology::Detail detail) {
-  return learn(comms, comms.split(first, comms.rank()), detail);
+const Machine &learn_machine(Communicators &comms, int first, topology::Detail detail) {
+  Communicators node = comms.split(first, comms.rank());
+  return learn(comms, node, detail);
 }
 
-int choose_gpu(const Communicators &comms, int first) {
-  const Communicators node = comms.split(first, comms.rank());
+int choose_gpu(Communicators &comms, int first) {
+  Communicators node = comms.split(first, comms.rank());
   const Machine &machine = learn(comms, node, topology::Detail::devices);
   int ordinal = -1;
   exchange(

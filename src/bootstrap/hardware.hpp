@@ -13,9 +13,9 @@ bool sees_nvlink(const topology::Machine &machine);
 // These two are collective over ranks that have met, and fail on all or on none. `first` is the lowest rank on this
 // one's node, and the only one there that asks hwloc.
 
-const topology::Machine &learn_machine(const Communicators &comms, int first, topology::Detail detail);
+const topology::Machine &learn_machine(Communicators &comms, int first, topology::Detail detail);
 
 // This rank's GPU as topology::assign_gpus chooses it, or -1 if it sees none. Makes no context.
-int choose_gpu(const Communicators &comms, int first);
+int choose_gpu(Communicators &comms, int first);
 
 }  // namespace cohort::bootstrap

@@ -78,20 +78,6 @@ bool needs_devices(const std::vector<PeerInfo> &infos) {
          });
 }
 
-// Before the cards, whose size depends on the version.
-void compare_versions(const Communicators &comms) {
-  constexpr int own = (COHORT_VERSION_MAJOR * 1000 + COHORT_VERSION_MINOR) * 1000 + COHORT_VERSION_PATCH;
-  std::array<int, 2> bounds{own, -own};
-  MPI_Request request = MPI_REQUEST_NULL;
-  mpi::check(PMPI_Iallreduce(MPI_IN_PLACE, bounds.data(), 2, MPI_INT, MPI_MIN, comms.own(), &request),
-             "MPI_Iallreduce");
-  complete(request);
-  const auto text = [](int code) { return concat(code / 1000000, ".", code / 1000 % 1000, ".", code % 1000); };
-  if (bounds[0] != -bounds[1]) {
-    fail(COHORT_ERR_MISMATCH, "some ranks run Cohort ", text(bounds[0]), " and others ", text(-bounds[1]));
-  }
-}
-
 void compare_settings(const std::vector<PeerInfo> &infos) {
   for (size_t setting = 0; setting < SettingDigests().size(); ++setting) {
     std::vector<int> others;
@@ -107,16 +93,15 @@ void compare_settings(const std::vector<PeerInfo> &infos) {
 
 }  // namespace
 
-PeerTable build_peer_table(const Communicators &comms, const Settings &settings) {
-  compare_versions(comms);
+PeerTable build_peer_table(Communicators &comms, const Settings &settings) {
   const auto rank = static_cast<size_t>(comms.rank());
   std::vector<PeerInfo> infos;
   const auto exchange_infos = [&] {
-    together(comms, [&] {
+    agree(comms, [&] {
       infos.resize(static_cast<size_t>(comms.size()));
       infos[rank] = own_info(settings);
     });
-    share(comms, infos.data(), sizeof(PeerInfo));
+    comms.allgather(infos.data(), sizeof(PeerInfo)).wait();
   };
   exchange_infos();
   const bool with_devices = needs_devices(infos);
@@ -130,7 +115,7 @@ PeerTable build_peer_table(const Communicators &comms, const Settings &settings)
   }
 
   PeerTable peer_table;
-  together(comms, [&] {
+  agree(comms, [&] {
     compare_settings(infos);
     std::vector<topology::CpuShare> shares;
     peer_table.reserve(infos.size());

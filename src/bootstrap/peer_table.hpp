@@ -23,8 +23,8 @@ struct Member {
 
 using PeerTable = std::vector<Member>;
 
-// Collective. Fails on all ranks if their versions or settings differ.
-PeerTable build_peer_table(const Communicators &comms, const Settings &settings);
+// Collective. Fails on all ranks if their settings differ.
+PeerTable build_peer_table(Communicators &comms, const Settings &settings);
 
 // The ranks that share a piece of hardware with `rank`, itself included, in order.
 std::vector<int> neighbours(const PeerTable &peer_table, int rank, cohort_level_t level);

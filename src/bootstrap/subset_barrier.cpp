@@ -2,145 +2,131 @@
 
 #include <algorithm>
 
+#include "bootstrap/watchdog.hpp"
 #include "support/hash.hpp"
-#include "transports/mpi/calls.hpp"
 
 namespace cohort::bootstrap {
 namespace {
 
-// The lowest rank is the host, since that doesn't depend on the order of anybody's list. Each guest sends it a digest
-// of its list, and gets back the rank of a guest whose digest differs.
+// A two-phase commit. The lowest rank coordinates, since that doesn't depend on the order of anybody's list. Each other
+// member sends it a digest of its list, and gets back the rank of a member whose digest differs.
 //
-// A guest may have given up since it sent its digest, and MPI's calls that follow would wait for it for ever. So each
-// then confirms that it is still there, and from that point only the host may call the meeting off.
-class Meeting {
+// A member may have timed out since it sent its digest, and the MPI's blocking calls that follow would wait for it for
+// ever. So each then confirms that it is still there, and from that point only the coordinator may give up.
+class SubsetBarrier {
  public:
-  Meeting(group::Group &parent, std::span<const int> ranks, double time_limit)
-      : parent_(parent),
-        comm_(parent.communicators().own()),
+  SubsetBarrier(Communicators &comms, const PeerTable &peers, progress::Engine &engine, std::span<const int> ranks,
+                double time_limit)
+      : control_(comms.control()),
+        peers_(peers),
+        engine_(engine),
         ranks_(ranks),
-        host_(*std::ranges::min_element(ranks)),
+        coordinator_(*std::ranges::min_element(ranks)),
+        coordinates_(comms.rank() == coordinator_),
         time_limit_(time_limit),
         began_(PMPI_Wtime()) {}
 
-  void attend() {
+  void run() {
     const uint64_t digest = digest_of(ranks_);
     uint64_t dissenter = nobody;
-    if (parent_.rank() == host_) {
-      for (const int guest : ranks_) {
-        if (guest != host_ && hear(guest) != digest) dissenter = static_cast<uint64_t>(guest);
+    if (coordinates_) {
+      for (const int member : ranks_) {
+        if (member != coordinator_ && receive(member) != digest) dissenter = static_cast<uint64_t>(member);
       }
       collect_confirmations(dissenter);
     } else {
-      tell(host_, digest);
-      dissenter = hear(host_);
+      control_.send_value(coordinator_, topic, digest);
+      dissenter = receive(coordinator_);
       confirm();
     }
     if (dissenter != nobody) {
-      fail(COHORT_ERR_MISMATCH, "ranks ", host_, " and ", dissenter, " passed different lists of ranks");
+      fail(COHORT_ERR_MISMATCH, "ranks ", coordinator_, " and ", dissenter, " passed different lists of ranks");
     }
   }
 
  private:
+  static constexpr ControlChannel::Topic topic = ControlChannel::subset_barrier;
   static constexpr uint64_t nobody = UINT64_MAX;
-  static constexpr uint64_t on = UINT64_MAX - 1;
-  static constexpr uint64_t off = UINT64_MAX - 2;
+  static constexpr uint64_t commit = UINT64_MAX - 1;
+  static constexpr uint64_t give_up = UINT64_MAX - 2;
 
   void collect_confirmations(uint64_t dissenter) {
     began_ = PMPI_Wtime() + 1;
     try {
-      for (const int guest : ranks_) {
-        if (guest != host_) tell(guest, dissenter);
-      }
-      for (const int guest : ranks_) {
-        if (guest != host_) hear(guest);
+      send_to_all(dissenter);
+      for (const int member : ranks_) {
+        if (member != coordinator_) receive(member);
       }
     } catch (...) {
-      announce(off);
+      send_to_all(give_up);
       throw;
     }
-    announce(on);
+    send_to_all(commit);
   }
 
-  // `verdict` must outlast its messages, for which nobody waits.
-  void announce(const uint64_t &verdict) {
-    for (const int guest : ranks_) {
-      MPI_Request request = MPI_REQUEST_NULL;
-      if (guest == host_) continue;
-      mpi::check(PMPI_Isend(&verdict, 1, MPI_UINT64_T, guest, progress::meeting_tag, comm_, &request), "MPI_Isend");
-      PMPI_Request_free(&request);
+  void send_to_all(uint64_t word) {
+    for (const int member : ranks_) {
+      if (member != coordinator_) control_.send_value(member, topic, word);
     }
+    control_.flush();
   }
 
   void confirm() {
-    tell(host_, on);
-    progress::wait_until([&] { return has_spoken(host_); });
-    // If it is off, the reason is on its way.
-    if (hear(host_) != on) wait(host_, [] { return false; });
+    control_.send_value(coordinator_, topic, commit);
+    progress::wait_until([&] { return control_.has_message(coordinator_, topic); });
+    control_.flush();
+    // A coordinator that gives up has broken the group, and its abort message is on its way.
+    if (receive(coordinator_) != commit) wait(coordinator_, [] { return false; });
   }
 
-  void tell(int rank, uint64_t word) {
-    // A send that is given up may still read this.
-    thread_local uint64_t outgoing;
-    outgoing = word;
-    MPI_Request request = MPI_REQUEST_NULL;
-    mpi::check(PMPI_Isend(&outgoing, 1, MPI_UINT64_T, rank, progress::meeting_tag, comm_, &request), "MPI_Isend");
-    wait(rank, [&] { return is_complete(request); });
-  }
-
-  uint64_t hear(int rank) {
-    wait(rank, [&] { return has_spoken(rank); });
+  uint64_t receive(int rank) {
     uint64_t word = 0;
-    mpi::check(PMPI_Recv(&word, 1, MPI_UINT64_T, rank, progress::meeting_tag, comm_, MPI_STATUS_IGNORE), "MPI_Recv");
+    wait(rank, [&] { return control_.receive_value(rank, topic, word).has_value(); });
     return word;
-  }
-
-  bool has_spoken(int rank) const {
-    int found = 0;
-    mpi::check(PMPI_Iprobe(rank, progress::meeting_tag, comm_, &found, MPI_STATUS_IGNORE), "MPI_Iprobe");
-    return found != 0;
   }
 
   template <class Condition>
   void wait(int rank, Condition is_done) {
-    // The host knows more, so the guests give it time to say so.
-    const double grace = parent_.rank() == host_ ? 0 : 1;
+    // The coordinator knows who is missing, so the others give it time to say so.
+    const double grace = coordinates_ ? 0 : 1;
     progress::wait_until([&] {
       if (is_done()) return true;
-      parent_.engine().poll_links();
-      if (time_limit_ > 0 && PMPI_Wtime() - began_ > time_limit_ + grace) give_up_on(rank);
-      parent_.engine().require_unbroken();
+      engine_.poll_links();
+      if (time_limit_ > 0 && PMPI_Wtime() - began_ > time_limit_ + grace) time_out(rank);
+      engine_.require_unbroken();
       return false;
     });
   }
 
-  void give_up_on(int awaited) {
+  [[noreturn]] void time_out(int awaited) {
     std::vector<int> missing{awaited};
-    if (parent_.rank() == host_) {
-      for (auto guest = std::ranges::find(ranks_, awaited) + 1; guest != ranks_.end(); ++guest) {
-        if (*guest != host_ && !has_spoken(*guest)) missing.push_back(*guest);
+    if (coordinates_) {
+      for (auto member = std::ranges::find(ranks_, awaited) + 1; member != ranks_.end(); ++member) {
+        if (*member != coordinator_ && !control_.has_message(*member, topic)) missing.push_back(*member);
       }
       std::ranges::sort(missing);
     }
-    progress::Engine &engine = parent_.engine();
-    throw Error(engine.break_with(Error(
-        COHORT_ERR_TIMEOUT,
-        concat("making a group from group ", engine.label(), " timed out after ", in_seconds(time_limit_), ": ",
-               with_hosts(parent_.peer_table(), missing), missing.size() == 1 ? " has" : " have", " not arrived"))));
+    throw Error(engine_.break_with(
+        Error(COHORT_ERR_TIMEOUT,
+              concat("making a group from group ", engine_.label(), " timed out after ", in_seconds(time_limit_), ": ",
+                     with_hosts(peers_, missing), missing.size() == 1 ? " has" : " have", " not arrived"))));
   }
 
-  group::Group &parent_;
-  MPI_Comm comm_;
+  ControlChannel &control_;
+  const PeerTable &peers_;
+  progress::Engine &engine_;
   std::span<const int> ranks_;
-  int host_;
+  int coordinator_;
+  bool coordinates_;
   double time_limit_;
   double began_;
 };
 
 }  // namespace
 
-void meet(group::Group &parent, std::span<const int> ranks, double time_limit) {
-  Meeting(parent, ranks, time_limit).attend();
+void subset_barrier(Communicators &comms, const PeerTable &peers, progress::Engine &engine, std::span<const int> ranks,
+                    double time_limit) {
+  SubsetBarrier(comms, peers, engine, ranks, time_limit).run();
 }
 
 }  // namespace cohort::bootstrap

@@ -6,8 +6,7 @@
 #include <array>
 #include <cstdio>
 
-#include "batch/plan_messages.hpp"
-#include "support/scratch.hpp"
+#include "progress/signature.hpp"
 #include "transports/mpi/calls.hpp"
 
 namespace cohort::bootstrap {
@@ -22,55 +21,21 @@ constexpr double delivery_time = 0.4;
 
 }  // namespace
 
-struct Watchdog::Notice {
-  enum Kind : int32_t { broken, question, answer } kind;
+struct Watchdog::Message {
+  enum Kind : int32_t { abort, question, answer } kind;
   cohort_result_t result;
   uint64_t sequence;
-  std::array<char, 768> text;  // sent only with `broken`
-
-  int bytes() const { return static_cast<int>(kind == broken ? sizeof(Notice) : offsetof(Notice, text)); }
+  std::array<char, 768> text;  // sent only with `abort`
 };
 
-namespace {
-
-// Sends one notice to any number of ranks. A rank that is not calling MPI may never take it, so nobody waits for long.
-template <class Notice>
-class Mailing {
- public:
-  Mailing(const Communicators &comms, const Notice &notice)
-      : comms_(comms), notice_(new (memory_.reserve(sizeof notice)) Notice(notice)) {}
-  Mailing(const Mailing &) = delete;
-  ~Mailing() {
-    for (MPI_Request &request : requests_) {
-      if (request == MPI_REQUEST_NULL) continue;
-      PMPI_Request_free(&request);
-      if (memory_.capacity() != 0) memory_.quarantine();
-    }
+// A rank that can't be reached is left out.
+void Watchdog::send(int rank, const Message &message) noexcept {
+  const size_t bytes = message.kind == Message::abort ? sizeof message : offsetof(Message, text);
+  try {
+    comms_.control().send(rank, ControlChannel::watchdog, std::as_bytes(std::span(&message, 1)).first(bytes));
+  } catch (...) {  // It finds out by its own timeout.
   }
-
-  // A rank that can't be reached is left out.
-  void send_to(int rank) {
-    MPI_Request &request = requests_.emplace_back(MPI_REQUEST_NULL);
-    PMPI_Isend(notice_, notice_->bytes(), MPI_BYTE, rank, progress::notice_tag, comms_.own(), &request);
-  }
-
-  void deliver_until(double deadline) {
-    for (MPI_Request &request : requests_) {
-      int done = 0;
-      while (PMPI_Test(&request, &done, MPI_STATUS_IGNORE) == MPI_SUCCESS && done == 0 && PMPI_Wtime() < deadline) {
-        sched_yield();
-      }
-    }
-  }
-
- private:
-  const Communicators &comms_;
-  Scratch memory_;
-  const Notice *notice_;
-  std::vector<MPI_Request> requests_;
-};
-
-}  // namespace
+}
 
 std::string in_seconds(double seconds) {
   std::array<char, 32> text{};
@@ -84,32 +49,25 @@ void Watchdog::look() {
   const double now = PMPI_Wtime();
   if (now < next_look_) return;
   next_look_ = now + look_interval;
-  read_notices();
+  read_messages();
   if (reported_) throw Error(*reported_);
 }
 
-void Watchdog::read_notices() {
-  for (;;) {
-    int found = 0;
-    MPI_Status status;
-    mpi::check(PMPI_Iprobe(MPI_ANY_SOURCE, progress::notice_tag, comms_.own(), &found, &status), "MPI_Iprobe");
-    if (found == 0) return;
-    const int sender = status.MPI_SOURCE;
-    Notice notice{};
-    mpi::check(
-        PMPI_Recv(&notice, sizeof notice, MPI_BYTE, sender, progress::notice_tag, comms_.own(), MPI_STATUS_IGNORE),
-        "MPI_Recv");
-    if (notice.kind == Notice::broken) {
-      notice.text.back() = 0;
-      if (!reported_) reported_.emplace(notice.result, notice.text.data());
+void Watchdog::read_messages() {
+  comms_.control().flush();
+  Message message{};
+  while (const std::optional<int> from =
+             comms_.control().receive_value(COHORT_ANY_RANK, ControlChannel::watchdog, message)) {
+    const int sender = *from;
+    if (message.kind == Message::abort) {
+      message.text.back() = 0;
+      if (!reported_) reported_.emplace(message.result, message.text.data());
       lowest_reporter_ = std::min(lowest_reporter_, sender);
-    } else if (notice.kind == Notice::answer) {
-      if (roll_call_) roll_call_->reached[static_cast<size_t>(sender)] = notice.sequence;
+    } else if (message.kind == Message::answer) {
+      if (roll_call_) roll_call_->reached[static_cast<size_t>(sender)] = message.sequence;
     } else if (!engine_.is_broken()) {
       asked_at_ = PMPI_Wtime();
-      Mailing answer(comms_, Notice{Notice::answer, COHORT_SUCCESS, engine_.history().sequence(), {}});
-      answer.send_to(sender);
-      answer.deliver_until(0);
+      send(sender, {Message::answer, COHORT_SUCCESS, engine_.history().sequence(), {}});
     }
   }
 }
@@ -136,15 +94,13 @@ void Watchdog::time(progress::Request &request) {
 
 void Watchdog::start_roll_call(uint64_t sequence, double now) {
   roll_call_ = RollCall{sequence, now + answer_time, std::vector<uint64_t>(peer_table_.size())};
-  Mailing question(comms_, Notice{Notice::question, COHORT_SUCCESS, sequence, {}});
   for (int rank = 0; rank < comms_.size(); ++rank) {
-    if (rank != comms_.rank()) question.send_to(rank);
+    if (rank != comms_.rank()) send(rank, {Message::question, COHORT_SUCCESS, sequence, {}});
   }
-  question.deliver_until(0);
 }
 
 void Watchdog::raise_missing_ranks(double limit) {
-  read_notices();
+  read_messages();
   // A rank that has reached a verdict no longer answers, and would be taken for missing.
   if (reported_) throw Error(*reported_);
   const uint64_t sequence = roll_call_->sequence;
@@ -182,7 +138,7 @@ void Watchdog::raise_missing_message(const progress::MessageNote &message, doubl
     if (peer >= 0 && (peers.empty() || peers[0] != peer)) peers.push_back(peer);
   }
   const bool is_known = message.to != COHORT_NO_RANK || message.from != COHORT_NO_RANK;
-  const std::string call = message.tag == batch::Traffic::any_planned_tag ? "the start of a plan"
+  const std::string call = message.tag == progress::MessageNote::plan_tag ? "the start of a plan"
                            : is_known                                     ? progress::describe(message)
                                                                           : "a batch of messages";
   fail(COHORT_ERR_TIMEOUT, call, " by rank ", comms_.rank(), " on group ", engine_.label(), " timed out after ",
@@ -195,23 +151,24 @@ void Watchdog::tell_others(const Error &cause) noexcept {
   constexpr int ranks_between_looks = 32;
   if (!mpi::this_thread_may_call()) return;
   try {
-    read_notices();
+    read_messages();
     if (reported_) return;
-    Notice notice{Notice::broken, cause.result(), 0, {}};
-    std::snprintf(notice.text.data(), notice.text.size(), "%s", cause.what());
-    Mailing mailing(comms_, notice);
+    Message message{Message::abort, cause.result(), 0, {}};
+    std::snprintf(message.text.data(), message.text.size(), "%s", cause.what());
     for (int rank = 0; rank < comms_.size() && lowest_reporter_ > comms_.rank(); ++rank) {
-      if (rank != comms_.rank()) mailing.send_to(rank);
-      if (rank % ranks_between_looks == ranks_between_looks - 1) read_notices();
+      if (rank != comms_.rank()) send(rank, message);
+      if (rank % ranks_between_looks == ranks_between_looks - 1) read_messages();
     }
-    mailing.deliver_until(PMPI_Wtime() + delivery_time);
+    // A rank that makes no MPI call may never take the message, so this doesn't wait for long.
+    const double deadline = PMPI_Wtime() + delivery_time;
+    while (!comms_.control().flush() && PMPI_Wtime() < deadline) sched_yield();
   } catch (...) {  // Nothing more can be done for them.
   }
 }
 
 void Watchdog::drain() noexcept {
   try {
-    read_notices();
+    read_messages();
   } catch (...) {  // They stay where they are.
   }
 }

@@ -18,7 +18,7 @@ namespace cohort::bootstrap {
 class Watchdog final : public progress::Monitor {
  public:
   // A `timeout` of 0 is none.
-  Watchdog(const Communicators &comms, const PeerTable &peer_table, progress::Engine &engine, double timeout)
+  Watchdog(Communicators &comms, const PeerTable &peer_table, progress::Engine &engine, double timeout)
       : comms_(comms), peer_table_(peer_table), engine_(engine), timeout_(timeout) {}
 
   void look() override;
@@ -30,19 +30,20 @@ class Watchdog final : public progress::Monitor {
   bool knows_of_trouble() const { return reported_.has_value() || roll_call_.has_value(); }
 
  private:
-  struct Notice;
+  struct Message;
   struct RollCall {
     uint64_t sequence;  // of the overdue call
     double ends;
     std::vector<uint64_t> reached;  // by rank
   };
 
-  void read_notices();
+  void send(int rank, const Message &message) noexcept;
+  void read_messages();
   void start_roll_call(uint64_t sequence, double now);
   [[noreturn]] void raise_missing_ranks(double limit);
   [[noreturn]] void raise_missing_message(const progress::MessageNote &message, double limit) const;
 
-  const Communicators &comms_;
+  Communicators &comms_;
   const PeerTable &peer_table_;
   progress::Engine &engine_;
   double timeout_;

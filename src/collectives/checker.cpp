@@ -2,8 +2,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <cstring>
-#include <numeric>
 
 #include "support/hash.hpp"
 
@@ -39,63 +37,27 @@ uint64_t balance(const Call &call, int rank, int size) {
 
 }  // namespace
 
-Checker::~Checker() {
-  if (is_exchanging_) memory_.quarantine();
-}
-
 progress::Task Checker::run(const Call &call) {
   const uint64_t digest = digest_of(std::bit_cast<SignatureWords>(call.signature));
-  std::array sums{digest, balance(call, team_.rank(), team_.size())};
-  co_await exchange(COHORT_ALLREDUCE, sums.data(), sums.data(), sums.size());
-  if (sums[0] != digest * static_cast<uint64_t>(team_.size())) co_await explain_signatures(call);
+  std::array sums{digest, balance(call, oob_.rank(), oob_.size())};
+  co_await next_operation().sum(sums);
+  if (sums[0] != digest * static_cast<uint64_t>(oob_.size())) co_await explain_signatures(call);
   if (sums[1] != 0) co_await explain_counts(call);
   co_await next_.run(call);
 }
 
-progress::Task Checker::exchange(cohort_collective_t collective, const void *send, void *recv, size_t words) {
-  const size_t block = words * sizeof(uint64_t);
-  const size_t all = block * static_cast<size_t>(team_.size());
-  const size_t send_bytes = collective == COHORT_ALLTOALL ? all : block;
-  const size_t recv_bytes = collective == COHORT_ALLREDUCE ? block : all;
-  std::byte *memory = memory_.reserve(send_bytes + recv_bytes);
-  Call call{};
-  call.collective = collective;
-  call.send = std::memcpy(memory, send, send_bytes);
-  call.recv = memory + send_bytes;
-  call.count = words;
-  call.element_size = sizeof(uint64_t);
-  call.dtype = COHORT_UINT64;
-  call.memory = COHORT_MEMORY_HOST;
-  if (call.traits().reduces) {
-    call.op = COHORT_SUM;
-    call.reduction = reduce::Reduction(call.dtype, call.op);
-  }
-  // Not the program's sequence number, which differs where one rank had a call refused.
-  call.signature.sequence = ++exchanges_;
-  call.signature.collective = COHORT_BARRIER;
-  is_exchanging_ = true;
-  co_await team_.run(call);
-  is_exchanging_ = false;
-  std::memcpy(recv, call.recv, recv_bytes);
-}
-
 progress::Task Checker::explain_signatures(const Call &call) {
-  const auto size = static_cast<size_t>(team_.size());
-  std::vector<cohort_signature_t> signatures(size);
-  co_await exchange(COHORT_ALLGATHER, &call.signature, signatures.data(), SignatureWords().size());
-  std::vector<const cohort_signature_t *> pointers(size);
-  std::ranges::transform(signatures, pointers.begin(), [](const cohort_signature_t &signature) { return &signature; });
-  std::vector<int> ranks(size);
-  std::iota(ranks.begin(), ranks.end(), 0);
-  fail(COHORT_ERR_MISMATCH, progress::describe_mismatch(group_label_, pointers, ranks));
+  std::vector<cohort_signature_t> signatures(static_cast<size_t>(oob_.size()), call.signature);
+  co_await next_operation().allgather(signatures.data(), sizeof call.signature);
+  fail(COHORT_ERR_MISMATCH, progress::describe_mismatch(group_label_, signatures));
 }
 
 progress::Task Checker::explain_counts(const Call &call) {
-  const int rank = team_.rank();
-  const auto size = static_cast<size_t>(team_.size());
+  const int rank = oob_.rank();
+  const auto size = static_cast<size_t>(oob_.size());
   std::vector<uint64_t> counts(size);
   for (size_t other = 0; other < size; ++other) counts[other] = sent_to(call, rank, static_cast<int>(other));
-  co_await exchange(COHORT_ALLTOALL, counts.data(), counts.data(), 1);
+  co_await next_operation().alltoall(counts.data(), sizeof(uint64_t));
 
   struct Finding {
     uint64_t from, sent, expected;
@@ -105,8 +67,8 @@ progress::Task Checker::explain_counts(const Call &call) {
     const size_t expected = expected_from(call, rank, static_cast<int>(other));
     if (static_cast<int>(other) != rank && counts[other] != expected) own = {other, counts[other], expected};
   }
-  std::vector<Finding> findings(size);
-  co_await exchange(COHORT_ALLGATHER, &own, findings.data(), sizeof own / sizeof(uint64_t));
+  std::vector<Finding> findings(size, own);
+  co_await next_operation().allgather(findings.data(), sizeof own);
   const auto first = std::ranges::find_if(findings, [](const Finding &f) { return f.sent != f.expected; });
   fail(COHORT_ERR_MISMATCH, "call ", call.signature.sequence, " on group ", group_label_, ", ",
        progress::describe(call.signature), ": rank ", first->from, " sends ", first->sent, " elements to rank ",

@@ -3,33 +3,30 @@
 
 #include <string>
 
+#include "collectives/runner_oob.hpp"
 #include "collectives/team.hpp"
-#include "support/scratch.hpp"
 
 namespace cohort::collectives {
 
-// Its own traffic goes straight to the team, and looks the same whatever the program called.
+// Its own collectives go straight to the team, and look the same whatever the program called.
 class Checker final : public Runner {
  public:
   Checker(Runner &next, Team &team, std::string group_label)
-      : next_(next), team_(team), group_label_(std::move(group_label)) {}
-  ~Checker() override;
+      : next_(next), oob_(team, team.rank(), team.size()), group_label_(std::move(group_label)) {}
 
   Route select(const Call &call) const override { return next_.select(call); }
   progress::Task run(const Call &call) override;
 
  private:
-  // `words` is one rank's block.
-  progress::Task exchange(cohort_collective_t collective, const void *send, void *recv, size_t words);
+  // Not under the program's sequence number, which differs where one rank had a call refused.
+  RunnerOob &next_operation() { return oob_.under(progress::barrier_signature(++operations_)); }
   progress::Task explain_signatures(const Call &call);
   progress::Task explain_counts(const Call &call);
 
   Runner &next_;
-  Team &team_;
+  RunnerOob oob_;
   std::string group_label_;
-  uint64_t exchanges_ = 0;
-  Scratch memory_;  // all that a transport sees, so that it can outlast an exchange that is cut short
-  bool is_exchanging_ = false;
+  uint64_t operations_ = 0;
 };
 
 }  // namespace cohort::collectives

@@ -1,32 +1,62 @@
 #include "collectives/runner_oob.hpp"
 
+#include <cstring>
+
 namespace cohort::collectives {
 
-Call Ballot::in_place(cohort_collective_t collective, cohort_dtype_t dtype, size_t count) const {
-  Call call{};
-  call.collective = collective;
-  call.dtype = dtype;
-  call.element_size = reduce::element_size(dtype);
-  call.count = count;
-  call.in_place = 1;
-  call.memory = COHORT_MEMORY_HOST;
-  call.signature = signature_;
-  return call;
+using Operation = bootstrap::Oob::Operation;
+
+InternalArguments arguments_of(const Operation &operation, int rank) {
+  InternalArguments arguments{.collective = COHORT_ALLREDUCE,
+                              .send = operation.data,
+                              .recv = operation.data,
+                              .count = operation.bytes,
+                              .in_place = true};
+  switch (operation.kind) {
+    case Operation::max:
+    case Operation::sum:
+      arguments.count /= sizeof(int64_t);
+      arguments.dtype = COHORT_INT64;
+      arguments.op = operation.kind == Operation::max ? COHORT_MAX : COHORT_SUM;
+      break;
+    case Operation::broadcast:
+      arguments.collective = COHORT_BROADCAST;
+      arguments.root = operation.root;
+      arguments.in_place = rank == operation.root;
+      if (!arguments.in_place) arguments.send = nullptr;
+      break;
+    case Operation::allgather:
+      arguments.collective = COHORT_ALLGATHER;
+      arguments.send = static_cast<std::byte *>(operation.data) + operation.bytes * static_cast<size_t>(rank);
+      break;
+    case Operation::alltoall:
+      arguments.collective = COHORT_ALLTOALL;
+      break;
+  }
+  return arguments;
 }
 
-progress::Task Ballot::greatest(std::span<uint64_t> words) const {
-  Call call = in_place(COHORT_ALLREDUCE, COHORT_UINT64, words.size());
-  call.send = call.recv = words.data();
-  call.op = COHORT_MAX;
-  call.reduction = reduce::Reduction(call.dtype, call.op);
-  co_await host_.run(call);
+RunnerOob::~RunnerOob() {
+  task_ = {};
+  if (!results_.empty()) memory_.quarantine();
 }
 
-progress::Task Ballot::share(void *records, size_t record_bytes) const {
-  Call call = in_place(COHORT_ALLGATHER, COHORT_BYTE, record_bytes);
-  call.send = static_cast<std::byte *>(records) + record_bytes * static_cast<size_t>(rank_);
-  call.recv = records;
-  co_await host_.run(call);
+void RunnerOob::start(const Operation &operation) {
+  const bool per_rank = operation.kind == Operation::allgather || operation.kind == Operation::alltoall;
+  const size_t bytes = operation.bytes * (per_rank ? static_cast<size_t>(size_) : 1);
+  Operation copy = operation;
+  copy.data = std::memcpy(memory_.reserve(bytes), operation.data, bytes);
+  call_ = internal_call(arguments_of(copy, rank_), signature_);
+  task_ = host_.run(call_);
+  results_ = {static_cast<std::byte *>(operation.data), bytes};
+}
+
+bool RunnerOob::test() {
+  if (!task_.advance()) return false;
+  task_ = {};
+  if (!results_.empty()) std::memcpy(results_.data(), call_.recv, results_.size());
+  results_ = {};
+  return true;
 }
 
 }  // namespace cohort::collectives

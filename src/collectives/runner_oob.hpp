@@ -1,34 +1,42 @@
-// How ranks agree on something as a step of a call, on the host, without blocking.
+// Out-of-band collectives as steps of one of the program's calls, over a runner of host memory.
 #pragma once
 
-#include <span>
-
+#include "bootstrap/oob.hpp"
 #include "collectives/runner.hpp"
+#include "support/scratch.hpp"
 
 namespace cohort::collectives {
 
-class Ballot {
+// Transports see only memory of its own, so the caller's task may be destroyed in the middle of an operation.
+class RunnerOob final : public bootstrap::Oob {
  public:
-  // Its exchanges bear the signature of the call that they are for.
-  Ballot(Runner &host, int rank, const cohort_signature_t &signature)
-      : host_(host), rank_(rank), signature_(signature) {}
+  RunnerOob(Runner &host, int rank, int size) : host_(host), rank_(rank), size_(size) {}
+  ~RunnerOob();
 
-  // Replaces each word with the greatest of all ranks'.
-  progress::Task greatest(std::span<uint64_t> words) const;
-
-  // Fills in the other ranks' records, around this rank's own.
-  template <class Record>
-  progress::Task share(std::span<Record> records) const {
-    return share(records.data(), sizeof(Record));
+  // Later operations carry this signature.
+  RunnerOob &under(const cohort_signature_t &signature) {
+    signature_ = signature;
+    return *this;
   }
-  progress::Task share(void *records, size_t record_bytes) const;
+
+  int rank() const override { return rank_; }
+  int size() const override { return size_; }
+  bool test() override;
 
  private:
-  Call in_place(cohort_collective_t collective, cohort_dtype_t dtype, size_t count) const;
+  void start(const Operation &operation) override;
 
   Runner &host_;
   int rank_;
-  cohort_signature_t signature_;
+  int size_;
+  cohort_signature_t signature_{};
+  Scratch memory_;
+  std::span<std::byte> results_;  // the caller's, while an operation runs
+  Call call_{};
+  progress::Task task_;
 };
+
+// The collective that carries an operation, in place.
+InternalArguments arguments_of(const bootstrap::Oob::Operation &operation, int rank);
 
 }  // namespace cohort::collectives

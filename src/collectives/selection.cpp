@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "collectives/hierarchy/partition.hpp"
 #include "collectives/tuning.hpp"
 
 namespace cohort::collectives {
@@ -25,27 +24,27 @@ bool suits_mpi(const Call &call, int ranks) {
          (!traits.reduces || mpi_reduces_rightly(call));
 }
 
-algorithms::Situation situation_of(const Call &call, const Means &means) {
-  const Links &links = means.links;
+algorithms::Situation situation_of(const Call &call, const TeamFacts &facts) {
+  const Links &links = facts.links;
   const bool commutes = !call.traits().reduces || call.reduction.commutes();
-  const bool keeps_order = !commutes || call.collective == COHORT_SCAN || call.collective == COHORT_EXSCAN;
+  const bool keeps_order = !commutes || call.traits().prefix != CollectiveTraits::no_prefix;
   const bool can_share = links.whole != nullptr && links.whole->offers(call);
   return {
       .collective = call.collective,
-      .ranks = means.ranks,
-      .nodes = means.nodes,
-      .block_bytes = shared_block_bytes(call, means.ranks),
+      .ranks = facts.ranks,
+      .nodes = facts.nodes,
+      .block_bytes = shared_block_bytes(call, facts.ranks),
       .commutes = commutes,
-      .can_schedule = links.bytes != nullptr || means.ranks == 1,
+      .can_schedule = links.bytes != nullptr || facts.ranks == 1,
       .can_share = can_share,
-      .can_split = means.partition != nullptr && (!keeps_order || means.partition->is_in_order()) &&
-                   (links.bytes != nullptr || can_share),
-      .can_delegate = links.native != nullptr && links.native->offers(call.collective) && suits_mpi(call, means.ranks)};
+      .can_split =
+          facts.has_hierarchy && (!keeps_order || facts.hierarchy_is_in_order) && (links.bytes != nullptr || can_share),
+      .can_delegate = links.native != nullptr && links.native->offers(call.collective) && suits_mpi(call, facts.ranks)};
 }
 
-Route route_by(const algorithms::Algorithm &algorithm, const Means &means, const char *reason) {
-  const Links &links = means.links;
-  if (means.ranks == 1) return {nullptr, &algorithm, reason};
+Route route_by(const algorithms::Algorithm &algorithm, const TeamFacts &facts, const char *reason) {
+  const Links &links = facts.links;
+  if (facts.ranks == 1) return {nullptr, &algorithm, reason};
   if (&algorithm == &algorithms::shared_memory) return {links.whole, nullptr, reason};
   if (&algorithm == &algorithms::native) return {links.native, nullptr, reason, nullptr, true};
   const bool stays_in_memory = &algorithm == &algorithms::hierarchical && links.whole != nullptr;
@@ -66,10 +65,10 @@ Preferences::Preferences(std::string_view forced, std::vector<algorithms::Rule> 
   }
 }
 
-Route select(const Call &call, const Means &means, const Preferences &preferences) {
-  const algorithms::Situation situation = situation_of(call, means);
-  const algorithms::Algorithm *forced = means.is_whole_group ? preferences.forced(call.collective) : nullptr;
-  if (forced != nullptr && situation.allows(*forced)) return route_by(*forced, means, "COHORT_ALGORITHM names it");
+Route select(const Call &call, const TeamFacts &facts, const Preferences &preferences) {
+  const algorithms::Situation situation = situation_of(call, facts);
+  const algorithms::Algorithm *forced = facts.is_whole_group ? preferences.forced(call.collective) : nullptr;
+  if (forced != nullptr && situation.allows(*forced)) return route_by(*forced, facts, "COHORT_ALGORITHM names it");
 
   const algorithms::Rule *rule = algorithms::first_match(preferences.rules(), situation);
   const bool is_tuned = rule != nullptr;
@@ -78,16 +77,16 @@ Route select(const Call &call, const Means &means, const Preferences &preference
     fail(COHORT_ERR_UNSUPPORTED, "none of the group's transports can run ", progress::describe(call.signature),
          "; add mpi to COHORT_TRANSPORTS");
   }
-  Route route = route_by(*rule->algorithm, means, means.ranks == 1 ? "the group has one rank" : rule->reason);
+  Route route = route_by(*rule->algorithm, facts, facts.ranks == 1 ? "the group has one rank" : rule->reason);
   // Unless measurements say otherwise, a flat schedule over the MPI's messages can only add to what the MPI does.
   const bool is_flat =
-      route.link != nullptr && route.link == means.links.native && rule->algorithm != &algorithms::hierarchical;
+      route.link != nullptr && route.link == facts.links.native && rule->algorithm != &algorithms::hierarchical;
   route.mpi_is_faster = route.mpi_is_faster || (is_tuned ? rule->mpi_is_faster : is_flat);
   return route;
 }
 
-size_t shortcut_limit(cohort_collective_t collective, const Means &means, const Preferences &preferences) {
-  if (means.links.whole == nullptr || means.partition != nullptr) return 0;
+size_t fast_path_limit(cohort_collective_t collective, const TeamFacts &facts, const Preferences &preferences) {
+  if (facts.links.whole == nullptr || facts.has_hierarchy) return 0;
   if (const algorithms::Algorithm *forced = preferences.forced(collective)) {
     return forced == &algorithms::shared_memory ? SIZE_MAX : 0;
   }
@@ -95,7 +94,7 @@ size_t shortcut_limit(cohort_collective_t collective, const Means &means, const 
   size_t settled = 0;
   size_t limit = SIZE_MAX;
   for (const algorithms::Rule &rule : preferences.rules()) {
-    if (rule.collective != collective || !rule.ranks.contains(means.ranks) || !rule.nodes.contains(means.nodes))
+    if (rule.collective != collective || !rule.ranks.contains(facts.ranks) || !rule.nodes.contains(facts.nodes))
       continue;
     if (rule.algorithm != &algorithms::shared_memory) {
       // In a v form, this rank's block is not the size by which rules go.

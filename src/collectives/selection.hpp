@@ -11,8 +11,6 @@
 
 namespace cohort::collectives {
 
-class Partition;
-
 struct Route {
   progress::Link *link = nullptr;  // NULL where a rank is alone; of a hierarchy, the farthest reaching
   const algorithms::Algorithm *algorithm = nullptr;  // NULL if the link runs the whole collective
@@ -45,18 +43,19 @@ struct Links {
 };
 
 // What selection knows of a team.
-struct Means {
+struct TeamFacts {
   int ranks = 1;
   int nodes = 1;
   bool is_whole_group = true;  // COHORT_ALGORITHM speaks of the program's calls, not of their parts
   Links links;
-  const Partition *partition = nullptr;  // if it has a hierarchy
+  bool has_hierarchy = false;
+  bool hierarchy_is_in_order = false;  // its local teams are runs of consecutive ranks
 };
 
 // Throws COHORT_ERR_UNSUPPORTED if there is no way.
-Route select(const Call &call, const Means &means, const Preferences &preferences);
+Route select(const Call &call, const TeamFacts &facts, const Preferences &preferences);
 
 // A call whose own block has fewer bytes than this needs nothing but the link `whole`, if that offers it.
-size_t shortcut_limit(cohort_collective_t collective, const Means &means, const Preferences &preferences);
+size_t fast_path_limit(cohort_collective_t collective, const TeamFacts &facts, const Preferences &preferences);
 
 }  // namespace cohort::collectives

@@ -1,7 +1,5 @@
 #include "collectives/team.hpp"
 
-#include "collectives/hierarchy/hierarchy.hpp"
-
 namespace cohort::collectives {
 namespace {
 
@@ -10,44 +8,41 @@ progress::Task run_on(progress::Link &link, const Call &call) {
 }
 
 progress::Task meet_on(progress::Link &link, const Call &call) {
-  Call barrier{};
-  barrier.collective = COHORT_BARRIER;
-  barrier.signature = call.signature;
+  const Call barrier = internal_barrier(call.signature);
   co_await run_on(link, barrier);
 }
 
 }  // namespace
 
-Team::Team(Membership membership, Links links, const Preferences &preferences, std::unique_ptr<Hierarchy> hierarchy)
-    : means_{.ranks = static_cast<int>(membership.members.size()),
+Team::Team(Membership membership, Links links, const Preferences &preferences, std::unique_ptr<Subteams> hierarchy)
+    : facts_{.ranks = static_cast<int>(membership.members.size()),
              .nodes = membership.nodes,
              .is_whole_group = membership.is_whole_group,
              .links = links,
-             .partition = hierarchy != nullptr ? &hierarchy->partition() : nullptr},
+             .has_hierarchy = hierarchy != nullptr,
+             .hierarchy_is_in_order = hierarchy != nullptr && hierarchy->is_in_order()},
       members_(std::move(membership.members)),
       rank_(membership.rank),
       preferences_(preferences),
       executor_(links.bytes, members_, rank_),
       hierarchy_(std::move(hierarchy)) {
   for (int collective = COHORT_BARRIER; collective <= last_collective; ++collective) {
-    shortcut_below_[static_cast<size_t>(collective)] =
-        shortcut_limit(static_cast<cohort_collective_t>(collective), means_, preferences);
+    fast_path_below_[static_cast<size_t>(collective)] =
+        fast_path_limit(static_cast<cohort_collective_t>(collective), facts_, preferences);
   }
 }
-
-Team::~Team() = default;
 
 // A rank with other arguments may have chosen another route. So every call starts on the lowest shared link.
 progress::Task Team::run(const Call &call) {
   const Route route = select(call);
   const bool starts_there = hierarchy_ != nullptr ? route.algorithm == &algorithms::hierarchical
-                                                  : !compares() || route.link == means_.links.whole;
+                                                  : !compares() || route.link == facts_.links.whole;
   return starts_there ? follow(call, route) : follow_after_comparing(call, route);
 }
 
 progress::Task Team::compare(const Call &call) {
   if (hierarchy_ != nullptr) return hierarchy_->compare(call);
-  return compares() ? meet_on(*means_.links.whole, call) : progress::Task();
+  return compares() ? meet_on(*facts_.links.whole, call) : progress::Task();
 }
 
 progress::Task Team::follow(const Call &call, Route route) {

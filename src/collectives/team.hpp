@@ -10,7 +10,19 @@
 
 namespace cohort::collectives {
 
-class Hierarchy;
+// A team's division into smaller teams. collectives/hierarchy implements it, and is itself built of teams.
+class Subteams {
+ public:
+  Subteams() = default;
+  Subteams(const Subteams &) = delete;
+  virtual ~Subteams() = default;
+
+  // Whether each subteam is a run of consecutive ranks.
+  virtual bool is_in_order() const = 0;
+  // As the members of Team.
+  virtual progress::Task run(const Call &call) = 0;
+  virtual progress::Task compare(const Call &call) = 0;
+};
 
 // It borrows its links and preferences.
 class Team final : public Runner {
@@ -23,42 +35,41 @@ class Team final : public Runner {
     bool is_whole_group = true;
   };
 
-  Team(Membership membership, Links links, const Preferences &preferences, std::unique_ptr<Hierarchy> hierarchy);
-  ~Team() override;
+  Team(Membership membership, Links links, const Preferences &preferences, std::unique_ptr<Subteams> hierarchy);
 
   int rank() const { return rank_; }
-  int size() const { return means_.ranks; }
+  int size() const { return facts_.ranks; }
 
-  Route select(const Call &call) const override { return collectives::select(call, means_, preferences_); }
+  Route select(const Call &call) const override { return collectives::select(call, facts_, preferences_); }
   progress::Task run(const Call &call) override;
 
   // Throws what select would, before anything has started.
   void require_route(const Call &call) const {
-    if (means_.links.bytes == nullptr) select(call);
+    if (facts_.links.bytes == nullptr) select(call);
   }
 
   // The link that would run the whole call, where that is plain at a glance.
-  progress::Link *shortcut(const Call &call) const {
-    progress::Link *link = means_.links.whole;
-    return call.count * call.element_size < shortcut_below_[call.collective] && link->offers(call) ? link : nullptr;
+  progress::Link *fast_path(const Call &call) const {
+    progress::Link *link = facts_.links.whole;
+    return call.count * call.element_size < fast_path_below_[call.collective] && link->offers(call) ? link : nullptr;
   }
 
   // Meets the members on this node in shared memory, if they have any, under the call's signature.
   progress::Task compare(const Call &call);
   // Whether all members share a link that compares their calls.
-  bool compares() const { return means_.links.whole != nullptr && means_.links.whole->offers(COHORT_BARRIER); }
+  bool compares() const { return facts_.links.whole != nullptr && facts_.links.whole->offers(COHORT_BARRIER); }
 
  private:
   progress::Task follow(const Call &call, Route route);
   progress::Task follow_after_comparing(const Call &call, Route route);
 
-  Means means_;
-  std::array<size_t, last_collective + 1> shortcut_below_{};  // bytes
+  TeamFacts facts_;
+  std::array<size_t, last_collective + 1> fast_path_below_{};  // bytes
   std::vector<int> members_;
   int rank_;
   const Preferences &preferences_;
   Executor executor_;
-  std::unique_ptr<Hierarchy> hierarchy_;
+  std::unique_ptr<Subteams> hierarchy_;
 };
 
 // Finishes the collective that a link has started.

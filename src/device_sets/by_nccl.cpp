@@ -1,12 +1,55 @@
 #include "device_sets/by_nccl.hpp"
 
 #include <algorithm>
+#include <numeric>
 
+#include "bootstrap/connect.hpp"
 #include "gpu/nccl.hpp"
 #include "progress/waiting.hpp"
 #include "support/log.hpp"
 
 namespace cohort::device_sets {
+namespace {
+
+using Links = std::vector<std::unique_ptr<progress::Link>>;
+
+// All ends are in this thread, so no record has to travel. But NCCL needs their calls launched as one.
+class LocalHandshake final : public bootstrap::Handshake {
+ public:
+  LocalHandshake(const cohort_transport_t &nccl, const Links &links)
+      : Handshake(nccl.connect_steps, nccl.card_size, links.size()), links_(links) {}
+
+ private:
+  Exchange exchange(bool /*starts*/, bool is_repeat) override {
+    std::vector<progress::Link *> all;
+    for (size_t end = 0; end < links_.size(); ++end) {
+      if (failure_of(end)) throw Error(*failure_of(end));
+      all.push_back(links_[end].get());
+    }
+    if (!is_repeat && some_end_is_pending()) progress::Link::launch(all);
+    return Exchange::ended;
+  }
+
+  const Links &links_;
+};
+
+// One link for each GPU, in their order.
+Links connect(std::span<const int> distinct_gpus) {
+  const cohort_transport_t &nccl = gpu::nccl::table();
+  Links links(distinct_gpus.size());
+  std::vector<int> members(links.size());
+  std::iota(members.begin(), members.end(), 0);
+  LocalHandshake handshake(nccl, links);
+  for (size_t end = 0; end < links.size(); ++end) {
+    handshake.add_end(end, {members.begin(), members.end()},
+                      bootstrap::connecting(nccl, links[end], "of devices", members, members[end], nullptr,
+                                            {distinct_gpus[end], &gpu::table()}));
+  }
+  progress::wait_until([&] { return handshake.poll(); });
+  return links;
+}
+
+}  // namespace
 
 bool nccl_takes(cohort_dtype_t dtype, cohort_op_t op) {
   cohort_call_t call{};
@@ -21,7 +64,7 @@ Communicators::Communicators(std::span<const int> distinct_gpus) {
   links_.resize(gpus_.size());
   const LaunchLocks launch_locks = take_turn();
   for (Gpu &gpu : gpus_) progress::wait_until([&] { return gpu.arbiter.nccl_has_drained(); });
-  auto links = gpu::nccl::connect_locally(distinct_gpus, "of devices");
+  auto links = connect(distinct_gpus);
   for (size_t i = 0; i < gpus_.size(); ++i) {
     links_[i] = links[i].get();
     gpus_[i].link = std::move(links[i]);

@@ -1,9 +1,8 @@
 #include "exact/sums.hpp"
 
-#include <atomic>
-
 #include "collectives/gpu/runner.hpp"
 #include "exact/gpu_staging.hpp"
+#include "support/quarantine.hpp"
 
 namespace cohort::exact {
 namespace {
@@ -16,25 +15,11 @@ class InFlight {
   explicit InFlight(Words &words) : words_(&words) {}
   InFlight(const InFlight &) = delete;
   ~InFlight() {
-    if (words_ != nullptr && !words_->empty()) quarantine(*words_);
+    if (words_ != nullptr && !words_->empty()) quarantine_elements(*words_);
   }
   void land() { words_ = nullptr; }
 
  private:
-  static void quarantine(Words &words) noexcept {
-    // The list keeps the memory reachable, which tells leak checkers that this is meant.
-    struct Forsaken {
-      int64_t *memory;
-      Forsaken *next;
-    };
-    static std::atomic<Forsaken *> newest;
-    union Undying {
-      Words words;
-      ~Undying() {}
-    } kept{std::move(words)};
-    if (auto *entry = new (std::nothrow) Forsaken{kept.words.data(), nullptr}) entry->next = newest.exchange(entry);
-  }
-
   Words *words_;
 };
 
@@ -64,6 +49,43 @@ const void *results_of(const ExactCall &exact) { return sums_in(exact) != 0 ? ex
 ExactPlaces places_of(const group::Group &group, const ExactCall &exact) {
   if (group.devices() == nullptr) return {};
   return ExactPlaces::of(exact.terms, results_of(exact), group.devices()->route().given_stream());
+}
+
+// A call has either accumulators or terms, and packing the other kind does nothing.
+size_t words_in(const ExactCall &exact) { return sums_in(exact) * window_of(exact).packed_words(); }
+
+void pack_accumulators(const ExactCall &exact, int64_t *words) {
+  const reduce::Window window = window_of(exact);
+  for (size_t i = 0; i < exact.accumulators.size(); ++i) {
+    reduce::sum_in(exact.accumulators[i]).pack(window, &words[i * window.packed_words()]);
+  }
+}
+
+void pack_terms(const ExactCall &exact, int64_t *words) {
+  if (exact.kind == reduce::accumulator_kind) return;
+  reduce::ExactSum sum;
+  sum.add(exact.terms);
+  sum.pack(window_of(exact), words);
+}
+
+collectives::Call allreduce_of(int64_t *words, const ExactCall &exact) {
+  return collectives::internal_call({.collective = COHORT_ALLREDUCE,
+                                     .send = words,
+                                     .recv = words,
+                                     .count = words_in(exact),
+                                     .dtype = COHORT_INT64,
+                                     .op = COHORT_SUM,
+                                     .in_place = true},
+                                    signature_of(exact));
+}
+
+void round_sums(const ExactCall &exact, int64_t *words) {
+  const reduce::Window window = window_of(exact);
+  const size_t result_size = reduce::element_size(exact.dtype);
+  for (size_t i = 0; i < sums_in(exact); ++i) {
+    reduce::round_packed(window, &words[i * window.packed_words()], exact.dtype,
+                         static_cast<std::byte *>(exact.results) + i * result_size);
+  }
 }
 
 progress::Task pack_staged_terms(const ExactCall &exact, const ExactPlaces &places, int64_t *words) {
@@ -112,65 +134,56 @@ std::unique_ptr<progress::Request> prepare(group::Group &group, const ExactCall 
   }
 }
 
+class RecordedSum final : public batch::DerivedCall {
+ public:
+  RecordedSum(const group::Group &group, const ExactCall &exact) : group_(group), exact_(exact) {}
+
+  collectives::Call collective() const override { return allreduce_of(nullptr, exact_); }
+
+  // A sum may be written over its own terms, and then counts as written only.
+  void list_uses(const NoteUse &note) const override {
+    const size_t unit = reduce::element_size(exact_.dtype);
+    note(exact_.results, 0, sums_in(exact_) * unit, true);
+    note(exact_.accumulators.data(), 0, exact_.accumulators.size_bytes(), false);
+    for (const void *terms : {exact_.terms.x, exact_.terms.y}) {
+      const size_t bytes = exact_.terms.count * unit;
+      const size_t before =
+          std::min(bytes, reinterpret_cast<uintptr_t>(exact_.results) - reinterpret_cast<uintptr_t>(terms));
+      const size_t after = std::min(bytes, before + unit);
+      note(terms, 0, before, false);
+      note(terms, after, bytes - after, false);
+    }
+  }
+
+  void prepare(std::byte *buffer) const override {
+    pack_accumulators(exact_, words(buffer));
+    pack_terms(exact_, words(buffer));
+  }
+  void finish(std::byte *buffer) const override { round_sums(exact_, words(buffer)); }
+
+  progress::Task prepare_from_any_memory(std::byte *buffer) const override {
+    const ExactPlaces places = places_of(group_, exact_);
+    if (!places.involve_a_gpu()) co_return prepare(buffer);
+    pack_accumulators(exact_, words(buffer));
+    co_await pack_staged_terms(exact_, places, words(buffer));
+  }
+  progress::Task finish_to_any_memory(std::byte *buffer) const override {
+    const int device = places_of(group_, exact_).results;
+    if (device == gpu::none) co_return finish(buffer);
+    co_await round_to_device(exact_, device, words(buffer));
+  }
+
+ private:
+  static int64_t *words(std::byte *buffer) { return reinterpret_cast<int64_t *>(buffer); }
+
+  const group::Group &group_;
+  const ExactCall exact_;
+};
+
 }  // namespace
 
-size_t words_in(const ExactCall &exact) { return sums_in(exact) * window_of(exact).packed_words(); }
-
-void pack_accumulators(const ExactCall &exact, int64_t *words) {
-  const reduce::Window window = window_of(exact);
-  for (size_t i = 0; i < exact.accumulators.size(); ++i) {
-    reduce::sum_in(exact.accumulators[i]).pack(window, &words[i * window.packed_words()]);
-  }
-}
-
-void pack_terms(const ExactCall &exact, int64_t *words) {
-  if (exact.kind == reduce::accumulator_kind) return;
-  reduce::ExactSum sum;
-  sum.add(exact.terms);
-  sum.pack(window_of(exact), words);
-}
-
-collectives::Call allreduce_of(int64_t *words, const ExactCall &exact) {
-  collectives::Call call{};
-  call.collective = COHORT_ALLREDUCE;
-  call.send = call.recv = words;
-  call.in_place = 1;
-  call.count = words_in(exact);
-  call.element_size = sizeof(int64_t);
-  call.dtype = COHORT_INT64;
-  call.op = COHORT_SUM;
-  call.reduction = reduce::Reduction(call.dtype, call.op);
-  call.memory = COHORT_MEMORY_HOST;
-  call.is_on_host = true;
-  call.signature = signature_of(exact);
-  return call;
-}
-
-void round_sums(const ExactCall &exact, int64_t *words) {
-  const reduce::Window window = window_of(exact);
-  const size_t result_size = reduce::element_size(exact.dtype);
-  for (size_t i = 0; i < sums_in(exact); ++i) {
-    reduce::round_packed(window, &words[i * window.packed_words()], exact.dtype,
-                         static_cast<std::byte *>(exact.results) + i * result_size);
-  }
-}
-
-progress::Task pack_from_any_memory(const group::Group &group, const ExactCall &exact, int64_t *words) {
-  const ExactPlaces places = places_of(group, exact);
-  pack_accumulators(exact, words);
-  if (places.involve_a_gpu()) {
-    co_await pack_staged_terms(exact, places, words);
-  } else {
-    pack_terms(exact, words);
-  }
-}
-
-progress::Task round_to_any_memory(const group::Group &group, const ExactCall &exact, int64_t *words) {
-  if (const int device = places_of(group, exact).results; device != gpu::none) {
-    co_await round_to_device(exact, device, words);
-  } else {
-    round_sums(exact, words);
-  }
+std::unique_ptr<batch::DerivedCall> record_exact(const group::Group &group, const ExactCall &call) {
+  return std::make_unique<RecordedSum>(group, call);
 }
 
 void run_exact(group::Group &group, const ExactCall &call) {

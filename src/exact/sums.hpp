@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "batch/derived_calls.hpp"
 #include "group/group.hpp"
 #include "reduce/exact.hpp"
 
@@ -18,16 +19,8 @@ struct ExactCall {
   cohort_dtype_t dtype = 0;  // of the results
 };
 
-// The steps, on words_in() words. A call has either accumulators or terms, and packing the other kind does nothing.
-size_t words_in(const ExactCall &exact);
-void pack_accumulators(const ExactCall &exact, int64_t *words);
-void pack_terms(const ExactCall &exact, int64_t *words);
-collectives::Call allreduce_of(int64_t *words, const ExactCall &exact);
-void round_sums(const ExactCall &exact, int64_t *words);
-
-// The first two steps and the last, for arrays in any memory.
-progress::Task pack_from_any_memory(const group::Group &group, const ExactCall &exact, int64_t *words);
-progress::Task round_to_any_memory(const group::Group &group, const ExactCall &exact, int64_t *words);
+// The call as a part of a batch.
+std::unique_ptr<batch::DerivedCall> record_exact(const group::Group &group, const ExactCall &call);
 
 void run_exact(group::Group &group, const ExactCall &call);
 progress::Request *start_exact(group::Group &group, const ExactCall &call);

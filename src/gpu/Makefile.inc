@@ -1,5 +1,6 @@
 libinternal_la_SOURCES += \
   %D%/arbiter.cpp %D%/arbiter.hpp \
+  %D%/binding.hpp \
   %D%/copier.cpp %D%/copier.hpp \
   %D%/device.cpp %D%/device.hpp \
   %D%/memory.cpp %D%/memory.hpp \

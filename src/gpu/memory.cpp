@@ -8,6 +8,8 @@
 
 #include "gpu/arbiter.hpp"
 #include "support/error.hpp"
+#include "support/quarantine.hpp"
+#include "support/rounding.hpp"
 
 namespace cohort::gpu {
 namespace {
@@ -22,8 +24,8 @@ constexpr std::align_val_t host_alignment{64};
 
 // Powers of two while the waste is small.
 size_t rounded(size_t bytes) {
-  constexpr size_t grain = 8 * MiB;
-  return bytes <= grain ? std::bit_ceil(std::max(bytes, smallest)) : (bytes + grain - 1) / grain * grain;
+  constexpr size_t step = 8 * MiB;
+  return bytes <= step ? std::bit_ceil(std::max(bytes, smallest)) : round_up(bytes, step);
 }
 
 class Pool {
@@ -60,17 +62,10 @@ class Pool {
     }
   }
 
-  // Keeping it reachable tells leak checkers that this is meant.
-  void keep_for_ever(const Block &block) {
-    const std::lock_guard lock(mutex_);
-    forsaken_.push_back(block.data);
-  }
-
  private:
   std::mutex mutex_;
   std::vector<Block> idle_;
   size_t idle_bytes_ = 0;
-  std::vector<std::byte *> forsaken_;
 };
 
 // Never destroyed: the runtime may be gone before static destructors run.
@@ -121,12 +116,6 @@ Memory::~Memory() {
   }
 }
 
-void Memory::quarantine() noexcept {
-  const Block block = std::exchange(block_, {});
-  try {
-    if (block.data != nullptr) the_pool().keep_for_ever(block);
-  } catch (...) {  // It is given up all the same.
-  }
-}
+void Memory::quarantine() noexcept { cohort::quarantine(std::exchange(block_, {}).data); }
 
 }  // namespace cohort::gpu

@@ -1,12 +1,11 @@
-// Makes links of the module "nccl": among a group's ranks, or among GPUs of this process.
+// The module "nccl", and whether a set of ranks can use it.
 #pragma once
 
-#include <memory>
+#include <array>
 #include <span>
 #include <string>
-#include <vector>
 
-#include "collectives/runner_oob.hpp"
+#include "cohort_transport.h"
 
 namespace cohort::gpu::nccl {
 
@@ -15,25 +14,17 @@ const std::string &trouble();
 // Throws COHORT_ERR_UNSUPPORTED with that reason.
 const cohort_transport_t &table();
 
-struct Candidate {
-  std::string group_label;
-  int rank = 0;
-  int ranks = 0;
-  uint64_t node = 0;
-  int device = COHORT_NO_DEVICE;
-  std::string trouble;  // what the caller knows against it
+// What ranks tell each other before any of them calls NCCL.
+struct PeerInfo {
+  uint64_t node;
+  std::array<int, 3> version;
+  cohort_gpu_t gpu;
+  std::array<char, 240> trouble;
 };
 
-struct Verdict {
-  std::unique_ptr<progress::Link> link;  // on all ranks or on none
-  std::string trouble;                   // why on none: the same on all ranks
-  bool has_failed = false;               // it should have worked
-};
-
-// Collective. NCCL hears nothing until all ranks have it in one version, and each has a GPU of its own.
-progress::Task connect(const Candidate &own, const collectives::Ballot &ballot, Verdict &verdict);
-
-// One link for each of some distinct GPUs, in that order, all for this thread: see Link::launch. Throws if it fails.
-std::vector<std::unique_ptr<progress::Link>> connect_locally(std::span<const int> devices, const std::string &label);
+// `known_trouble` is what the caller already knows against using NCCL on this rank.
+PeerInfo own_info(uint64_t node, int device, const std::string &known_trouble) noexcept;
+// Empty if all ranks have NCCL in one version, and each has a GPU of its own.
+std::string objection(std::span<const PeerInfo> infos);
 
 }  // namespace cohort::gpu::nccl

@@ -27,7 +27,7 @@ std::unique_ptr<Group> form(bootstrap::Communicators comms, const Group *parent,
   } catch (...) {
     failure = current_error();
   }
-  bootstrap::vote(group != nullptr ? group->communicators() : comms, failure);
+  bootstrap::agree(group != nullptr ? group->communicators() : comms, failure);
   group->set_up();
   return group;
 }
@@ -63,7 +63,7 @@ template <class Chooser>
 std::unique_ptr<Group> split_by(Group &parent, int key, const cohort_options_t *options, Chooser choose_color) {
   parent.barrier(time_limit(parent, options));
   int color = COHORT_NO_COLOR;
-  bootstrap::together(parent.communicators(), [&] { color = choose_color(); });
+  bootstrap::agree(parent.communicators(), [&] { color = choose_color(); });
   return form(parent.communicators().split(color, key), &parent, options);
 }
 
@@ -84,7 +84,8 @@ std::unique_ptr<Group> from_mpi(MPI_Comm comm, const cohort_options_t *options, 
 std::unique_ptr<Group> create(Group &parent, std::span<const int> ranks, const cohort_options_t *options) {
   check_members(ranks, parent.size());
   if (std::ranges::find(ranks, parent.rank()) == ranks.end()) return nullptr;
-  bootstrap::meet(parent, ranks, time_limit(parent, options));
+  bootstrap::subset_barrier(parent.communicators(), parent.peer_table(), parent.engine(), ranks,
+                            time_limit(parent, options));
   return form(parent.communicators().subset(ranks), &parent, options);
 }
 

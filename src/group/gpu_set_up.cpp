@@ -11,13 +11,13 @@ using namespace cohort;
 
 namespace {
 
-collectives::DeviceFacts gather_facts(const bootstrap::PeerTable &peer_table, const Settings &settings, int rank,
-                                      std::string_view carrier) {
-  collectives::DeviceFacts facts;
+gpu::GroupFacts gather_facts(const bootstrap::PeerTable &peer_table, const Settings &settings, int rank,
+                             std::string_view carrier) {
+  gpu::GroupFacts facts;
   facts.rank = rank;
   facts.ranks = static_cast<int>(peer_table.size());
   facts.node = peer_table[static_cast<size_t>(rank)].placement.node;
-  facts.votes = settings.memory == COHORT_MEMORY_ANY;
+  facts.takes_any_memory = settings.memory == COHORT_MEMORY_ANY;
   facts.has_nvlink = std::ranges::all_of(peer_table, [&](const bootstrap::Member &member) {
     return member.has_nvlink && member.placement.node == facts.node;
   });
@@ -57,28 +57,36 @@ int chosen_device() {
 // Local.
 void cohort_group::add_device_runner() {
   if (std::ranges::none_of(peer_table_, &bootstrap::Member::has_gpu)) {
+    log_.write([&] { return "no rank uses a GPU: " + why_no_gpu(); });
     if (settings_.memory != COHORT_MEMORY_DEVICE) return;
     fail(COHORT_ERR_UNSUPPORTED,
          "the option \"memory\" is COHORT_MEMORY_DEVICE, but no rank has a GPU: ", why_no_gpu());
   }
-  auto runner =
-      std::make_unique<collectives::DeviceRunner>(gather_facts(peer_table_, settings_, rank(), message_link_->name()),
-                                                  *front_, *message_link_, engine_, preferences_);
+  gpu::GroupFacts facts = gather_facts(peer_table_, settings_, rank(), message_link_->name());
+  facts.log = log_;
+  log_.write([&] {
+    return concat("NCCL ", facts.against_nccl.empty() ? "is tried when device memory first needs it"
+                                                      : "is not used: " + facts.against_nccl);
+  });
+  log_.write([&] {
+    return facts.against_mpi.empty() ? "MPI takes device pointers"
+                                     : "MPI gets no device pointers: " + facts.against_mpi;
+  });
+  auto runner = std::make_unique<collectives::DeviceRunner>(facts, *front_, *message_link_, engine_, preferences_);
   collectives::DeviceRunner &added = *runner;
   put_in_front(std::move(runner));
   devices_ = &added;
   if (peer_table_[static_cast<size_t>(rank())].has_gpu) {
-    message_link_ = &engine_.adopt(messages::link_for_any_memory(*message_link_, devices_->route()));
+    message_link_ = &engine_.adopt(messages::link_for_any_memory(*message_link_, devices_->route().binding()));
   }
 }
 
 // Collective.
 void cohort_group::bind_device() {
   int device = gpu::none;
-  bootstrap::together(comms_, [&] { device = chosen_device(); });
-  cohort_signature_t signature{};
-  signature.collective = COHORT_BARRIER;
-  progress::run_blocking(engine_, progress::Engine::Kind::collective, devices_->route().settle(device, signature));
+  bootstrap::agree(comms_, [&] { device = chosen_device(); });
+  progress::run_blocking(engine_, progress::Engine::Kind::collective,
+                         devices_->route().settle(device, progress::barrier_signature(0)));
 }
 
 std::string cohort_group::why_no_gpu() const {

@@ -26,6 +26,7 @@ cohort_group::cohort_group(bootstrap::Communicators &comms, Settings settings, s
                    settings_.tuning ? collectives::parse_tuning(*settings_.tuning) : std::vector<algorithms::Rule>()),
       transports_(bootstrap::allowed_transports(settings_.transports)),
       engine_(tag_.empty() ? concat("of ", comms.size()) : in_quotes(tag_), comms.rank()),
+      log_(settings_.debug && comms.rank() == 0 ? engine_.label() : ""),
       comms_(std::move(comms)),
       watchdog_(comms_, peer_table_, engine_, settings_.timeout_seconds) {}
 
@@ -74,6 +75,10 @@ void cohort_group::finish(progress::Link &link, const Call &call) {
   progress::run_blocking(engine_, Kind::collective, std::move(rest), progress::Backoff(call.patience != 0));
 }
 
+void cohort_group::raise_recording() {
+  fail(COHORT_ERR_STATE, "the group is recording a batch, and this call can't be a part of one; end the batch first");
+}
+
 void cohort_group::raise_breakage() { throw Error(engine_.break_with(current_error())); }
 
 progress::Request *cohort_group::start(const Call &call, collectives::BlockArrays layout) {
@@ -93,11 +98,7 @@ progress::Request *cohort_group::start(const Call &call, collectives::BlockArray
 }
 
 void cohort_group::barrier(double time_limit) {
-  Call call{};
-  call.collective = COHORT_BARRIER;
-  call.is_on_host = true;
-  call.signature.collective = COHORT_BARRIER;
-  call.signature.sequence = next_sequence();
+  const Call call = collectives::internal_barrier(progress::barrier_signature(next_sequence()));
   // A late rank can pass one barrier that the others have given up, and would then wait for them in MPI for ever.
   run_in_turn(call, time_limit);
   run_in_turn(call, time_limit);

@@ -5,18 +5,31 @@
 #include <optional>
 #include <string>
 
-#include "batch/recorder.hpp"
 #include "bootstrap/communicators.hpp"
 #include "bootstrap/peer_table.hpp"
 #include "bootstrap/watchdog.hpp"
 #include "collectives/team.hpp"
+#include "messages/send_recv.hpp"
 #include "progress/engine.hpp"
 #include "progress/waiting.hpp"
+#include "support/log.hpp"
 #include "support/settings.hpp"
 
 namespace cohort::collectives {
 class DeviceRunner;
 }  // namespace cohort::collectives
+
+namespace cohort::group {
+
+// What src/batch keeps for a group. The group only owns it, and knows whether a batch is open.
+class BatchState {
+ public:
+  BatchState() = default;
+  BatchState(const BatchState &) = delete;
+  virtual ~BatchState() = default;
+};
+
+}  // namespace cohort::group
 
 struct cohort_group {
  public:
@@ -36,18 +49,28 @@ struct cohort_group {
   const std::string &tag() const { return tag_; }
   const cohort::Settings &settings() const { return settings_; }
   const cohort::bootstrap::PeerTable &peer_table() const { return peer_table_; }
-  const cohort::bootstrap::Communicators &communicators() const { return comms_; }
+  cohort::bootstrap::Communicators &communicators() { return comms_; }
   cohort::progress::Engine &engine() { return engine_; }
   // For messages in the collectives' lane, and in the program's.
   cohort::progress::Link &message_link() const { return *message_link_; }
-  cohort::progress::Link &user_link() const { return *(mailbox_ != nullptr ? mailbox_ : message_link_); }
+  cohort::messages::Endpoint endpoint() {
+    return {engine_, *(mailbox_ != nullptr ? mailbox_ : message_link_), rank(),
+            devices_ != nullptr && peer_table_[static_cast<size_t>(rank())].has_gpu};
+  }
   // Those that the group may use, best first.
   const std::vector<const cohort_transport_t *> &transports() const { return transports_; }
-  cohort::batch::Recorder &recorder() { return recorder_; }
+
+  std::unique_ptr<cohort::group::BatchState> &batch_state() { return batch_state_; }
+  bool is_recording() const { return is_recording_; }
+  void set_recording(bool is_recording) { is_recording_ = is_recording; }
+  void require_not_recording() const {
+    if (is_recording_) [[unlikely]]
+      raise_recording();
+  }
 
   // A call that can be recorded doesn't get here while a batch is open.
   uint64_t next_sequence() {
-    recorder_.require_closed();
+    require_not_recording();
     return engine_.history().next_sequence();
   }
 
@@ -63,7 +86,7 @@ struct cohort_group {
 
   // Returns when the collective is done.
   void run(Call &call) {
-    cohort::progress::Link *link = team_->shortcut(call);
+    cohort::progress::Link *link = team_->fast_path(call);
     if (link == nullptr || front_ != &*team_ || engine_.has_collectives()) return run_in_turn(call);
     call.patience = cohort::progress::patience();
     bool is_done = false;
@@ -93,12 +116,14 @@ struct cohort_group {
   void release_resources() noexcept;
   void finish(cohort::progress::Link &link, const Call &call);
   [[noreturn]] void raise_breakage();
+  [[noreturn]] static void raise_recording();
 
   std::string tag_;
   cohort::Settings settings_;
   cohort::collectives::Preferences preferences_;
   std::vector<const cohort_transport_t *> transports_;
   cohort::progress::Engine engine_;
+  cohort::DebugLog log_;
   cohort::bootstrap::Communicators comms_;
   cohort::bootstrap::PeerTable peer_table_;
   cohort::bootstrap::Watchdog watchdog_;
@@ -108,7 +133,8 @@ struct cohort_group {
   std::vector<std::unique_ptr<cohort::collectives::Runner>> runners_;  // in front of the team, the nearest first
   cohort::collectives::Runner *front_ = nullptr;
   cohort::collectives::DeviceRunner *devices_ = nullptr;  // one of the runners
-  cohort::batch::Recorder recorder_;
+  bool is_recording_ = false;
+  std::unique_ptr<cohort::group::BatchState> batch_state_;
 };
 
 namespace cohort::group {

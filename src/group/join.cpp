@@ -9,7 +9,6 @@
 #include "group/create.hpp"
 #include "group/join_server.hpp"
 #include "support/hash.hpp"
-#include "transports/mpi/calls.hpp"
 
 namespace cohort::group {
 namespace {
@@ -36,17 +35,19 @@ Identity read_id(const Group &world, const cohort_unique_id_t &id) {
   return identity;
 }
 
-class Joining {
+class Join {
  public:
-  Joining(Group &world, double timeout_seconds)
-      : world_(world), reception_(Reception::of(world)), timeout_seconds_(timeout_seconds) {}
+  Join(Group &world, double timeout_seconds)
+      : world_(world), server_(JoinServer::of(world)), timeout_seconds_(timeout_seconds) {}
 
   // Each returns the members' world ranks, in the new group's order.
-  std::vector<int> host(const Note &own);
-  std::vector<int> claim(Note own);
+  std::vector<int> host(const JoinMessage &own);
+  std::vector<int> claim(JoinMessage own);
 
  private:
   using Clock = std::chrono::steady_clock;
+
+  bootstrap::ControlChannel &control() { return world_.communicators().control(); }
 
   // False if the time ran out first.
   template <class Condition>
@@ -61,46 +62,47 @@ class Joining {
     });
     return met;
   }
-  std::vector<Note> gather_claims(const Note &own);
-  std::vector<Note>::iterator find_claim(const Note &note) {
-    return std::ranges::find_if(
-        reception_.claims, [&](const Note &other) { return other.peer == note.peer && other.ticket == note.ticket; });
+  std::vector<JoinMessage> gather_claims(const JoinMessage &own);
+  std::vector<JoinMessage>::iterator find_claim(const JoinMessage &message) {
+    return std::ranges::find_if(server_.claims, [&](const JoinMessage &other) {
+      return other.peer == message.peer && other.attempt == message.attempt;
+    });
   }
 
   Group &world_;
-  Reception &reception_;
+  JoinServer &server_;
   double timeout_seconds_;
   Clock::time_point start_ = Clock::now();
 };
 
 // The first claimants, who have all answered the roll call.
-std::vector<Note> Joining::gather_claims(const Note &own) {
+std::vector<JoinMessage> Join::gather_claims(const JoinMessage &own) {
   const auto wanted = static_cast<size_t>(own.size) - 1;
-  std::vector<Note> first;
+  std::vector<JoinMessage> first;
   const bool are_enough = wait(true, [&] {
     first.clear();
-    for (const Note &claim : reception_.claims) {
+    for (const JoinMessage &claim : server_.claims) {
       if (claim.serial == own.serial && first.size() < wanted) first.push_back(claim);
     }
     return first.size() == wanted;
   });
   if (!are_enough) fail(COHORT_ERR_TIMEOUT, "only ", first.size() + 1, " of ", own.size, " processes joined in time");
-  for (Note call : first) {
-    call.kind = Note::roll_call;
-    reception_.post(call);
+  for (JoinMessage call : first) {
+    call.kind = JoinMessage::roll_call;
+    server_.send(call);
   }
-  for (const Note &claim : first) {
-    const auto has_left = [&] { return find_claim(claim) == reception_.claims.end(); };
-    wait(false, [&] { return has_left() || find_claim(claim)->kind == Note::presence; });
+  for (const JoinMessage &claim : first) {
+    const auto has_left = [&] { return find_claim(claim) == server_.claims.end(); };
+    wait(false, [&] { return has_left() || find_claim(claim)->kind == JoinMessage::presence; });
     if (has_left()) fail(COHORT_ERR_TIMEOUT, "world rank ", claim.peer, " had stopped waiting for the others");
   }
   return first;
 }
 
-std::vector<int> seat(const Note &own, std::span<const Note> claims) {
+std::vector<int> order_members(const JoinMessage &own, std::span<const JoinMessage> claims) {
   std::vector<int> members(static_cast<size_t>(own.size), COHORT_NO_RANK);
   members[static_cast<size_t>(own.rank)] = own.peer;
-  for (const Note &claim : claims) {
+  for (const JoinMessage &claim : claims) {
     if (claim.size != own.size) {
       fail(COHORT_ERR_MISMATCH, "world rank ", claim.peer, " passed size ", claim.size,
            ", but the id's maker, world rank ", own.peer, ", passed ", own.size);
@@ -115,64 +117,61 @@ std::vector<int> seat(const Note &own, std::span<const Note> claims) {
   return members;
 }
 
-std::vector<int> Joining::host(const Note &own) {
+std::vector<int> Join::host(const JoinMessage &own) {
   const Error used(COHORT_ERR_STATE, "the id has been used; each group needs a new one");
-  if (!reception_.is_open(own.serial)) throw Error(used);
-  std::vector<Note> admitted;
+  if (!server_.is_open(own.serial)) throw Error(used);
+  std::vector<JoinMessage> admitted;
   std::vector<int> members;
   try {
     admitted = gather_claims(own);
-    members = seat(own, admitted);
+    members = order_members(own, admitted);
   } catch (...) {
-    reception_.close_id(own.serial, current_error());
+    server_.close_id(own.serial, current_error());
     throw;
   }
-  for (Note &note : admitted) {
-    reception_.claims.erase(find_claim(note));
-    note.kind = Note::admission;
-    reception_.post(note);
+  for (JoinMessage &message : admitted) {
+    server_.claims.erase(find_claim(message));
+    message.kind = JoinMessage::admission;
+    server_.send(message);
   }
-  reception_.close_id(own.serial, used);
-  for (const Note &note : admitted) {
-    MPI_Request request = MPI_REQUEST_NULL;
-    mpi::check(PMPI_Isend(members.data(), own.size, MPI_INT, note.peer, progress::meeting_tag,
-                          world_.communicators().own(), &request),
-               "MPI_Isend");
-    bootstrap::complete(request);
+  server_.close_id(own.serial, used);
+  for (const JoinMessage &message : admitted) {
+    control().send(message.peer, bootstrap::ControlChannel::join_members, std::as_bytes(std::span(members)));
   }
+  progress::wait_until([&] { return control().flush(); });
   return members;
 }
 
-std::vector<int> Joining::claim(Note own) {
+std::vector<int> Join::claim(JoinMessage own) {
   std::vector<int> members(static_cast<size_t>(own.size));
-  Note answer;
+  JoinMessage answer;
   // Answers to attempts that timed out are dropped.
   const auto is_answered = [&] {
-    std::vector<Note> &answers = reception_.answers;
-    std::erase_if(answers, [&](const Note &note) { return note.ticket != own.ticket; });
+    std::vector<JoinMessage> &answers = server_.answers;
+    std::erase_if(answers, [&](const JoinMessage &message) { return message.attempt != own.attempt; });
     if (answers.empty()) return false;
     answer = answers.back();
     answers.clear();
     return true;
   };
-  reception_.post(own);
+  server_.send(own);
   if (!wait(true, is_answered)) {
-    own.kind = Note::withdrawal;
-    reception_.post(own);
+    own.kind = JoinMessage::withdrawal;
+    server_.send(own);
     fail(COHORT_ERR_TIMEOUT, "the id's maker, world rank ", own.peer,
          ", didn't answer in time: a member is missing, or the id has been used");
   }
-  if (answer.kind == Note::roll_call) {
-    own.kind = Note::presence;
-    reception_.post(own);
+  if (answer.kind == JoinMessage::roll_call) {
+    own.kind = JoinMessage::presence;
+    server_.send(own);
     wait(false, is_answered);
   }
-  if (answer.kind == Note::refusal) fail(answer.result, answer.reason.data());
-  MPI_Request request = MPI_REQUEST_NULL;
-  mpi::check(PMPI_Irecv(members.data(), own.size, MPI_INT, own.peer, progress::meeting_tag,
-                        world_.communicators().own(), &request),
-             "MPI_Irecv");
-  bootstrap::complete(request);
+  if (answer.kind == JoinMessage::refusal) fail(answer.result, answer.reason.data());
+  progress::wait_until([&] {
+    return control()
+        .receive(own.peer, bootstrap::ControlChannel::join_members, std::as_writable_bytes(std::span(members)))
+        .has_value();
+  });
   return members;
 }
 
@@ -180,7 +179,7 @@ std::vector<int> Joining::claim(Note own) {
 
 cohort_unique_id_t make_unique_id(Group &world) {
   const auto rank = static_cast<size_t>(world.rank());
-  Identity identity{world.peer_table()[rank].process, rank, Reception::of(world).open_id(), 0};
+  Identity identity{world.peer_table()[rank].process, rank, JoinServer::of(world).open_id(), 0};
   identity.checksum = identity.expected_checksum();
   cohort_unique_id_t id{};
   std::memcpy(&id, &identity, sizeof identity);
@@ -192,13 +191,13 @@ std::unique_ptr<Group> join(Group &world, const cohort_unique_id_t &id, int size
   const Identity identity = read_id(world, id);
   Settings settings = world.settings();
   apply_options(checked_options(options), settings);
-  const Note own{.peer = static_cast<int>(identity.maker),
-                 .serial = identity.serial,
-                 .ticket = Reception::next_number(),
-                 .size = size,
-                 .rank = rank};
-  Joining joining(world, settings.timeout_seconds);
-  return create(world, own.peer == world.rank() ? joining.host(own) : joining.claim(own), options);
+  const JoinMessage own{.peer = static_cast<int>(identity.maker),
+                        .serial = identity.serial,
+                        .attempt = JoinServer::next_number(),
+                        .size = size,
+                        .rank = rank};
+  Join attempt(world, settings.timeout_seconds);
+  return create(world, own.peer == world.rank() ? attempt.host(own) : attempt.claim(own), options);
 }
 
 }  // namespace cohort::group

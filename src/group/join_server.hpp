@@ -2,7 +2,6 @@
 #pragma once
 
 #include <array>
-#include <list>
 #include <set>
 #include <vector>
 
@@ -10,14 +9,14 @@
 
 namespace cohort::group {
 
-struct Note {
+struct JoinMessage {
   // The first three go to an id's maker, and the others back.
   enum Kind : int { claim, withdrawal, presence, roll_call, admission, refusal };
 
   Kind kind = claim;
-  int peer = 0;         // the world rank of whoever gets it or, once it has arrived, of its sender
-  uint64_t serial = 0;  // of the id
-  uint64_t ticket = 0;  // tells a claimant's attempts apart
+  int peer = 0;          // the world rank of whoever gets it or, once it has arrived, of its sender
+  uint64_t serial = 0;   // of the id
+  uint64_t attempt = 0;  // tells a claimant's attempts apart
   int size = 0;
   int rank = 0;
   cohort_result_t result = COHORT_SUCCESS;
@@ -25,13 +24,13 @@ struct Note {
 };
 
 // It is a link of the world, so it ends with that, and any wait on the world turns late claimants away.
-class Reception {
+class JoinServer {
  public:
-  static Reception &of(Group &world);
+  static JoinServer &of(Group &world);
 
-  explicit Reception(const cohort_site_t &site);
-  ~Reception();
-  Reception(const Reception &) = delete;
+  explicit JoinServer(const cohort_site_t &site);
+  ~JoinServer();
+  JoinServer(const JoinServer &) = delete;
   const cohort_site_t &site() const { return site_; }
 
   // A number that this process gives out once.
@@ -42,28 +41,22 @@ class Reception {
   // Refuses the claims that are left, and all that come later.
   void close_id(uint64_t serial, const Error &reason);
 
-  void post(const Note &note);
-  void refuse(const Note &claim, const Error &reason);
+  void send(const JoinMessage &message);
+  void refuse(const JoinMessage &claim, const Error &reason);
   // Takes in what has arrived.
   void collect();
 
   // In the order of their arrival. A claim stays until it is withdrawn, and its kind turns to `presence` with that
   // note.
-  std::vector<Note> claims;
-  std::vector<Note> answers;
+  std::vector<JoinMessage> claims;
+  std::vector<JoinMessage> answers;
 
  private:
-  struct Outgoing {
-    Note note;
-    MPI_Request request;
-  };
-
-  void file(const Note &note);
+  void handle(const JoinMessage &message);
 
   const cohort_site_t &site_;
-  MPI_Comm comm_;
+  bootstrap::ControlChannel *control_ = nullptr;
   std::set<uint64_t> open_ids_;
-  std::list<Outgoing> outbox_;
 };
 
 }  // namespace cohort::group

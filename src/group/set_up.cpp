@@ -14,10 +14,20 @@
 
 using namespace cohort;
 
+namespace {
+
+std::string names_of(std::span<const cohort_transport_t *const> transports) {
+  std::vector<std::string_view> names(transports.size());
+  std::ranges::transform(transports, names.begin(), &cohort_transport_t::name);
+  return listed(names);
+}
+
+}  // namespace
+
 void cohort_group::set_up() {
   peer_table_ = bootstrap::build_peer_table(comms_, settings_);
   std::vector<int> everyone;
-  bootstrap::together(comms_, [&] {
+  bootstrap::agree(comms_, [&] {
     everyone.resize(peer_table_.size());
     std::iota(everyone.begin(), everyone.end(), 0);
     // Whatever the list of transports says, MPI carries the program's messages if nothing else does, and every wait
@@ -26,14 +36,19 @@ void cohort_group::set_up() {
         std::make_unique<progress::Link>(cohort_mpi_transport, engine_.label(), everyone, rank(), comms_.lanes()));
   });
 
+  log_.write([&] {
+    return concat(size(), " ranks; transports allowed: ", names_of(transports_), "; waits ",
+                  progress::patience() == 0 ? "yield at once, since ranks outnumber their cores"
+                                            : "spin first, since each rank has a core");
+  });
   const progress::Link *const mpi = message_link_;
   collectives::Links links;
   const cohort_transport_t *shared = open_links(everyone, links);
   collectives::GroupHierarchy built =
-      collectives::build_hierarchy(peer_table_, shared, *message_link_, preferences_, comms_, engine_);
+      collectives::build_hierarchy(peer_table_, shared, *message_link_, preferences_, comms_, engine_, log_);
   if (shared == &cohort_shm_transport && message_link_ == mpi) open_mailbox();
 
-  bootstrap::together(comms_, [&] {
+  bootstrap::agree(comms_, [&] {
     if (transports_.empty() || (size() > 1 && links.whole == nullptr && links.bytes == nullptr)) {
       fail(COHORT_ERR_UNSUPPORTED, "COHORT_TRANSPORTS is ", in_quotes(settings_.transports),
            ", which leaves no transport that reaches all ranks; allow mpi");
@@ -48,7 +63,7 @@ void cohort_group::set_up() {
   if (settings_.memory == COHORT_MEMORY_DEVICE) bind_device();
   // Last, since an observer that some rank lacked would be waited for.
   if (settings_.report || !settings_.trace.empty()) {
-    bootstrap::together(comms_, [&] { runners_.reserve(runners_.size() + 1); });
+    bootstrap::agree(comms_, [&] { runners_.reserve(runners_.size() + 1); });
     put_in_front(profile::make_profiler(*front_, comms_, peer_table_, settings_, tag_));
   }
 }
@@ -66,6 +81,7 @@ const cohort_transport_t *cohort_group::open_links(const std::vector<int> &every
       links.bytes = message_link_;
       if (links.native == nullptr && size() > 1) links.native = message_link_;
     } else if (!is_one_node && (transport->flags & COHORT_TRANSPORT_ONE_NODE) != 0) {
+      log_.write([&] { return concat(transport->name, " serves each node apart, since the group spans several"); });
       if (shared == nullptr && runs_collectives) shared = transport;
     } else if (progress::Link *link = size() > 1 ? open_link(*transport, everyone) : nullptr) {
       if (links.bytes == nullptr && link->moves_bytes()) links.bytes = message_link_ = link;
@@ -75,19 +91,33 @@ const cohort_transport_t *cohort_group::open_links(const std::vector<int> &every
       if (is_one_node) shared = transport;
     }
   }
-  if (settings_.timeout_seconds != 0) links.native = nullptr;
+  if (settings_.timeout_seconds != 0 && links.native != nullptr) {
+    log_.write([&] {
+      return concat("the collectives of ", links.native->name(),
+                    " are not used, since a timeout couldn't call them off");
+    });
+    links.native = nullptr;
+  }
+  log_.write([&] {
+    return concat("messages between nodes take ", message_link_->name(),
+                  ", the first allowed transport that moves bytes, or else the last resort");
+  });
   return shared;
 }
 
 // NULL if it fails and there is another transport to fall back on.
 progress::Link *cohort_group::open_link(const cohort_transport_t &transport, const std::vector<int> &everyone) {
   const bootstrap::Connection connection = bootstrap::connect(transport, everyone, comms_, engine_);
-  bootstrap::together(comms_, [&] {
+  bootstrap::agree(comms_, [&] {
     if (connection.link == nullptr && &transport == transports_.back()) {
       fail(COHORT_ERR_UNSUPPORTED, "the transport ", transport.name, " failed ", connection.trouble,
            "; add mpi to COHORT_TRANSPORTS");
     }
     bootstrap::warn_of_trouble(transport, connection, rank() == 0);
+    log_.write([&] {
+      return concat(transport.name, connection.link != nullptr ? " connects all ranks" : " failed ",
+                    connection.trouble);
+    });
   });
   return connection.link;
 }
@@ -97,10 +127,10 @@ progress::Link *cohort_group::open_link(const cohort_transport_t &transport, con
 void cohort_group::open_mailbox() {
   if (std::ranges::any_of(peer_table_, &bootstrap::Member::has_gpu)) return;
   std::vector<int> near;
-  bootstrap::together(comms_, [&] { near = bootstrap::neighbours(peer_table_, rank(), COHORT_LEVEL_NODE); });
+  bootstrap::agree(comms_, [&] { near = bootstrap::neighbours(peer_table_, rank(), COHORT_LEVEL_NODE); });
   if (near.size() == 1) near.clear();
   mailbox_ = bootstrap::connect(cohort_shm_mailbox, near, comms_, engine_).link;
-  bootstrap::together(comms_, [&] {
+  bootstrap::agree(comms_, [&] {
     if (mailbox_ != nullptr && std::ssize(near) < size())
       mailbox_ = &engine_.adopt(messages::make_router(*mailbox_, *message_link_, near, size()));
   });

@@ -3,6 +3,9 @@
 #include <algorithm>
 #include <list>
 
+#include "gpu/arbiter.hpp"
+#include "gpu/memory.hpp"
+#include "gpu/ordering.hpp"
 #include "progress/own_link.hpp"
 
 namespace cohort::messages {
@@ -53,7 +56,7 @@ struct Message {
 
 class Messages {
  public:
-  Messages(progress::Link &mpi, const collectives::DeviceRoute &route) : mpi_(mpi), route_(route) {}
+  Messages(progress::Link &mpi, const gpu::Binding &binding) : mpi_(mpi), binding_(binding) {}
 
   void send(cohort_transfer_t &transfer) { start(transfer, true); }
   void recv(cohort_transfer_t &transfer) { start(transfer, false); }
@@ -62,7 +65,7 @@ class Messages {
     new (transfer.own) Iterator(all_.end());
     const int owner = transfer.bytes != 0 ? gpu::owner(transfer.buffer) : gpu::none;
     const bool is_ordered = owner != gpu::none || transfer.lane == COHORT_LANE_USER;
-    const gpu::StreamDependencies dependencies(is_ordered ? route_.given_stream() : gpu::Stream(), owner, owner);
+    const gpu::StreamDependencies dependencies(is_ordered ? binding_.stream : gpu::Stream(), owner, owner);
     if (dependencies.is_capturing()) gpu::refuse_capture("it is a message, and NCCL has no tags");
 
     List made(1);
@@ -144,11 +147,11 @@ class Messages {
   // NCCL's work waits until MPI has no device pointer. So a message that the program may leave pending across such
   // work is staged, or a peer that receives it afterwards would never get there.
   bool may_pass_device_memory(Message &message) const {
-    if (!route_.facts().against_mpi.empty()) return false;
+    if (!binding_.facts.against_mpi.empty()) return false;
     if (shown_device_ != gpu::none && shown_device_ != message.device) return false;
     gpu::Arbiter &arbiter = gpu::Arbiter::of(message.device);
     const bool may_meet_nccl =
-        !AwaitedMessages::now() && (route_.way() == collectives::DeviceRoute::Way::nccl || arbiter.has_communicator());
+        !AwaitedMessages::now() && (binding_.way() == gpu::Way::nccl || arbiter.has_communicator());
     return !may_meet_nccl && gpu::LaunchOrder::is_turn_of(nullptr, 0, false) &&
            message.launch_lock.try_lock_for_mpi(arbiter);
   }
@@ -179,7 +182,7 @@ class Messages {
   }
 
   progress::Link &mpi_;
-  const collectives::DeviceRoute &route_;
+  const gpu::Binding &binding_;
   List all_;
   Iterator next_ = all_.end();  // the first that MPI has not been given
   // MPI needs a buffer's GPU to be current, and a test of any message may post another's receive. So pending messages
@@ -189,8 +192,8 @@ class Messages {
 
 }  // namespace
 
-std::unique_ptr<progress::Link> link_for_any_memory(progress::Link &mpi, const collectives::DeviceRoute &route) {
-  return progress::own_link(mpi.name(), std::make_unique<Messages>(mpi, route));
+std::unique_ptr<progress::Link> link_for_any_memory(progress::Link &mpi, const gpu::Binding &binding) {
+  return progress::own_link(mpi.name(), std::make_unique<Messages>(mpi, binding));
 }
 
 }  // namespace cohort::messages

@@ -3,13 +3,14 @@
 
 #include <memory>
 
-#include "collectives/gpu/route.hpp"
+#include "gpu/binding.hpp"
+#include "progress/link.hpp"
 
 namespace cohort::messages {
 
 // It finds out for itself where each buffer lies. A receive that is started right after a send from the same
 // buffer makes an exchange in place. What the other end has doesn't matter, since the message is the same.
-std::unique_ptr<progress::Link> link_for_any_memory(progress::Link &mpi, const collectives::DeviceRoute &route);
+std::unique_ptr<progress::Link> link_for_any_memory(progress::Link &mpi, const gpu::Binding &binding);
 
 // While it lasts, the thread waits for the messages that it starts, so that it starts no collective before they end.
 class AwaitedMessages {

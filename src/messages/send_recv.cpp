@@ -13,12 +13,12 @@ using Kind = progress::Engine::Kind;
 // The two transfers of an exchange, which it abandons if it ends early.
 class Transfers {
  public:
-  Transfers(group::Group &group, const SendRecv &exchange) : link_(group.user_link()) {
+  Transfers(const Endpoint &endpoint, const SendRecv &exchange) : link_(endpoint.link) {
     out_.state = in_.state = COHORT_TRANSFER_DONE;
     const bool is_in_place =
         exchange.sends() && exchange.receives() && exchange.send == exchange.recv && exchange.send_bytes != 0;
     // A group with GPUs has a link that makes the copy itself, once the program's work on the buffer has run.
-    if (is_in_place && !(group.devices() != nullptr && group.peer_table()[static_cast<size_t>(group.rank())].has_gpu)) {
+    if (is_in_place && !endpoint.link_takes_gpu_memory) {
       copy_bytes_ = exchange.send_bytes;
       copy_ = std::memcpy(pool::allocate(copy_bytes_), exchange.send, copy_bytes_);
     }
@@ -79,8 +79,8 @@ void deliver(const SendRecv &exchange, const cohort_transfer_t &in) {
   }
 }
 
-progress::Task carry(group::Group &group, const SendRecv exchange, progress::Request &request) {
-  Transfers transfers(group, exchange);
+progress::Task carry(const Endpoint &endpoint, const SendRecv exchange, progress::Request &request) {
+  Transfers transfers(endpoint, exchange);
   transfers.start(exchange);
   if (exchange.receives()) request.receive = &transfers.in();
   co_await progress::until([&] { return transfers.are_done(); });
@@ -108,45 +108,46 @@ bool try_at_once(progress::Engine &engine, Transfers &transfers, const SendRecv 
   }
 }
 
-progress::MessageNote note(group::Group &group, const SendRecv &exchange) {
+progress::MessageNote note(const Endpoint &endpoint, const SendRecv &exchange) {
   const progress::MessageNote message{exchange.to, exchange.from, exchange.tag};
-  group.engine().history().note(message);
+  endpoint.engine.history().note(message);
   return message;
 }
 
 }  // namespace
 
-void refuse_unawaited_send_to_self(group::Group &group, const SendRecv &exchange) {
-  if (exchange.to != group.rank() || awaits(exchange.from, exchange.tag, group.rank(), exchange.tag)) return;
-  for (const progress::Request *request = group.engine().first_message(); request != nullptr; request = request->next) {
+void refuse_unawaited_send_to_self(const Endpoint &endpoint, const SendRecv &exchange) {
+  if (exchange.to != endpoint.rank || awaits(exchange.from, exchange.tag, endpoint.rank, exchange.tag)) return;
+  for (const progress::Request *request = endpoint.engine.first_message(); request != nullptr;
+       request = request->next) {
     const cohort_transfer_t *in = request->receive;
-    if (in != nullptr && awaits(in->peer, in->tag, group.rank(), exchange.tag)) return;
+    if (in != nullptr && awaits(in->peer, in->tag, endpoint.rank, exchange.tag)) return;
   }
   fail(COHORT_ERR_STATE, "a send to oneself would wait for ever; give it a request, or start the receive first");
 }
 
-void run_send_recv(group::Group &group, const SendRecv &exchange) {
-  refuse_unawaited_send_to_self(group, exchange);
-  const progress::MessageNote message = note(group, exchange);
+void run_send_recv(const Endpoint &endpoint, const SendRecv &exchange) {
+  refuse_unawaited_send_to_self(endpoint, exchange);
+  const progress::MessageNote message = note(endpoint, exchange);
   const AwaitedMessages awaited;
-  Transfers transfers(group, exchange);
-  if (!try_at_once(group.engine(), transfers, exchange)) {
+  Transfers transfers(endpoint, exchange);
+  if (!try_at_once(endpoint.engine, transfers, exchange)) {
     progress::Request request;
     request.message = message;
     request.task = finish(transfers);
-    progress::run_blocking(group.engine(), Kind::message, request);
+    progress::run_blocking(endpoint.engine, Kind::message, request);
   }
   if (exchange.receives()) deliver(exchange, transfers.in());
 }
 
-progress::Request *start_send_recv(group::Group &group, const SendRecv &exchange) {
+progress::Request *start_send_recv(const Endpoint &endpoint, const SendRecv &exchange) {
   auto request = std::make_unique<progress::Request>();
-  request->message = note(group, exchange);
-  request->link = &group.user_link();
+  request->message = note(endpoint, exchange);
+  request->link = &endpoint.link;
   request->can_cancel = exchange.receives() && !exchange.sends();
-  request->task = carry(group, exchange, *request);
-  group.engine().submit(*request, Kind::message);
-  return group.engine().hand_out(std::move(request));
+  request->task = carry(endpoint, exchange, *request);
+  endpoint.engine.submit(*request, Kind::message);
+  return endpoint.engine.hand_out(std::move(request));
 }
 
 void cancel_receive(progress::Request &request) {

@@ -1,9 +1,17 @@
 // Point-to-point: a send, a receive, or both at once.
 #pragma once
 
-#include "group/group.hpp"
+#include "progress/waiting.hpp"
 
 namespace cohort::messages {
+
+// A rank's means to send and receive in one group.
+struct Endpoint {
+  progress::Engine &engine;
+  progress::Link &link;
+  int rank;
+  bool link_takes_gpu_memory;
+};
 
 // A checked call. A side whose rank is COHORT_NO_RANK is left out.
 struct SendRecv {
@@ -33,10 +41,10 @@ constexpr bool awaits(int from, int tag, int rank, int message_tag) {
 
 // For an exchange with no request. Whether a send to oneself would ever end depends on the transport's buffering, so it
 // is refused at any size.
-void refuse_unawaited_send_to_self(group::Group &group, const SendRecv &exchange);
+void refuse_unawaited_send_to_self(const Endpoint &endpoint, const SendRecv &exchange);
 
-void run_send_recv(group::Group &group, const SendRecv &exchange);
-progress::Request *start_send_recv(group::Group &group, const SendRecv &exchange);
+void run_send_recv(const Endpoint &endpoint, const SendRecv &exchange);
+progress::Request *start_send_recv(const Endpoint &endpoint, const SendRecv &exchange);
 
 // Asks that a request's receive end, unless it has met its message.
 void cancel_receive(progress::Request &request);

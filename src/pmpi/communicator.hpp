@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "cohort.h"
+#include "support/collective_traits.hpp"
 
 namespace cohort::pmpi {
 
@@ -54,7 +55,7 @@ class Communicator {
   uint64_t use_ = 0;           // so far, in small calls
   uint64_t next_attempt_ = 0;  // the use at which to try for a group
   std::vector<size_t> layouts_;
-  std::array<std::array<Verdict, size_classes>, COHORT_REDUCE_SCATTERV> verdicts_{};
+  std::array<std::array<Verdict, size_classes>, last_collective> verdicts_{};
 };
 
 }  // namespace cohort::pmpi

@@ -23,7 +23,7 @@ uint64_t bytes_of(const collectives::Call &call, int rank, int size) {
 
 bool all_ranks_meet(cohort_collective_t collective) {
   const CollectiveTraits &traits = traits_of(collective);
-  return !traits.is_rooted() && traits.sizes_are_shared() && collective != COHORT_SCAN && collective != COHORT_EXSCAN;
+  return !traits.is_rooted() && traits.sizes_are_shared() && traits.prefix == CollectiveTraits::no_prefix;
 }
 
 const char *transport_of(const collectives::Route &route) {
@@ -62,23 +62,23 @@ class Profiler final : public collectives::Runner {
 
 }  // namespace
 
-std::unique_ptr<collectives::Runner> make_profiler(collectives::Runner &next, const bootstrap::Communicators &comms,
+std::unique_ptr<collectives::Runner> make_profiler(collectives::Runner &next, bootstrap::Communicators &comms,
                                                    const bootstrap::PeerTable &peer_table, const Settings &settings,
                                                    const std::string &tag) {
   std::unique_ptr<Profiler> profiler;
   std::unique_ptr<ProfileGather> gather;
   std::vector<int64_t> clocks;
   size_t first_on_node = 0;
-  bootstrap::together(comms, [&] {
+  bootstrap::agree(comms, [&] {
     profiler = std::make_unique<Profiler>(next, comms.rank(), comms.size());
     gather = std::make_unique<ProfileGather>(comms.rank(), peer_table, settings, tag);
     clocks.resize(peer_table.size());
     first_on_node = static_cast<size_t>(bootstrap::neighbours(peer_table, comms.rank(), COHORT_LEVEL_NODE).front());
   });
-  bootstrap::together(comms, [&] { gather->connect(comms.own()); });
+  bootstrap::agree(comms, [&] { gather->connect(comms.own()); });
   // All ranks leave a vote at about the same time, and a node has one clock.
   clocks[static_cast<size_t>(comms.rank())] = now();
-  bootstrap::share(comms, clocks.data(), sizeof(int64_t));
+  comms.allgather(clocks.data(), sizeof(int64_t)).wait();
   profiler->begin(std::move(gather), clocks[0] - clocks[first_on_node]);
   return profiler;
 }

@@ -8,5 +8,6 @@ libinternal_la_SOURCES += \
   %D%/own_link.hpp \
   %D%/request.hpp \
   %D%/signature.cpp %D%/signature.hpp \
+  %D%/tags.hpp \
   %D%/task.hpp \
   %D%/waiting.cpp %D%/waiting.hpp

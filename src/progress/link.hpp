@@ -7,14 +7,11 @@
 #include <vector>
 
 #include "cohort_transport.h"
+#include "progress/tags.hpp"
 #include "reduce/reduction.hpp"
 #include "support/error.hpp"
 
 namespace cohort::progress {
-
-// Collectives take the lowest tags in turn, so that ranks out of step don't take each other's data. Each plan has one.
-enum : int { collective_tags = 16384, first_plan_tag = collective_tags, plan_tags = 16000 };
-enum : int { meeting_tag = first_plan_tag + plan_tags, communicator_tag, notice_tag, introduction_tag, joining_tag };
 
 // Every cohort_call_t that a transport gets is one of these, so that the services can find its operator.
 struct LinkCall : cohort_call_t {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
 #include <vector>
 
 #include "reduce/operators.hpp"
@@ -67,6 +68,14 @@ std::string describe_mismatch(std::string_view group_label, std::span<const coho
     text += concat(i == 0 ? "" : i == 1 ? " but " : " and ", rank_list(parties[i].second), " ", parties[i].first);
   }
   return parties.size() > most_parties ? text + " and others differ too" : text;
+}
+
+std::string describe_mismatch(std::string_view group_label, std::span<const cohort_signature_t> signatures) {
+  std::vector<const cohort_signature_t *> pointers(signatures.size());
+  std::iota(pointers.begin(), pointers.end(), signatures.data());
+  std::vector<int> ranks(signatures.size());
+  std::iota(ranks.begin(), ranks.end(), 0);
+  return describe_mismatch(group_label, pointers, ranks);
 }
 
 }  // namespace cohort::progress

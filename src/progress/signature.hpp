@@ -16,6 +16,9 @@ enum : uint8_t { plan_kind = 254, batch_kind = 255 };
 constexpr cohort_signature_t batch_signature(uint64_t sequence, size_t collectives, uint64_t digest) {
   return {sequence, digest, static_cast<uint32_t>(collectives), 0, 0, batch_kind, 0, 0};
 }
+constexpr cohort_signature_t barrier_signature(uint64_t sequence) {
+  return {sequence, 0, 0, 0, 0, COHORT_BARRIER, 0, 0};
+}
 constexpr cohort_signature_t plan_signature(uint64_t sequence) { return {sequence, 0, 0, 0, 0, plan_kind, 0, 0}; }
 
 // "allreduce(3 x int64, sum)".
@@ -24,5 +27,8 @@ std::string describe(const cohort_signature_t &signature);
 // Who called what, from the signatures of the ranks that have arrived.
 std::string describe_mismatch(std::string_view group_label, std::span<const cohort_signature_t *const> signatures,
                               std::span<const int> group_ranks);
+
+// The same from the signatures of all of a group's ranks.
+std::string describe_mismatch(std::string_view group_label, std::span<const cohort_signature_t> signatures);
 
 }  // namespace cohort::progress

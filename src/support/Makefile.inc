@@ -1,11 +1,14 @@
 libinternal_la_SOURCES += \
+  %D%/assert.hpp \
   %D%/collective_traits.hpp \
   %D%/error.cpp %D%/error.hpp \
   %D%/hash.hpp \
   %D%/log.cpp %D%/log.hpp \
   %D%/mpi_make.hpp \
   %D%/pool.cpp %D%/pool.hpp \
-  %D%/scratch.cpp %D%/scratch.hpp \
+  %D%/quarantine.cpp %D%/quarantine.hpp \
+  %D%/rounding.hpp \
+  %D%/scratch.hpp \
   %D%/settings.cpp %D%/settings.hpp \
   %D%/sized.hpp \
   %D%/spin.hpp \

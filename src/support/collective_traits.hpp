@@ -1,4 +1,5 @@
-// What sets the collectives apart, as one table.
+// What sets the collectives apart. Every other table with a row for each collective is derived from this one, or is
+// checked against it at compile time.
 #pragma once
 
 #include <array>
@@ -6,19 +7,36 @@
 
 #include "cohort.h"
 
+// In every file that includes this one, a switch over cohort_collective_t that lacks a case doesn't compile.
+#pragma GCC diagnostic error "-Wswitch"
+
 namespace cohort {
 
 // The send or the receive buffer of a collective.
 struct Side {
   enum Users { nobody, root, everyone } users = nobody;
   bool per_rank = false;  // it has a block for each rank, not just one
+
+  constexpr bool is_used(bool is_root) const { return users == everyone || (users == root && is_root); }
 };
 
 struct CollectiveTraits {
+  // Whose inputs a scan's result holds: the lower ranks', with or without this rank's own.
+  enum Prefix { no_prefix, inclusive, exclusive };
+
   const char *name = nullptr;
-  Side send, recv;
+  Side send{}, recv{};
   bool reduces = false;
-  bool varies = false;  // a v form
+  Prefix prefix = no_prefix;
+  cohort_collective_t plain_form{};  // of a v form: the collective whose blocks all have one size
+  bool has_hierarchical = false;
+  // Whether the MPI's own collective can stand for it. A v form's counts may exceed an int on one rank alone, and MPI
+  // leaves rank 0's result of an exscan undefined.
+  bool has_native = false;
+
+  // Derived.
+  cohort_collective_t collective{};
+  bool varies = false;  // it is a v form
 
   constexpr bool is_rooted() const { return send.users == Side::root || recv.users == Side::root; }
   // Whether every rank knows the size of every block.
@@ -26,36 +44,77 @@ struct CollectiveTraits {
 };
 
 namespace detail {
-constexpr Side one{Side::everyone, false};
-constexpr Side many{Side::everyone, true};
-constexpr Side one_at_root{Side::root, false};
-constexpr Side many_at_root{Side::root, true};
 
-// In the order of cohort_collective_t.
-inline constexpr std::array traits{
-    CollectiveTraits{"barrier", {}, {}},
-    CollectiveTraits{"broadcast", one_at_root, one},
-    CollectiveTraits{"reduce", one, one_at_root, true},
-    CollectiveTraits{"allreduce", one, one, true},
-    CollectiveTraits{"scan", one, one, true},
-    CollectiveTraits{"exscan", one, one, true},
-    CollectiveTraits{"gather", one, many_at_root},
-    CollectiveTraits{"scatter", many_at_root, one},
-    CollectiveTraits{"allgather", one, many},
-    CollectiveTraits{"alltoall", many, many},
-    CollectiveTraits{"reduce_scatter", many, one, true},
-    CollectiveTraits{"gatherv", one, many_at_root, false, true},
-    CollectiveTraits{"scatterv", many_at_root, one, false, true},
-    CollectiveTraits{"allgatherv", one, many, false, true},
-    CollectiveTraits{"alltoallv", many, many, false, true},
-    CollectiveTraits{"reduce_scatterv", many, one, true, true},
-};
+// The name is NULL for a number that is no collective.
+constexpr CollectiveTraits row_of(cohort_collective_t collective) {
+  constexpr Side one{Side::everyone, false};
+  constexpr Side many{Side::everyone, true};
+  constexpr Side one_at_root{Side::root, false};
+  constexpr Side many_at_root{Side::root, true};
+  constexpr auto none = CollectiveTraits::no_prefix;
+  constexpr auto inclusive = CollectiveTraits::inclusive;
+  constexpr auto exclusive = CollectiveTraits::exclusive;
+  switch (collective) {
+    // Name, send, recv, reduces, prefix, plain form, has_hierarchical, has_native.
+    case COHORT_BARRIER:
+      return {"barrier", {}, {}, false, none, {}, true, true};
+    case COHORT_BROADCAST:
+      return {"broadcast", one_at_root, one, false, none, {}, true, true};
+    case COHORT_REDUCE:
+      return {"reduce", one, one_at_root, true, none, {}, true, true};
+    case COHORT_ALLREDUCE:
+      return {"allreduce", one, one, true, none, {}, true, true};
+    case COHORT_SCAN:
+      return {"scan", one, one, true, inclusive, {}, true, true};
+    case COHORT_EXSCAN:
+      return {"exscan", one, one, true, exclusive, {}, true, false};
+    case COHORT_GATHER:
+      return {"gather", one, many_at_root, false, none, {}, false, true};
+    case COHORT_SCATTER:
+      return {"scatter", many_at_root, one, false, none, {}, false, true};
+    case COHORT_ALLGATHER:
+      return {"allgather", one, many, false, none, {}, true, true};
+    case COHORT_ALLTOALL:
+      return {"alltoall", many, many, false, none, {}, false, true};
+    case COHORT_REDUCE_SCATTER:
+      return {"reduce_scatter", many, one, true, none, {}, true, true};
+    case COHORT_GATHERV:
+      return {"gatherv", one, many_at_root, false, none, COHORT_GATHER, false, false};
+    case COHORT_SCATTERV:
+      return {"scatterv", many_at_root, one, false, none, COHORT_SCATTER, false, false};
+    case COHORT_ALLGATHERV:
+      return {"allgatherv", one, many, false, none, COHORT_ALLGATHER, true, false};
+    case COHORT_ALLTOALLV:
+      return {"alltoallv", many, many, false, none, COHORT_ALLTOALL, false, false};
+    case COHORT_REDUCE_SCATTERV:
+      return {"reduce_scatterv", many, one, true, none, COHORT_REDUCE_SCATTER, true, false};
+  }
+  return {};
+}
+
 }  // namespace detail
 
-constexpr int last_collective = static_cast<int>(detail::traits.size());
-constexpr bool is_collective(int number) { return number >= COHORT_BARRIER && number <= last_collective; }
+// Collectives are numbered from 1 to this, with no gap.
+inline constexpr int last_collective = [] {
+  int last = 0;
+  while (detail::row_of(static_cast<cohort_collective_t>(last + 1)).name != nullptr) ++last;
+  return last;
+}();
+
+inline constexpr auto collective_traits = [] {
+  std::array<CollectiveTraits, last_collective> table;
+  for (size_t i = 0; i < table.size(); ++i) {
+    const auto collective = static_cast<cohort_collective_t>(i + 1);
+    table[i] = detail::row_of(collective);
+    table[i].collective = collective;
+    table[i].varies = table[i].plain_form != cohort_collective_t{};
+  }
+  return table;
+}();
+
+constexpr bool is_collective(int number) { return number >= 1 && number <= last_collective; }
 constexpr const CollectiveTraits &traits_of(int collective) {
-  return detail::traits[static_cast<size_t>(collective) - 1];
+  return collective_traits[static_cast<size_t>(collective) - 1];
 }
 
 }  // namespace cohort

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <initializer_list>
+#include <string>
 #include <string_view>
+#include <utility>
 
 namespace cohort {
 
@@ -11,5 +13,24 @@ void print_line(std::initializer_list<std::string_view> parts) noexcept;
 
 // Deals with each topic once in a process's life. All the ranks concerned call it, and `speaker` is true on one.
 void warn_once(std::string_view topic, bool speaker, std::string_view text);
+
+// COHORT_DEBUG: what the making of a group decides, and why. The group's rank 0 writes it.
+class DebugLog {
+ public:
+  DebugLog() = default;  // silent
+  explicit DebugLog(std::string group_label) : group_label_(std::move(group_label)) {}
+
+  // `make_text` is called only if the log is on. Debugging must not change what fails, so nothing is thrown.
+  template <class MakeText>
+  void write(MakeText make_text) const noexcept {
+    try {
+      if (!group_label_.empty()) print_line({"debug: group ", group_label_, ": ", make_text()});
+    } catch (...) {  // The line is lost.
+    }
+  }
+
+ private:
+  std::string group_label_;
+};
 
 }  // namespace cohort

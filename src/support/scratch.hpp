@@ -5,6 +5,8 @@
 #include <memory>
 #include <new>
 
+#include "support/quarantine.hpp"
+
 namespace cohort {
 
 // Starts on a cache line, and grows on demand.
@@ -28,7 +30,10 @@ class Scratch {
   }
 
   // Gives the memory up for good, because an abandoned transfer may still touch it.
-  void quarantine() noexcept;
+  void quarantine() noexcept {
+    cohort::quarantine(memory_.release());
+    capacity_ = 0;
+  }
 
  private:
   static constexpr std::align_val_t alignment{64};

@@ -82,6 +82,8 @@ constexpr std::array table{
               if (!normalized(text).empty()) s.cuda_aware_mpi = parse_switch(text, "COHORT_CUDA_AWARE_MPI");
             },
             nullptr},
+    Setting{"COHORT_DEBUG", [](std::string_view text, Settings &s) { s.debug = parse_switch(text, "COHORT_DEBUG"); },
+            nullptr},
     // The module loader reads it, once for the process.
     Setting{"COHORT_PLUGIN_PATH", [](std::string_view, Settings &) {}, nullptr},
     Setting{"the option \"memory\"", nullptr, [](const Settings &s) { return concat(static_cast<int>(s.memory)); }},

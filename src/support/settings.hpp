@@ -20,6 +20,7 @@ struct Settings {
   double timeout_seconds = 0;                           // 0 for none
   bool check = false;
   bool report = false;
+  bool debug = false;
   std::string trace;                   // a path, or empty
   std::optional<bool> cuda_aware_mpi;  // where the user knows better than the MPI
   cohort_memory_t memory = COHORT_MEMORY_ANY;

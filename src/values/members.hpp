@@ -22,9 +22,9 @@ class Members {
 
   // Runs a local step, and then fails in all processes or in none. They must also have the same `terms`.
   template <class Step>
-  void together(Step step, uint64_t terms = 0) {
+  void agree(Step step, uint64_t terms = 0) {
     attempt(step);
-    vote(terms);
+    conclude(terms);
   }
 
   // ---- Local ----
@@ -64,7 +64,7 @@ class Members {
       failure_ = current_error();
     }
   }
-  virtual void vote(uint64_t terms) = 0;
+  virtual void conclude(uint64_t terms) = 0;
 
   std::optional<Error> failure_;
 

@@ -24,8 +24,8 @@ void begin(Members &members, Operation operation, int root, int axis, Step step)
     }
     step();
   };
-  members.together(checked_step,
-                   operation << 48 | uint64_t{static_cast<uint16_t>(axis)} << 32 | static_cast<uint32_t>(root));
+  members.agree(checked_step,
+                operation << 48 | uint64_t{static_cast<uint16_t>(axis)} << 32 | static_cast<uint32_t>(root));
 }
 
 Options checked(const Options *given) {
@@ -62,7 +62,7 @@ class Results {
     return *made_[local];
   }
   void hand_over() {
-    members_.together([] {});
+    members_.agree([] {});
     is_done_ = true;
   }
 
@@ -157,7 +157,7 @@ void scatter_checked(Members &members, const cohort_value_t *value, const Option
   std::vector<Index> arrays;
   std::vector<size_t> lengths;
   std::vector<PackCursor> cursors;
-  members.together([&] {
+  members.agree([&] {
     arrays = arrays_of(schema);
     lengths.resize(members.size());
     Schema piece = schema;
@@ -300,7 +300,7 @@ void gather(Members &members, const cohort_value_t *const *pieces, const Options
   std::vector<PackCursor> from;
   std::vector<PackCursor> to;
   const size_t size = members.size();
-  members.together([&] {
+  members.agree([&] {
     std::vector<Candidate> candidates(size);
     for (size_t member = 0; member < size; ++member) candidates[member] = {schemas[member], static_cast<int>(member)};
     joined = match(candidates, options.axis);
@@ -352,7 +352,7 @@ void replicate(Members &members, const cohort_value_t *value, const Options *giv
     while (!tree.schema.nodes[next].is_array()) ++next;
     return part_of(tree, next++);
   });
-  members.together([&] {
+  members.agree([&] {
     length = tape_length(tree.schema);
     for (size_t local = 0; local < members.locals(); ++local) {
       const int member = members.local(local);
@@ -386,7 +386,7 @@ void sum(Members &members, const cohort_value_t *const *copies, int root) {
   std::array<size_t, reduce::builtin_type_count + 1> lengths{};  // by type
   std::vector<std::vector<Index>> partners;
   std::vector<PackCursor> from;
-  members.together([&] {
+  members.agree([&] {
     arrays = summands_of(roots);
     for (const Index array : arrays) {
       size_t &length = lengths[roots.nodes[array].dtype];
@@ -401,7 +401,7 @@ void sum(Members &members, const cohort_value_t *const *copies, int root) {
   for (size_t dtype = 0; dtype < lengths.size(); ++dtype) {
     if (lengths[dtype] != 0) members.sum(from, to, lengths[dtype], static_cast<cohort_dtype_t>(dtype), root);
   }
-  members.together([] {});
+  members.agree([] {});
 }
 
 }  // namespace cohort::values

@@ -1,7 +1,9 @@
 #include "values/over_group.hpp"
 
 #include <algorithm>
-#include <cstdio>
+
+#include "bootstrap/agree.hpp"
+#include "collectives/runner_oob.hpp"
 
 namespace cohort::values {
 namespace {
@@ -14,26 +16,13 @@ constexpr size_t least_share = size_t{4} << 10;
 
 }  // namespace
 
-// Allocates nothing unless a rank has failed.
-void OverGroup::vote(uint64_t terms) {
-  enum { lowest_failure, some_succeeded, highest_terms, lowest_terms };
-  std::array<uint64_t, 4> tally{failure_ ? size() - static_cast<size_t>(rank()) : 0, failure_ ? 0U : 1U, terms, ~terms};
-  run({COHORT_ALLREDUCE, tally.data(), tally.data(), tally.size(), 0, nullptr, COHORT_UINT64, COHORT_MAX});
-  if (tally[lowest_failure] != 0) {
-    const auto reporter = static_cast<int>(size() - tally[lowest_failure]);
-    struct {
-      cohort_result_t result;
-      std::array<char, 1020> text;
-    } report{};
-    if (failure_) {
-      report.result = failure_->result();
-      std::snprintf(report.text.data(), report.text.size(), "%s", failure_->what());
-    }
-    run({COHORT_BROADCAST, &report, &report, sizeof report, reporter});
-    report.text.back() = 0;
-    fail(report.result, tally[some_succeeded] != 0 ? concat("on rank ", reporter, ": ") : "", report.text.data());
-  }
-  if (tally[highest_terms] != ~tally[lowest_terms]) {
+void OverGroup::BlockingOob::start(const Operation &operation) {
+  const collectives::InternalArguments call = collectives::arguments_of(operation, rank());
+  members_.run({call.collective, call.send, call.recv, call.count, call.root, nullptr, call.dtype, call.op});
+}
+
+void OverGroup::conclude(uint64_t terms) {
+  if (!bootstrap::agree(oob_, failure_, static_cast<int64_t>(terms)).are_equal()) {
     fail(COHORT_ERR_ARGUMENT, "the ranks differ in the call, its root or a gather's axis");
   }
 }
@@ -57,7 +46,7 @@ void OverGroup::spread(Schema &schema, int root) {
   if (rank() == root) attempt([&] { bytes = encode(schema); });
   size_t length = bytes.size();
   spread({&length, 1}, root);
-  together([&] { bytes.resize(length); });
+  agree([&] { bytes.resize(length); });
   run({COHORT_BROADCAST, bytes.data(), bytes.data(), length, root});
   // The caller's next step is skipped after a failure, and votes.
   if (rank() != root) attempt([&] { schema = decode(bytes); });
@@ -69,14 +58,14 @@ std::vector<const Schema *> OverGroup::collect(std::span<const Tree> own) {
   const size_t length = mine.size();
   run({COHORT_ALLGATHER, &length, counts_.data(), sizeof length});
   std::vector<std::byte> bytes;
-  together([&] {
+  agree([&] {
     size_t total = 0;
     for (const size_t count : counts_) total = extended(total, count);
     bytes.resize(total);
   });
   run({COHORT_ALLGATHERV, mine.data(), bytes.data(), length, 0, counts_.data()});
   std::vector<const Schema *> all;
-  together([&] {
+  agree([&] {
     schemas_.reserve(size());
     std::span<const std::byte> rest = bytes;
     for (const size_t count : counts_) {

@@ -1,6 +1,7 @@
 // A group's ranks. Elements travel through buckets on the host, so memory beyond the results is bounded.
 #pragma once
 
+#include "bootstrap/oob.hpp"
 #include "values/members.hpp"
 
 namespace cohort::values {
@@ -35,10 +36,24 @@ class OverGroup : public Members {
   void sum(std::span<PackCursor> from, PackCursor &to, size_t length, cohort_dtype_t dtype, int root) override;
 
  private:
+  // Runs each operation to its end, as a collective of its own.
+  class BlockingOob final : public bootstrap::Oob {
+   public:
+    explicit BlockingOob(OverGroup &members) : members_(members) {}
+    int rank() const override { return members_.rank(); }
+    int size() const override { return static_cast<int>(members_.size()); }
+    bool test() override { return true; }
+
+   private:
+    void start(const Operation &operation) override;
+
+    OverGroup &members_;
+  };
+
   // A failure breaks the group.
   virtual void run(const HostCollective &exchange) = 0;
 
-  void vote(uint64_t terms) override;
+  void conclude(uint64_t terms) override;
   int rank() const { return local(0); }
   size_t share_bytes() const;
   bool count_round(std::span<const size_t> lengths, size_t done);
@@ -48,6 +63,7 @@ class OverGroup : public Members {
 
   gpu::Allocation own_bucket_;
   gpu::Allocation common_bucket_;  // a share for each rank
+  BlockingOob oob_{*this};
   std::vector<size_t> counts_;
   std::vector<Schema> schemas_;
 };

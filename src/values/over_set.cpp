@@ -12,7 +12,7 @@ constexpr size_t bucket_bytes = size_t{4} << 20;
 
 }  // namespace
 
-void OverSet::vote(uint64_t /*terms*/) {
+void OverSet::conclude(uint64_t /*terms*/) {
   if (failure_) throw Error(*failure_);
 }
 

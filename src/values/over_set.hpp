@@ -25,7 +25,7 @@ class OverSet final : public Members {
   void sum(std::span<PackCursor> from, PackCursor &to, size_t length, cohort_dtype_t dtype, int root) override;
 
  private:
-  void vote(uint64_t terms) override;
+  void conclude(uint64_t terms) override;
 
   device_sets::Set &set_;
 };

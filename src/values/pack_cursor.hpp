@@ -5,6 +5,7 @@
 #include <array>
 #include <functional>
 
+#include "support/rounding.hpp"
 #include "values/reading.hpp"
 
 namespace cohort::values {
@@ -12,7 +13,7 @@ namespace cohort::values {
 // A multiple of every element's size, so that cutting a tape at a multiple of it cuts no element.
 inline constexpr size_t pack_alignment = 16;
 
-constexpr size_t padded(size_t bytes) { return (bytes + pack_alignment - 1) / pack_alignment * pack_alignment; }
+constexpr size_t padded(size_t bytes) { return round_up(bytes, pack_alignment); }
 // The length of a tape with one more part. Refuses an overflow.
 size_t extended(size_t length, size_t part_bytes);
 

@@ -1,8 +1,12 @@
-# Reads sources, named from the root of the tree, and prints each include that breaks docs/architecture.md's order.
+# Reads sources, named from the root of the tree, and prints each include that breaks docs/architecture.md's order,
+# and each circle of folders that include each other.
 BEGIN {
-  count = split("api values devices group core algorithms schedule reduce topology support", names)
+  count = split("api values device_sets exact batch group profile collectives messages bootstrap gpu progress " \
+    "reduce topology support", names)
   for (i = 1; i <= count; ++i) depth["src/" names[i]] = i
-
+  # Groups are made with MPI, and know the built-in transports.
+  count = split("bootstrap group profile", names)
+  for (i = 1; i <= count; ++i) also["src/" names[i]] = "^transports/(built_in[.]h|common/|mpi/(calls|awareness)[.]hpp)"
   # What the parts outside that stack may include, besides include/ and their own files.
   may["include"] = "^$"
   may["src/fortran"] = may["src/pmpi"] = "^src/support/"
@@ -12,7 +16,7 @@ BEGIN {
 
   # Headers that bring another library with them, and who may include those.
   users["^((cohort_)?mpi(-ext)?[.]h|support/mpi_make[.]hpp)$"] = \
-    "^(include/cohort(_mpi[.]h|[.]hpp)|src/(api|fortran|group|pmpi|tools)/|src/support/mpi_make[.]hpp|transports/mpi/)"
+    "^(include/cohort(_mpi[.]h|[.]hpp)|src/(api|bootstrap|fortran|group|pmpi|profile|tools)/|src/support/mpi_make[.]hpp|transports/mpi/)"
   users["^(cuda|nvml|cub/|thrust/)"] = "^transports/(cuda|nccl)/"
   users["^nccl"] = "^(transports/nccl/|src/tools/bench/nccl[.]cpp)"
   users["^hwloc"] = "^src/topology/.*[.]cpp$"
@@ -22,10 +26,27 @@ function part_of(path, words) {
   return split(path, words, "/") > 2 ? words[1] "/" words[2] : words[1]
 }
 
+function folder_of(path) {
+  sub(/\/[^\/]*$/, "", path)
+  return path
+}
+
+# A depth-first search. `trail` is the way here.
+function visit(folder, trail, count, i, next_folders) {
+  if (state[folder] == "open") {
+    print "folders include each other: " trail folder
+    failed = 1
+  }
+  if (state[folder] != "") return
+  state[folder] = "open"
+  count = split(uses[folder], next_folders)
+  for (i = 1; i <= count; ++i) visit(next_folders[i], trail folder " -> ")
+  state[folder] = "done"
+}
+
 function is_allowed(part, target) {
   if (part_of(target) == part) return 1
-  # Groups are made with MPI, and know the built-in transports.
-  if (part == "src/group" && target ~ /^transports\/(built_in[.]h|common\/|mpi\/(calls|awareness)[.]hpp)/) return 1
+  if (part in also && target ~ also[part]) return 1
   if (part in depth) return part_of(target) in depth && depth[part_of(target)] > depth[part]
   if (part in may) return target ~ may[part]
   return part ~ /^transports/ && target ~ may["transports"]
@@ -49,6 +70,13 @@ FNR == 1 {
   if (!is_ours || header ~ /^cohort[a-z_]*[.]h(pp)?$/) next
   target = header ~ /^transports\// ? header : "src/" header
   if (header ~ /[.][.]/ || !is_allowed(part, target)) complain(part " may not include " header)
+  from = folder_of(FILENAME)
+  to = folder_of(target)
+  if (from != to && !seen[from, to]++) uses[from] = uses[from] " " to
+  folders[from] = 1
 }
 
-END { exit failed }
+END {
+  for (folder in folders) visit(folder, "")
+  exit failed
+}

@@ -105,7 +105,7 @@ class Rank {
     uint64_t sequence = 0;
     while (sequence < 1500) {
       // Runs of one call let a rank that only writes get a whole ring ahead.
-      const auto collective = static_cast<cohort_collective_t>(1 + dice.below(cohort::shm::dataflows.size()));
+      const auto collective = static_cast<cohort_collective_t>(1 + dice.below(cohort::collective_traits.size()));
       const auto root = static_cast<int>(dice.below(static_cast<size_t>(size_)));
       const size_t count = collective == COHORT_BARRIER ? 0 : random_count(dice);
       for (size_t left = count < 100 && dice.one_in(12) ? 100 : 1; left > 0; --left) {

@@ -122,19 +122,19 @@ BOOST_AUTO_TEST_CASE(the_shortcut_ends_where_a_users_rule_begins) {
   table.close = [](void *) {};
   table.offer = [](void *, cohort_offer_t *offer) { *offer = {UINT64_MAX, 8, nullptr}; };
   progress::Link link(table, "", {0, 1, 2, 3}, 0, nullptr);
-  const collectives::Means means{.ranks = 4, .links = {&link, &link}};
+  const collectives::TeamFacts facts{.ranks = 4, .links = {&link, &link}};
 
   const Algorithm &ring = *look_up(COHORT_ALLREDUCE, "ring");
   const auto limit = [&](const char *forced, std::vector<Rule> rules) {
     const collectives::Preferences preferences(forced, std::move(rules));
-    const size_t bytes = collectives::shortcut_limit(COHORT_ALLREDUCE, means, preferences);
+    const size_t bytes = collectives::fast_path_limit(COHORT_ALLREDUCE, facts, preferences);
     collectives::Call call{};
     call.collective = COHORT_ALLREDUCE;
     call.element_size = 1;
     call.count = bytes - 1;
-    if (bytes != 0) BOOST_TEST(collectives::select(call, means, preferences).algorithm == nullptr);
+    if (bytes != 0) BOOST_TEST(collectives::select(call, facts, preferences).algorithm == nullptr);
     call.count = bytes;
-    if (bytes != SIZE_MAX) BOOST_TEST(collectives::select(call, means, preferences).algorithm == &ring);
+    if (bytes != SIZE_MAX) BOOST_TEST(collectives::select(call, facts, preferences).algorithm == &ring);
     return bytes;
   };
   BOOST_TEST(limit("", {}) == SIZE_MAX);

@@ -2,7 +2,9 @@
 
 #include <cstring>
 
+#include "support/collective_traits.hpp"
 #include "support/error.hpp"
+#include "support/quarantine.hpp"
 #include "transports/mpi/calls.hpp"
 
 namespace cohort::mpi {
@@ -31,12 +33,15 @@ MPI_Op operator_of(const cohort_call_t &call) {
 
 // MPI can't call a collective off, and may go on reading the copy.
 Collectives::~Collectives() {
-  if (request_ != MPI_REQUEST_NULL) static_cast<void>(copy_.release());  // NOLINT(bugprone-unused-return-value)
+  if (request_ != MPI_REQUEST_NULL) quarantine(copy_.release());
 }
 
 uint64_t Collectives::offered() {
-  return COHORT_COLLECTIVE_BIT(COHORT_GATHERV) - COHORT_COLLECTIVE_BIT(COHORT_BARRIER) -
-         COHORT_COLLECTIVE_BIT(COHORT_EXSCAN);
+  uint64_t bits = 0;
+  for (const CollectiveTraits &traits : collective_traits) {
+    if (traits.has_native) bits |= COHORT_COLLECTIVE_BIT(traits.collective);
+  }
+  return bits;
 }
 
 // MPI_IN_PLACE would have to be passed by all ranks or none, and here each decides for itself.

@@ -5,6 +5,7 @@
 #include <new>
 #include <utility>
 
+#include "support/quarantine.hpp"
 #include "transports/built_in.h"
 #include "transports/common/entry.hpp"
 #include "transports/mpi/calls.hpp"
@@ -126,6 +127,7 @@ void Link::abandon(cohort_transfer_t *transfer) noexcept {
   }
   if (done == 0 && state.request != MPI_REQUEST_NULL) {
     PMPI_Request_free(&state.request);
+    quarantine(state.oversized);
   } else {
     delete[] state.oversized;
     transfer->state = COHORT_TRANSFER_CANCELLED;

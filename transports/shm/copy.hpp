@@ -5,7 +5,7 @@
 #include <cstring>
 
 #include "support/spin.hpp"
-#include "transports/shm/collectives/segment_layout.hpp"
+#include "transports/shm/cache_line.hpp"
 
 namespace cohort::shm {
 

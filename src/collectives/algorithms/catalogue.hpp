@@ -8,59 +8,62 @@
 
 namespace cohort::algorithms {
 
-using Build = void(const Shape &, schedule::Schedule &);
-
-Build barrier_dissemination;
-Build broadcast_knomial, broadcast_binomial, broadcast_scatter_allgather, broadcast_scatter_ring, broadcast_chain;
-Build reduce_knomial, reduce_binomial, reduce_rabenseifner;
-Build allreduce_recursive_doubling, allreduce_rabenseifner, allreduce_ring;
-Build scan_recursive_doubling;
-Build exscan_recursive_doubling;
-Build gather_knomial, gather_direct;
-Build scatter_knomial, scatter_direct;
-Build allgather_bruck, allgather_dissemination, allgather_ring;
-Build alltoall_bruck, alltoall_pairwise;
-Build reduce_scatter_recursive_halving, reduce_scatter_butterfly, reduce_scatter_ring, reduce_scatter_chain;
-
 // Name, collective, whether the operator must commute, and the function.
-inline constexpr auto catalogue = std::to_array<Algorithm>({
-    {"dissemination", COHORT_BARRIER, false, barrier_dissemination},
-    {"knomial", COHORT_BROADCAST, false, broadcast_knomial},
-    {"binomial", COHORT_BROADCAST, false, broadcast_binomial},
-    {"scatter_allgather", COHORT_BROADCAST, false, broadcast_scatter_allgather},
-    {"scatter_ring", COHORT_BROADCAST, false, broadcast_scatter_ring},
-    {"chain", COHORT_BROADCAST, false, broadcast_chain},
-    {"knomial", COHORT_REDUCE, false, reduce_knomial},
-    {"binomial", COHORT_REDUCE, false, reduce_binomial},
-    {"rabenseifner", COHORT_REDUCE, false, reduce_rabenseifner},
-    {"recursive_doubling", COHORT_ALLREDUCE, false, allreduce_recursive_doubling},
-    {"rabenseifner", COHORT_ALLREDUCE, false, allreduce_rabenseifner},
-    {"ring", COHORT_ALLREDUCE, true, allreduce_ring},
-    {"recursive_doubling", COHORT_SCAN, false, scan_recursive_doubling},
-    {"recursive_doubling", COHORT_EXSCAN, false, exscan_recursive_doubling},
-    {"knomial", COHORT_GATHER, false, gather_knomial},
-    {"direct", COHORT_GATHER, false, gather_direct},
-    {"knomial", COHORT_SCATTER, false, scatter_knomial},
-    {"direct", COHORT_SCATTER, false, scatter_direct},
-    {"bruck", COHORT_ALLGATHER, false, allgather_bruck},
-    {"dissemination", COHORT_ALLGATHER, false, allgather_dissemination},
-    {"ring", COHORT_ALLGATHER, false, allgather_ring},
-    {"bruck", COHORT_ALLTOALL, false, alltoall_bruck},
-    {"pairwise", COHORT_ALLTOALL, false, alltoall_pairwise},
-    {"recursive_halving", COHORT_REDUCE_SCATTER, true, reduce_scatter_recursive_halving},
-    {"butterfly", COHORT_REDUCE_SCATTER, false, reduce_scatter_butterfly},
-    {"ring", COHORT_REDUCE_SCATTER, true, reduce_scatter_ring},
-    {"chain", COHORT_REDUCE_SCATTER, false, reduce_scatter_chain},
-    {"direct", COHORT_GATHERV, false, gather_direct},
-    {"direct", COHORT_SCATTERV, false, scatter_direct},
-    {"bruck", COHORT_ALLGATHERV, false, allgather_bruck},
-    {"ring", COHORT_ALLGATHERV, false, allgather_ring},
-    {"pairwise", COHORT_ALLTOALLV, false, alltoall_pairwise},
-    {"recursive_halving", COHORT_REDUCE_SCATTERV, true, reduce_scatter_recursive_halving},
-    {"butterfly", COHORT_REDUCE_SCATTERV, false, reduce_scatter_butterfly},
-    {"ring", COHORT_REDUCE_SCATTERV, true, reduce_scatter_ring},
-    {"chain", COHORT_REDUCE_SCATTERV, false, reduce_scatter_chain},
-});
+// clang-format off
+#define COHORT_ALGORITHMS(ROW) \
+  ROW("dissemination", COHORT_BARRIER, false, barrier_dissemination) \
+  ROW("knomial", COHORT_BROADCAST, false, broadcast_knomial) \
+  ROW("binomial", COHORT_BROADCAST, false, broadcast_binomial) \
+  ROW("scatter_allgather", COHORT_BROADCAST, false, broadcast_scatter_allgather) \
+  ROW("scatter_ring", COHORT_BROADCAST, false, broadcast_scatter_ring) \
+  ROW("chain", COHORT_BROADCAST, false, broadcast_chain) \
+  ROW("knomial", COHORT_REDUCE, false, reduce_knomial) \
+  ROW("binomial", COHORT_REDUCE, false, reduce_binomial) \
+  ROW("rabenseifner", COHORT_REDUCE, false, reduce_rabenseifner) \
+  ROW("recursive_doubling", COHORT_ALLREDUCE, false, allreduce_recursive_doubling) \
+  ROW("rabenseifner", COHORT_ALLREDUCE, false, allreduce_rabenseifner) \
+  ROW("ring", COHORT_ALLREDUCE, true, allreduce_ring) \
+  ROW("recursive_doubling", COHORT_SCAN, false, scan_recursive_doubling) \
+  ROW("recursive_doubling", COHORT_EXSCAN, false, exscan_recursive_doubling) \
+  ROW("knomial", COHORT_GATHER, false, gather_knomial) \
+  ROW("direct", COHORT_GATHER, false, gather_direct) \
+  ROW("knomial", COHORT_SCATTER, false, scatter_knomial) \
+  ROW("direct", COHORT_SCATTER, false, scatter_direct) \
+  ROW("bruck", COHORT_ALLGATHER, false, allgather_bruck) \
+  ROW("dissemination", COHORT_ALLGATHER, false, allgather_dissemination) \
+  ROW("ring", COHORT_ALLGATHER, false, allgather_ring) \
+  ROW("bruck", COHORT_ALLTOALL, false, alltoall_bruck) \
+  ROW("pairwise", COHORT_ALLTOALL, false, alltoall_pairwise) \
+  ROW("recursive_halving", COHORT_REDUCE_SCATTER, true, reduce_scatter_recursive_halving) \
+  ROW("butterfly", COHORT_REDUCE_SCATTER, false, reduce_scatter_butterfly) \
+  ROW("ring", COHORT_REDUCE_SCATTER, true, reduce_scatter_ring) \
+  ROW("chain", COHORT_REDUCE_SCATTER, false, reduce_scatter_chain) \
+  ROW("direct", COHORT_GATHERV, false, gather_direct) \
+  ROW("direct", COHORT_SCATTERV, false, scatter_direct) \
+  ROW("bruck", COHORT_ALLGATHERV, false, allgather_bruck) \
+  ROW("ring", COHORT_ALLGATHERV, false, allgather_ring) \
+  ROW("pairwise", COHORT_ALLTOALLV, false, alltoall_pairwise) \
+  ROW("recursive_halving", COHORT_REDUCE_SCATTERV, true, reduce_scatter_recursive_halving) \
+  ROW("butterfly", COHORT_REDUCE_SCATTERV, false, reduce_scatter_butterfly) \
+  ROW("ring", COHORT_REDUCE_SCATTERV, true, reduce_scatter_ring) \
+  ROW("chain", COHORT_REDUCE_SCATTERV, false, reduce_scatter_chain)
+// clang-format on
+
+// The rows are the functions' only declarations, so an algorithm that has no row doesn't compile.
+#define COHORT_DECLARE(name, collective, needs_commuting, build) void build(const Shape &, schedule::Schedule &);
+#define COHORT_LIST(name, collective, needs_commuting, build) Algorithm{name, collective, needs_commuting, build},
+// NOLINTNEXTLINE(readability-redundant-declaration): a function may serve two collectives
+COHORT_ALGORITHMS(COHORT_DECLARE)
+inline constexpr std::array catalogue{COHORT_ALGORITHMS(COHORT_LIST)};
+#undef COHORT_LIST
+#undef COHORT_DECLARE
+#undef COHORT_ALGORITHMS
+
+#ifdef __clang__
+#pragma clang diagnostic error "-Wmissing-prototypes"
+#else
+#pragma GCC diagnostic error "-Wmissing-declarations"
+#endif
 
 constexpr const Algorithm *look_up(cohort_collective_t collective, std::string_view name) {
   for (const Algorithm &algorithm : catalogue) {

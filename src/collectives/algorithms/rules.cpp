@@ -4,6 +4,7 @@
 #include <array>
 
 #include "collectives/algorithms/catalogue.hpp"
+#include "support/collective_traits.hpp"
 
 namespace cohort::algorithms {
 namespace {
@@ -14,16 +15,6 @@ constexpr size_t MiB = 1024 * KiB;
 constexpr Range<int> ranks_to(int most) { return {1, most}; }
 constexpr Range<size_t> up_to(size_t most) { return {0, most}; }
 constexpr Range<size_t> from(size_t least) { return {least, SIZE_MAX}; }
-
-constexpr bool has_hierarchical(cohort_collective_t collective) {
-  return collective <= COHORT_EXSCAN || collective == COHORT_ALLGATHER || collective == COHORT_ALLGATHERV ||
-         collective == COHORT_REDUCE_SCATTER || collective == COHORT_REDUCE_SCATTERV;
-}
-
-// The v forms' counts and offsets may not fit an int on one rank alone, and MPI leaves an exscan's first result open.
-constexpr bool has_native(cohort_collective_t collective) {
-  return collective < COHORT_GATHERV && collective != COHORT_EXSCAN;
-}
 
 constexpr const char *by_levels = "ranks that share a cache or a node combine first, so less crosses between them";
 
@@ -153,18 +144,29 @@ constexpr std::array rules{
 
 static_assert(std::ranges::is_sorted(rules, {}, &Rule::collective));
 
+// Whether the rules offer a collective its hierarchy, if it has one, and end in a schedule that takes any call.
+constexpr bool is_covered(const CollectiveTraits &traits) {
+  bool has_levels = false;
+  bool has_fallback = false;
+  for (const Rule &each : rules) {
+    if (each.collective != traits.collective) continue;
+    has_levels = has_levels || std::string_view(each.reason) == by_levels;
+    has_fallback = has_fallback || (each.algorithm->collective == traits.collective &&
+                                    !each.algorithm->needs_commuting && each.ranks.least == 1 &&
+                                    each.ranks.most == INT_MAX && each.bytes.least == 0 && each.bytes.most == SIZE_MAX);
+  }
+  return has_fallback && has_levels == traits.has_hierarchical;
+}
+static_assert(std::ranges::all_of(collective_traits, is_covered), "a collective lacks its rules");
+
 // Where each collective's rules begin, so that a call looks at no others.
 constexpr auto first_rule = [] {
-  std::array<uint8_t, COHORT_REDUCE_SCATTERV + 2> first{};
+  std::array<uint8_t, last_collective + 2> first{};
   static_assert(rules.size() <= UINT8_MAX);
   first.back() = rules.size();
   for (size_t i = rules.size(); i-- > 0;) first[rules[i].collective] = static_cast<uint8_t>(i);
   return first;
 }();
-
-constexpr bool has_common_size(cohort_collective_t collective) {
-  return collective != COHORT_GATHERV && collective != COHORT_SCATTERV && collective != COHORT_ALLTOALLV;
-}
 
 }  // namespace
 
@@ -173,9 +175,9 @@ std::vector<const Algorithm *> candidates(cohort_collective_t collective) {
   for (const Algorithm &algorithm : catalogue) {
     if (algorithm.collective == collective) found.push_back(&algorithm);
   }
-  if (has_hierarchical(collective)) found.push_back(&hierarchical);
+  if (traits_of(collective).has_hierarchical) found.push_back(&hierarchical);
   found.push_back(&shared_memory);
-  if (has_native(collective)) found.push_back(&native);
+  if (traits_of(collective).has_native) found.push_back(&native);
   return found;
 }
 
@@ -187,7 +189,7 @@ const Rule *first_match(std::span<const Rule> table, const Situation &situation)
   for (const Rule &rule : table) {
     if (rule.collective == situation.collective && rule.ranks.contains(situation.ranks) &&
         rule.nodes.contains(situation.nodes) &&
-        (rule.bytes.contains(situation.block_bytes) || !has_common_size(situation.collective)) &&
+        (rule.bytes.contains(situation.block_bytes) || !traits_of(situation.collective).sizes_are_shared()) &&
         situation.allows(*rule.algorithm)) {
       return &rule;
     }

@@ -3,6 +3,8 @@
 #include <chrono>
 #include <numeric>
 
+#include "bootstrap/agree.hpp"
+#include "bootstrap/connect.hpp"
 #include "gpu/nccl.hpp"
 #include "progress/waiting.hpp"
 #include "support/log.hpp"
@@ -16,14 +18,14 @@ bool lies_on(int device, bool has_elements, cohort_location_t location) {
 
 }  // namespace
 
-DeviceRoute::DeviceRoute(DeviceFacts facts, Runner &host, progress::Link &mpi, progress::Engine &engine,
+DeviceRoute::DeviceRoute(gpu::GroupFacts facts, Runner &host, progress::Link &mpi, progress::Engine &engine,
                          const Preferences &preferences)
-    : facts_(std::move(facts)),
-      host_(host),
+    : binding_{std::move(facts)},
+      oob_(host, binding_.facts.rank, binding_.facts.ranks),
       mpi_(mpi),
       engine_(engine),
       preferences_(preferences),
-      members_(static_cast<size_t>(facts_.ranks)) {
+      members_(static_cast<size_t>(binding_.facts.ranks)) {
   std::iota(members_.begin(), members_.end(), 0);
 }
 
@@ -52,8 +54,8 @@ void DeviceRoute::drain() {
   bool is_done = false;
   progress::wait_until([&] {
     if (is_done) return true;
-    if (facts_.timeout_seconds > 0 &&
-        std::chrono::duration<double>(Clock::now() - start).count() > facts_.timeout_seconds) {
+    if (binding_.facts.timeout_seconds > 0 &&
+        std::chrono::duration<double>(Clock::now() - start).count() > binding_.facts.timeout_seconds) {
       fail(COHORT_ERR_TIMEOUT, "the timeout has passed");
     }
     mpi_.progress();
@@ -73,14 +75,14 @@ void DeviceRoute::bind(int device) {
 }
 
 progress::Task DeviceRoute::settle(int device, const cohort_signature_t signature) {
-  given_.device = device;
-  const Ballot ballot(host_, facts_.rank, signature);
-  gpu::nccl::Candidate own{engine_.label(), facts_.rank, facts_.ranks, facts_.node, device, ""};
+  binding_.stream.device = device;
+  oob_.under(signature);
+  std::string trouble;
   const auto attempt = [&](const auto &step) {
     try {
-      if (own.trouble.empty()) step();
+      if (trouble.empty()) step();
     } catch (...) {
-      own.trouble = current_error().what();
+      trouble = current_error().what();
     }
   };
 
@@ -92,33 +94,51 @@ progress::Task DeviceRoute::settle(int device, const cohort_signature_t signatur
     co_await progress::until([&] { return arbiter_->nccl_has_drained(); });
     attempt([&] { workspace_.emplace(*stream_); });
   }
-  if (way() == Way::nccl) {
-    gpu::nccl::Verdict verdict;
-    co_await gpu::nccl::connect(own, ballot, verdict);
-    facts_.against_nccl = verdict.trouble;
-    if (verdict.has_failed)
-      warn_once("nccl", facts_.rank == 0, verdict.trouble + ". Device memory is slower without it.");
-    if (verdict.link != nullptr) {
-      nccl_ = &engine_.adopt(std::move(verdict.link));
-      arbiter_->count_communicator(1);
-      workspace_->use_nccl();
-    }
-  }
+  if (way() == Way::nccl) co_await connect_nccl(trouble);
   if (way() == Way::mpi) {
-    uint64_t unable = own.trouble.empty() ? 0 : static_cast<uint64_t>(facts_.rank) + 1;
-    co_await ballot.greatest({&unable, 1});
-    if (unable != 0) facts_.against_mpi = concat("rank ", unable - 1, " has no GPU to run kernels on");
+    bootstrap::Agreement agreement(oob_, std::nullopt, trouble.empty() ? COHORT_NO_RANK : binding_.facts.rank);
+    co_await agreement;
+    if (const int64_t unable = agreement.bounds().greatest; unable != COHORT_NO_RANK)
+      binding_.facts.against_mpi = concat("rank ", unable, " has no GPU to run kernels on");
   }
+  binding_.facts.log.write([&] {
+    return concat("device memory on GPU ", device, " takes ",
+                  way() == Way::nccl ? "nccl"
+                  : way() == Way::mpi
+                      ? concat("mpi, since ", binding_.facts.against_nccl)
+                      : concat("staging, since ", binding_.facts.against_nccl, " and ", binding_.facts.against_mpi));
+  });
   if (way() == Way::staging) {
     workspace_.reset();
   } else {
-    executor_.emplace(nccl_ != nullptr ? nccl_ : &mpi_, members_, facts_.rank, &*workspace_);
+    executor_.emplace(nccl_ != nullptr ? nccl_ : &mpi_, members_, binding_.facts.rank, &*workspace_);
   }
   is_settled_ = true;
 }
 
-DeviceRoute::Way DeviceRoute::way() const {
-  return facts_.against_nccl.empty() ? Way::nccl : facts_.against_mpi.empty() ? Way::mpi : Way::staging;
+// NCCL hears nothing until the ranks know that all of them can use it.
+progress::Task DeviceRoute::connect_nccl(const std::string own_trouble) {
+  gpu::GroupFacts &facts = binding_.facts;
+  std::vector infos(members_.size(), gpu::nccl::own_info(facts.node, device(), own_trouble));
+  co_await oob_.allgather(infos.data(), sizeof infos[0]);
+  facts.against_nccl = gpu::nccl::objection(infos);
+  if (!facts.against_nccl.empty()) co_return;
+
+  const cohort_transport_t &nccl = gpu::nccl::table();
+  std::unique_ptr<progress::Link> link;
+  bootstrap::GroupHandshake handshake(oob_, nccl.connect_steps, nccl.card_size);
+  handshake.add_end(
+      static_cast<size_t>(facts.rank), {members_.begin(), members_.end()},
+      bootstrap::connecting(nccl, link, engine_.label(), members_, facts.rank, nullptr, {device(), &gpu::table()}));
+  co_await progress::until([&] { return handshake.poll(); });
+  if (!handshake.has_connected(0)) {
+    facts.against_nccl = "NCCL's set-up failed " + handshake.first_failure();
+    warn_once("nccl", facts.rank == 0, facts.against_nccl + ". Device memory is slower without it.");
+    co_return;
+  }
+  nccl_ = &engine_.adopt(std::move(link));
+  arbiter_->count_communicator(1);
+  workspace_->use_nccl();
 }
 
 void DeviceRoute::set_stream(void *handle) {
@@ -130,10 +150,25 @@ void DeviceRoute::set_stream(void *handle) {
     fail(COHORT_ERR_ARGUMENT, "this is no stream of the group's GPU, which is device ", device(), " (", error.what(),
          ")");
   }
-  given_.handle = handle;
+  binding_.stream.handle = handle;
 }
 
 // ---- Calls ----
+
+// A rank with no data goes along with the others, if it has a GPU to do so with.
+progress::Task DeviceRoute::locate(bool has_data, int own_device, bool may_stay, const cohort_signature_t signature,
+                                   Location &location) {
+  enum : int64_t { on_host, anywhere, on_gpu };
+  const int usable = has_data ? own_device : is_settled_ ? device() : gpu::current();
+  bootstrap::Agreement agreement(oob(signature), std::nullopt,
+                                 own_device != gpu::none ? on_gpu
+                                 : usable != gpu::none   ? anywhere
+                                                         : on_host);
+  co_await agreement;
+  const bootstrap::Bounds all = agreement.bounds();
+  location = all.greatest != on_gpu ? Location::on_hosts : all.least == on_host ? Location::mixed : Location::on_gpus;
+  if (location == Location::on_gpus && may_stay && !is_settled_) co_await settle(usable, signature);
+}
 
 bool DeviceRoute::reaches(const PointerAttributes &where) const {
   return lies_on(device(), where.has_send, where.send) && lies_on(device(), where.has_recv, where.recv);
@@ -146,8 +181,8 @@ Route DeviceRoute::select(const Call &call, Way way) const {
                            (preferences_.forced(call.collective) == nullptr && gpu::nccl::table().takes(&call) != 0))) {
     return {link, nullptr, "NCCL has this collective"};
   }
-  Route route = collectives::select(call, {.ranks = facts_.ranks, .nodes = facts_.ranks, .links = {.bytes = &mpi_}},
-                                    preferences_);
+  Route route = collectives::select(
+      call, {.ranks = binding_.facts.ranks, .nodes = binding_.facts.ranks, .links = {.bytes = &mpi_}}, preferences_);
   route.link = link;
   return route;
 }
@@ -183,12 +218,12 @@ progress::Task DeviceRoute::take_turn(gpu::Arbiter::LaunchLock &launch_lock, uin
 }
 
 progress::Task DeviceRoute::run_in_order(progress::Task work, uint64_t sequence) {
-  const bool stays_on_stream = nccl_ != nullptr && given_.handle != nullptr;
-  const bool is_captured = stays_on_stream && given_.is_capturing();
+  const bool stays_on_stream = nccl_ != nullptr && binding_.stream.handle != nullptr;
+  const bool is_captured = stays_on_stream && binding_.stream.is_capturing();
   const bool is_chained = nccl_ != nullptr && !is_captured;
   gpu::Arbiter::LaunchLock launch_lock;
   co_await take_turn(launch_lock, sequence, nccl_ != nullptr);
-  dependencies_.set({given_, device(), device()});
+  dependencies_.set({binding_.stream, device(), device()});
   dependencies_.hold(*stream_);
   if (is_chained) arbiter_->follow_nccl(*stream_);
   co_await progress::until([&] {
@@ -202,7 +237,7 @@ progress::Task DeviceRoute::run_in_order(progress::Task work, uint64_t sequence)
   if (stays_on_stream) {
     gpu::Event &end = is_captured ? captured_ : finished_;
     end.record(*stream_);
-    given_.hold_until(end);
+    binding_.stream.hold_until(end);
   } else {
     co_await wait_for_own_stream();
   }
@@ -215,14 +250,14 @@ progress::Task DeviceRoute::wait_for_own_stream() {
 
 // A copy from or to plain host memory may block until the stream has run, so each is made only when it has.
 progress::Task DeviceRoute::run_with_staging_buffers(const Call &call, const PointerAttributes where) {
-  dependencies_.set({given_, where.send.device, where.recv.device});
+  dependencies_.set({binding_.stream, where.send.device, where.recv.device});
   co_await progress::until([&] { return dependencies_.is_open() && arbiter_->nccl_has_drained(); });
   if (!lies_on(device(), where.has_send, where.send))
     staging_[0] = gpu::Memory::on_device(device(), where.send_buffer.bytes());
   if (!lies_on(device(), where.has_recv, where.recv))
     staging_[1] = gpu::Memory::on_device(device(), where.recv_buffer.bytes());
   Piece piece;
-  piece.cut(call, facts_.rank, facts_.ranks, {}, staging_[0].get(), staging_[1].get());
+  piece.cut(call, binding_.facts.rank, binding_.facts.ranks, {}, staging_[0].get(), staging_[1].get());
   piece.fetch_input(*stream_);
   co_await run_in_order(launch(piece.call()), call.signature.sequence);
   co_await wait_for_own_stream();

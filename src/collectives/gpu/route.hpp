@@ -8,48 +8,46 @@
 #include "collectives/executor.hpp"
 #include "collectives/gpu/staging.hpp"
 #include "collectives/gpu/workspace.hpp"
+#include "collectives/runner_oob.hpp"
 #include "gpu/arbiter.hpp"
+#include "gpu/binding.hpp"
 #include "progress/engine.hpp"
 
 namespace cohort::collectives {
 
-// What a group knows of its GPUs when it is made. All but `rank` and `node` is the same on all ranks.
-struct DeviceFacts {
-  int rank = 0;
-  int ranks = 0;
-  uint64_t node = 0;
-  bool votes = false;       // the option "memory" is ANY, not DEVICE
-  bool has_nvlink = false;  // one node, whose GPUs NVLink connects
-  double timeout_seconds = 0;
-  std::string against_nccl;  // empty if it may be tried
-  std::string against_mpi;   // empty if it takes device pointers
-};
-
 class DeviceRoute {
  public:
-  enum class Way { nccl, mpi, staging };
+  using Way = gpu::Way;
 
   // It borrows all of these. `mpi` connects the whole group.
-  DeviceRoute(DeviceFacts facts, Runner &host, progress::Link &mpi, progress::Engine &engine,
+  DeviceRoute(gpu::GroupFacts facts, Runner &host, progress::Link &mpi, progress::Engine &engine,
               const Preferences &preferences);
   // Waits for its work on the GPU, unless the group has failed.
   ~DeviceRoute();
   DeviceRoute(const DeviceRoute &) = delete;
 
-  const DeviceFacts &facts() const { return facts_; }
+  const gpu::GroupFacts &facts() const { return binding_.facts; }
+
+  const gpu::Binding &binding() const { return binding_; }
+  // For the ranks to agree on something as a step of the call with this signature.
+  RunnerOob &oob(const cohort_signature_t &signature) { return oob_.under(signature); }
 
   // Collective, and done once: binds `device`, which may be none, and takes the best way that all ranks can.
   progress::Task settle(int device, cohort_signature_t signature);
   bool is_settled() const { return is_settled_; }
-  int device() const { return given_.device; }
+  int device() const { return binding_.stream.device; }
   // Until it is settled, the best that can be hoped for.
-  Way way() const;
+  Way way() const { return binding_.way(); }
   // NULL unless that is the way.
   progress::Link *nccl() const { return nccl_; }
 
   // The program's stream. Its handle is NULL if there is none.
-  const gpu::Stream &given_stream() const { return given_; }
+  const gpu::Stream &given_stream() const { return binding_.stream; }
   void set_stream(void *handle);
+
+  // Collective: finds out where the ranks' buffers lie. `own_device` holds this rank's, and is none for the host's or
+  // if `has_data` is false. If the call is to stay on the GPUs and `may_stay` allows that, this also settles the route.
+  progress::Task locate(bool has_data, int own_device, bool may_stay, cohort_signature_t signature, Location &location);
 
   // Whether a buffer can be used where it lies.
   bool reaches(const PointerAttributes &where) const;
@@ -64,21 +62,21 @@ class DeviceRoute {
 
  private:
   void bind(int device);
+  progress::Task connect_nccl(std::string own_trouble);
   progress::Task launch(const Call &call);
   progress::Task run_with_staging_buffers(const Call &call, PointerAttributes where);
   progress::Task take_turn(gpu::Arbiter::LaunchLock &launch_lock, uint64_t sequence, bool for_nccl) const;
   progress::Task wait_for_own_stream();
   void drain();
 
-  DeviceFacts facts_;
-  Runner &host_;
+  gpu::Binding binding_;
+  RunnerOob oob_;
   progress::Link &mpi_;
   progress::Engine &engine_;
   const Preferences &preferences_;
   std::vector<int> members_;
 
   bool is_settled_ = false;
-  gpu::Stream given_;
   gpu::Arbiter *arbiter_ = nullptr;
   progress::Link *nccl_ = nullptr;  // the engine's
 

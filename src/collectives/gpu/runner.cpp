@@ -1,16 +1,15 @@
 #include "collectives/gpu/runner.hpp"
 
-#include "collectives/runner_oob.hpp"
 #include "gpu/nccl.hpp"
 
 namespace cohort::collectives {
 namespace {
 
-using Way = DeviceRoute::Way;
+using Way = gpu::Way;
 
 // In a rank's larger buffer. Up to here a vote and a launch are thought to cost more than two copies. Over NVLink,
 // NCCL avoids the PCI bus that those copies cross, and so should win sooner.
-size_t most_small_bytes(const DeviceFacts &facts) {
+size_t most_small_bytes(const gpu::GroupFacts &facts) {
   return size_t{facts.has_nvlink && facts.against_nccl.empty() ? 8U : 32U} << 10;
 }
 
@@ -19,7 +18,7 @@ size_t most_small_bytes(const DeviceFacts &facts) {
 bool DeviceRunner::is_small(const Call &call) const {
   const CollectiveTraits &traits = call.traits();
   const size_t blocks = traits.send.per_rank || traits.recv.per_rank ? static_cast<size_t>(facts().ranks) : 1;
-  return facts().votes && traits.sizes_are_shared() &&
+  return facts().takes_any_memory && traits.sizes_are_shared() &&
          shared_block_bytes(call, facts().ranks) <= most_small_bytes(facts()) / blocks;
 }
 
@@ -35,7 +34,7 @@ void DeviceRunner::admit(const Call &call) const {
   if (call.is_on_host) return;
   const PointerAttributes where(call, facts().ranks);
   const gpu::Stream &given = route_.given_stream();
-  const int own = where.any_device() == gpu::none && !facts().votes ? route_.device() : where.send.device;
+  const int own = where.any_device() == gpu::none && !facts().takes_any_memory ? route_.device() : where.send.device;
   if (!gpu::StreamDependencies(given, own, where.recv.device).is_capturing()) return;
   if (given.handle == nullptr) gpu::refuse_capture("the group has no stream; see cohort_group_set_stream");
   if (route_.way() != Way::nccl) gpu::refuse_capture(concat("that needs NCCL, and ", facts().against_nccl));
@@ -45,7 +44,7 @@ void DeviceRunner::admit(const Call &call) const {
 
 std::unique_ptr<gpu::LaunchOrder> DeviceRunner::launch_order_for(const Call &call) const {
   if (call.is_on_host || reason_to_stage(call) != nullptr) return nullptr;
-  if (facts().votes) {
+  if (facts().takes_any_memory) {
     const PointerAttributes where(call, facts().ranks);
     if (!where.is_empty() && where.any_device() == gpu::none) return nullptr;
   }
@@ -53,7 +52,7 @@ std::unique_ptr<gpu::LaunchOrder> DeviceRunner::launch_order_for(const Call &cal
 }
 
 Route DeviceRunner::select(const Call &call) const {
-  if (call.is_on_host || (facts().votes && call.memory != COHORT_MEMORY_DEVICE)) return host_.select(call);
+  if (call.is_on_host || (facts().takes_any_memory && call.memory != COHORT_MEMORY_DEVICE)) return host_.select(call);
   const auto kept = [&](std::string text) { return reasons_.insert(std::move(text)).first->c_str(); };
   // Where NCCL doesn't load here, the group will do without it, though it doesn't know yet.
   const std::string &against_nccl = route_.way() == Way::nccl ? gpu::nccl::trouble() : facts().against_nccl;
@@ -82,28 +81,21 @@ progress::Task DeviceRunner::run(const Call &call) {
   if (call.is_on_host) return host_.run(call);
   const PointerAttributes where(call, facts().ranks);
   if (is_small(call)) return where.any_device() == gpu::none ? host_.run(call) : stager_.run_whole(call, where, {});
-  if (facts().votes && call.vote == Vote::not_taken) return run_after_voting(call, where);
-  return call.vote == Vote::mixed || reason_to_stage(call) != nullptr
+  if (facts().takes_any_memory && call.location == Location::unknown) return run_after_locating(call, where);
+  return call.location == Location::mixed || reason_to_stage(call) != nullptr
              ? stager_.run_in_pieces(call, where, route_.given_stream())
              : route_.run(call, where);
 }
 
 // A rank whose buffers are all on the host holds no ticket, and may not have chosen a GPU. Then all ranks stage.
-progress::Task DeviceRunner::run_after_voting(const Call &call, const PointerAttributes where) {
-  const int bound = route_.is_settled() ? route_.device() : gpu::current();
-  const int own = where.is_empty() ? bound : where.any_device();
-  std::array<uint64_t, 2> tally{where.any_device() != gpu::none ? 1U : 0U, own == gpu::none ? 1U : 0U};
-  const Ballot ballot(host_, facts().rank, call.signature);
-  co_await ballot.greatest(tally);
-  const bool some_are_on_a_device = tally[0] != 0;
-  const bool some_are_on_the_host = tally[1] != 0;
-  if (!some_are_on_a_device) {
-    co_await host_.run(call);
-    co_return;
-  }
-  const auto stays = [&] { return !some_are_on_the_host && reason_to_stage(call) == nullptr; };
-  if (stays() && !route_.is_settled()) co_await route_.settle(own, call.signature);
-  progress::Task rest = stays() ? route_.run(call, where) : stager_.run_in_pieces(call, where, {});
+progress::Task DeviceRunner::run_after_locating(const Call &call, const PointerAttributes where) {
+  Location location = Location::unknown;
+  co_await route_.locate(!where.is_empty(), where.any_device(), reason_to_stage(call) == nullptr, call.signature,
+                         location);
+  const bool stays = location == Location::on_gpus && reason_to_stage(call) == nullptr;
+  progress::Task rest = location == Location::on_hosts ? host_.run(call)
+                        : stays                        ? route_.run(call, where)
+                                                       : stager_.run_in_pieces(call, where, {});
   co_await rest;
 }
 

@@ -11,7 +11,7 @@ namespace cohort::collectives {
 
 class DeviceRunner final : public Runner {
  public:
-  DeviceRunner(const DeviceFacts &facts, Runner &host, progress::Link &mpi, progress::Engine &engine,
+  DeviceRunner(const gpu::GroupFacts &facts, Runner &host, progress::Link &mpi, progress::Engine &engine,
                const Preferences &preferences)
       : host_(host), route_(facts, host, mpi, engine, preferences), stager_(host, facts.rank, facts.ranks) {}
 
@@ -33,11 +33,11 @@ class DeviceRunner final : public Runner {
   progress::Task run(const Call &call) override;
 
  private:
-  const DeviceFacts &facts() const { return route_.facts(); }
+  const gpu::GroupFacts &facts() const { return route_.facts(); }
   // Why no call like this one stays on the GPU, or NULL.
-  const char *reason_to_stage(const Call &call, DeviceRoute::Way way) const;
+  const char *reason_to_stage(const Call &call, gpu::Way way) const;
   const char *reason_to_stage(const Call &call) const { return reason_to_stage(call, route_.way()); }
-  progress::Task run_after_voting(const Call &call, PointerAttributes where);
+  progress::Task run_after_locating(const Call &call, PointerAttributes where);
 
   Runner &host_;
   DeviceRoute route_;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "collectives/runner_oob.hpp"
+#include "bootstrap/agree.hpp"
 #include "gpu/arbiter.hpp"
 #include "gpu/memory.hpp"
 
@@ -65,8 +65,11 @@ progress::Task Stager::run_in_pieces(const Call &call, const PointerAttributes w
   uint64_t longest = call.count;
   if (call.traits().varies) {
     longest = std::max(where.send_buffer.longest_block(), where.recv_buffer.longest_block());
-    const Ballot ballot(host_, rank_, call.signature);
-    if (!call.traits().sizes_are_shared()) co_await ballot.greatest({&longest, 1});
+    if (!call.traits().sizes_are_shared()) {
+      bootstrap::Agreement agreement(oob_.under(call.signature), std::nullopt, static_cast<int64_t>(longest));
+      co_await agreement;
+      longest = static_cast<uint64_t>(agreement.bounds().greatest);
+    }
   }
   const size_t length = piece_length(call, ranks_);
   co_await run(call, where, given, length, longest == 0 ? 1 : (longest - 1) / length + 1);

@@ -5,7 +5,7 @@
 #include <array>
 
 #include "collectives/gpu/piece.hpp"
-#include "collectives/runner.hpp"
+#include "collectives/runner_oob.hpp"
 #include "gpu/ordering.hpp"
 
 namespace cohort::collectives {
@@ -25,7 +25,7 @@ struct PointerAttributes {
 
 class Stager {
  public:
-  Stager(Runner &host, int rank, int ranks) : host_(host), rank_(rank), ranks_(ranks) {}
+  Stager(Runner &host, int rank, int ranks) : host_(host), oob_(host, rank, ranks), rank_(rank), ranks_(ranks) {}
 
   // Both end when the result is in place. `given` is as in StreamDependencies.
   // All ranks do this, wherever their own buffers lie.
@@ -45,6 +45,7 @@ class Stager {
   progress::Task run(const Call &call, PointerAttributes where, gpu::Stream given, size_t length, size_t pieces);
 
   Runner &host_;
+  RunnerOob oob_;
   int rank_;
   int ranks_;
   gpu::DependencyEvents dependencies_;

@@ -60,15 +60,16 @@ std::unique_ptr<Hierarchy> assemble(std::vector<Level> levels, std::vector<Level
 
 GroupHierarchy build_hierarchy(const bootstrap::PeerTable &peer_table, const cohort_transport_t *shared,
                                progress::Link &messages, const Preferences &preferences,
-                               const bootstrap::Communicators &comms, progress::Engine &engine) {
+                               bootstrap::Communicators &comms, progress::Engine &engine, const DebugLog &log) {
   std::vector<Level> levels;
   std::vector<LevelMembership> memberships;
-  bootstrap::together(comms, [&] {
+  bootstrap::agree(comms, [&] {
     std::vector<topology::Placement> placements(peer_table.size());
     std::ranges::transform(peer_table, placements.begin(), &bootstrap::Member::placement);
     levels = find_levels(std::move(placements), shared != nullptr);
     memberships = find_memberships(levels, comms.rank());
   });
+  for (size_t i = 0; i < levels.size(); ++i) log.write([&] { return concat("level ", i, ": ", describe(levels[i])); });
   GroupHierarchy built;
   built.nodes = levels[0].nodes;
   if (levels.size() == 1) return built;
@@ -79,9 +80,13 @@ GroupHierarchy build_hierarchy(const bootstrap::PeerTable &peer_table, const coh
     const bootstrap::Connection connection =
         bootstrap::connect(*shared, part.size() > 1 ? part : part.first(0), comms, engine);
     memberships[i].part_link = connection.link;
-    bootstrap::together(comms, [&] { bootstrap::warn_of_trouble(*shared, connection, comms.rank() == 0); });
+    log.write([&] {
+      return concat("level ", i, ": ", shared->name,
+                    connection.trouble.empty() ? " connects each local team" : " failed ", connection.trouble);
+    });
+    bootstrap::agree(comms, [&] { bootstrap::warn_of_trouble(*shared, connection, comms.rank() == 0); });
   }
-  bootstrap::together(
+  bootstrap::agree(
       comms, [&] { built.hierarchy = assemble(std::move(levels), std::move(memberships), messages, preferences); });
   return built;
 }

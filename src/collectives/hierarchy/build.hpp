@@ -8,6 +8,7 @@
 #include "collectives/hierarchy/hierarchy.hpp"
 #include "collectives/hierarchy/levels.hpp"
 #include "progress/engine.hpp"
+#include "support/log.hpp"
 
 namespace cohort::collectives {
 
@@ -20,7 +21,7 @@ struct GroupHierarchy {
 // whole group, and serves every team as its last resort.
 GroupHierarchy build_hierarchy(const bootstrap::PeerTable &peer_table, const cohort_transport_t *shared,
                                progress::Link &messages, const Preferences &preferences,
-                               const bootstrap::Communicators &comms, progress::Engine &engine);
+                               bootstrap::Communicators &comms, progress::Engine &engine, const DebugLog &log);
 
 // ---- Its local steps ----
 

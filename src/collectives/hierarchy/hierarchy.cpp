@@ -19,9 +19,18 @@ progress::Task Hierarchy::run(const Call &call) {
     case COHORT_ALLGATHER:
     case COHORT_ALLGATHERV:
       return allgather_in_stages(*this, call);
-    default:
+    case COHORT_REDUCE_SCATTER:
+    case COHORT_REDUCE_SCATTERV:
       return reduce_scatter_in_stages(*this, call);
+    case COHORT_GATHER:
+    case COHORT_GATHERV:
+    case COHORT_SCATTER:
+    case COHORT_SCATTERV:
+    case COHORT_ALLTOALL:
+    case COHORT_ALLTOALLV:
+      break;
   }
+  fail(COHORT_ERR_UNSUPPORTED, call.traits().name, " has no hierarchical algorithm");
 }
 
 progress::Task Hierarchy::compare(const Call &call) {

@@ -15,7 +15,7 @@ namespace cohort::collectives {
 // A call goes up through the local teams, across the rails and down again. In whatever it does first, a leader hears
 // from its whole local team, and it goes to rail 0 next. So ranks of one node that disagree meet on some link of theirs
 // before any of them waits for something else.
-class Hierarchy {
+class Hierarchy final : public Subteams {
  public:
   // For rank `rank` of the partition. `rail` is NULL if it is on none.
   Hierarchy(Partition partition, int rank, bool divides_nodes, std::unique_ptr<Team> local, std::unique_ptr<Team> rail)
@@ -35,9 +35,9 @@ class Hierarchy {
   Scratch &scratch() { return scratch_; }
 
   // An operator that doesn't commute, and a scan, need a partition that is in order.
-  progress::Task run(const Call &call);
-  // As Team::compare.
-  progress::Task compare(const Call &call);
+  progress::Task run(const Call &call) override;
+  progress::Task compare(const Call &call) override;
+  bool is_in_order() const override { return partition_.is_in_order(); }
   // The leader hears from its local team, whose other members don't wait.
   progress::Task check_in(const Call &call);
 

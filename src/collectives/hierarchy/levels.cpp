@@ -4,6 +4,8 @@
 #include <optional>
 #include <span>
 
+#include "support/text.hpp"
+
 namespace cohort::collectives {
 namespace {
 
@@ -63,6 +65,17 @@ std::vector<Level> find_levels(std::vector<topology::Placement> placements, bool
     }
     placements = std::move(leaders);
   }
+}
+
+std::string describe(const Level &level) {
+  const Partition &parts = level.partition;
+  const std::string ranks = concat(parts.ranks(), " ranks on ", level.nodes, level.nodes == 1 ? " node" : " nodes");
+  if (level.is_last())
+    return concat(ranks, " form one team, since ",
+                  level.nodes > 1 ? "no two share a node" : "dividing them would not pay");
+  return concat(ranks, " form ", parts.parts(), " local teams of ", parts.smallest(), " to ", parts.largest(), ", ",
+                level.divides_nodes() ? concat("by shared hardware, since a node has more than ", few_ranks)
+                                      : "one for each node");
 }
 
 }  // namespace cohort::collectives

@@ -1,6 +1,7 @@
 // Into which levels a group's ranks fall.
 #pragma once
 
+#include <string>
 #include <vector>
 
 #include "collectives/hierarchy/partition.hpp"
@@ -21,5 +22,8 @@ struct Level {
 
 // The same on all ranks. Without shared memory there is nothing to gain from dividing a node.
 std::vector<Level> find_levels(std::vector<topology::Placement> placements, bool shares_memory);
+
+// For the debug log: its shape, and the reason for that.
+std::string describe(const Level &level);
 
 }  // namespace cohort::collectives

@@ -6,11 +6,6 @@
 namespace cohort::collectives {
 namespace {
 
-cohort_collective_t plain_form(cohort_collective_t v_form) {
-  static_assert(COHORT_REDUCE_SCATTERV - COHORT_GATHERV == COHORT_REDUCE_SCATTER - COHORT_GATHER);
-  return static_cast<cohort_collective_t>(v_form - COHORT_GATHERV + COHORT_GATHER);
-}
-
 bool is_in_place(const Call &call, size_t rank) {
   if (call.send == nullptr || call.recv == nullptr || call.count == 0) return false;
   const auto own = [&](const void *buffer, Side side, const size_t *offsets) {
@@ -57,12 +52,11 @@ Parts Parts::signals(const Call &call) {
 Call Parts::describe(const Team &team, cohort_collective_t collective, const void *send, void *recv, size_t count,
                      int root) const {
   const CollectiveTraits &traits = traits_of(collective);
-  const auto uses = [&](Side side) { return side.users == Side::everyone || team.rank() == root; };
   Call call = model_;
   call.collective = collective;
   call.root = root;
-  call.send = uses(traits.send) ? send : nullptr;
-  call.recv = uses(traits.recv) ? recv : nullptr;
+  call.send = traits.send.is_used(team.rank() == root) ? send : nullptr;
+  call.recv = traits.recv.is_used(team.rank() == root) ? recv : nullptr;
   call.count = count;
   if (!traits.reduces) call.op = 0;
   return call;
@@ -79,7 +73,7 @@ progress::Task Parts::run_listed(Team &team, cohort_collective_t collective, con
   const std::span counts(layout.data(), ranks);
   const bool is_exchange = collective == COHORT_ALLTOALLV;
   if (!is_exchange && std::ranges::adjacent_find(counts, std::not_equal_to()) == counts.end()) {
-    return run(team, plain_form(collective), send, recv, counts[0], root);
+    return run(team, traits_of(collective).plain_form, send, recv, counts[0], root);
   }
 
   Call call = describe(team, collective, send, recv, is_exchange ? 0 : counts[static_cast<size_t>(team.rank())], root);

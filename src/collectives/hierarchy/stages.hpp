@@ -6,6 +6,7 @@
 #include "collectives/algorithms/layout.hpp"
 #include "collectives/hierarchy/hierarchy.hpp"
 #include "collectives/hierarchy/parts.hpp"
+#include "support/rounding.hpp"
 
 namespace cohort::collectives {
 
@@ -60,7 +61,7 @@ class Stages {
   template <size_t count>
   std::array<std::byte *, count> reserve(const size_t (&bytes)[count]) {
     constexpr size_t line = 64;
-    const auto padded = [](size_t size) { return (size + line - 1) / line * line; };
+    const auto padded = [](size_t size) { return round_up(size, line); };
     size_t total = 0;
     for (const size_t size : bytes) total += padded(size);
     std::array<std::byte *, count> buffers{hierarchy_.scratch().reserve(total)};

@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "support/rounding.hpp"
+
 namespace cohort::schedule {
 
 enum class Space : uint8_t { send, recv, scratch };
@@ -58,7 +60,7 @@ class Schedule {
 
   // Scratch that no earlier reservation covers.
   Place reserve(size_t bytes) {
-    const size_t offset = (scratch_bytes_ + scratch_alignment - 1) / scratch_alignment * scratch_alignment;
+    const size_t offset = round_up(scratch_bytes_, scratch_alignment);
     if (bytes != 0) scratch_bytes_ = offset + bytes;
     return {Space::scratch, bytes != 0 ? offset : 0};
   }

@@ -7,6 +7,7 @@
 #include <memory>
 #include <stdexcept>
 
+#include "support/rounding.hpp"
 #include "support/text.hpp"
 #include "tools/bench/gpu.hpp"
 #include "tools/bench/pattern.hpp"
@@ -14,8 +15,6 @@
 namespace cohort::bench {
 
 constexpr size_t cache_line = 64;
-
-constexpr size_t round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
 
 // Starts on a page, so that no row depends on where the allocator left off. On a GPU, it has a pinned twin on the host.
 class Buffer {

@@ -1,4 +1,5 @@
 #include "tools/bench/operation.hpp"
+#include "support/collective_traits.hpp"
 
 namespace cohort::bench {
 namespace {
@@ -126,6 +127,7 @@ constexpr Operation operations[] = {
                   a.mpi_counts, a.mpi_type, a.mpi_op);
      }},
 };
+static_assert(std::size(operations) == last_collective);
 
 }  // namespace
 

@@ -13,6 +13,7 @@
 #include <filesystem>
 
 #include "cohort_mpi.h"
+#include "support/collective_traits.hpp"
 #include "support/text.hpp"
 #include "tools/bench/method.hpp"
 #include "tools/bench/report.hpp"
@@ -110,8 +111,7 @@ class Tuner {
 
  private:
   std::vector<Case> rows_of(const Operation &operation) const {
-    const bool shares_size = operation.collective != COHORT_GATHERV && operation.collective != COHORT_SCATTERV &&
-                             operation.collective != COHORT_ALLTOALLV;
+    const bool shares_size = traits_of(operation.collective).sizes_are_shared();
     if (operation.collective == 0 || !shares_size) {
       throw Refusal(concat(operation.name, " can't be tuned. Leave it out of --collective."));
     }

@@ -6,6 +6,7 @@
 #include <map>
 #include <numeric>
 
+#include "support/collective_traits.hpp"
 #include "tools/common/modules.hpp"
 #include "tools/info/report.hpp"
 #include "topology/discovery.hpp"
@@ -134,7 +135,7 @@ std::vector<Transport> list_transports(const std::vector<Card> &cards) {
 constexpr const char *collectives[] = {
     "barrier",   "broadcast", "reduce",         "allreduce", "scan",     "exscan",     "gather",    "scatter",
     "allgather", "alltoall",  "reduce_scatter", "gatherv",   "scatterv", "allgatherv", "alltoallv", "reduce_scatterv"};
-static_assert(std::size(collectives) == COHORT_REDUCE_SCATTERV);
+static_assert(std::size(collectives) == last_collective);
 
 // Asks at each power of two, and keeps the answers that differ from the one before.
 void add_routes(std::vector<Route> &routes, cohort_group_t group, cohort_memory_t memory) {

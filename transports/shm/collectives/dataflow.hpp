@@ -1,9 +1,7 @@
 // How the data of each collective flows through shared memory.
 #pragma once
 
-#include <array>
-
-#include "cohort.h"
+#include "support/collective_traits.hpp"
 
 namespace cohort::shm {
 
@@ -19,26 +17,14 @@ struct Dataflow {
   bool sized = false;   // and only their two ends know them, so each size travels with its block
 };
 
-// In the order of cohort_collective_t.
-inline constexpr std::array dataflows{
-    Dataflow{},  // barrier
-    Dataflow{.flow = Flow::from_root},
-    Dataflow{.flow = Flow::to_root, .folds = true},
-    Dataflow{.folds = true},
-    Dataflow{.flow = Flow::up_to_self, .folds = true},
-    Dataflow{.flow = Flow::below_self, .folds = true},
-    Dataflow{.flow = Flow::to_root, .placed = true},  // gather
-    Dataflow{.flow = Flow::from_root, .parted = true},
-    Dataflow{.placed = true},
-    Dataflow{.parted = true, .placed = true},
-    Dataflow{.parted = true, .folds = true},
-    Dataflow{.flow = Flow::to_root, .placed = true, .varies = true, .sized = true},  // gatherv
-    Dataflow{.flow = Flow::from_root, .parted = true, .varies = true, .sized = true},
-    Dataflow{.placed = true, .varies = true},
-    Dataflow{.parted = true, .placed = true, .varies = true, .sized = true},
-    Dataflow{.parted = true, .folds = true, .varies = true},
-};
-
-constexpr Dataflow dataflow_of(int collective) { return dataflows[static_cast<size_t>(collective) - 1]; }
+constexpr Dataflow dataflow_of(int collective) {
+  const CollectiveTraits &traits = traits_of(collective);
+  const Flow flow = traits.send.users == Side::root                ? Flow::from_root
+                    : traits.recv.users == Side::root              ? Flow::to_root
+                    : traits.prefix == CollectiveTraits::inclusive ? Flow::up_to_self
+                    : traits.prefix == CollectiveTraits::exclusive ? Flow::below_self
+                                                                   : Flow::everyone;
+  return {flow, traits.send.per_rank, traits.recv.per_rank, traits.reduces, traits.varies, !traits.sizes_are_shared()};
+}
 
 }  // namespace cohort::shm

@@ -38,7 +38,7 @@ class Link {
   }
 
   void offer(cohort_offer_t *offer) const {
-    offer->collectives = COHORT_COLLECTIVE_BIT(dataflows.size() + 1) - COHORT_COLLECTIVE_BIT(1);
+    offer->collectives = COHORT_COLLECTIVE_BIT(collective_traits.size() + 1) - COHORT_COLLECTIVE_BIT(1);
     offer->max_reduced_element = pipeline_->max_reduced_element();
     if (geometry_.slot_bytes < wanted_slot_bytes(geometry_.ranks)) {
       offer->warning =

@@ -51,7 +51,7 @@ constexpr auto make_starters(std::index_sequence<index...> /*indices*/) {
 }  // namespace
 
 constinit const decltype(Pipeline::starters) Pipeline::starters =
-    make_starters(std::make_index_sequence<dataflows.size()>());
+    make_starters(std::make_index_sequence<collective_traits.size()>());
 
 Pipeline::Pipeline(const cohort_site_t &site, std::byte *memory, const Geometry &geometry)
     : state_{.segment = CollectiveSegment(site, memory, geometry),

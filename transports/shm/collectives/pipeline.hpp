@@ -24,7 +24,7 @@ class Pipeline {
   const char *algorithm(cohort_collective_t collective, size_t block_bytes) const;
 
  private:
-  static const std::array<bool (*)(CallState &, const cohort_call_t &), dataflows.size()> starters;
+  static const std::array<bool (*)(CallState &, const cohort_call_t &), collective_traits.size()> starters;
 
   CallState state_;
 };

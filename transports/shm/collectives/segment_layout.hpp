@@ -9,14 +9,11 @@
 #include <cstdint>
 
 #include "cohort_transport.h"
+#include "support/rounding.hpp"
+#include "transports/shm/cache_line.hpp"
 #include "transports/shm/liveness.hpp"
 
 namespace cohort::shm {
-
-constexpr size_t line_bytes = 64;
-constexpr size_t apart = 128;  // processors fetch lines in pairs
-
-constexpr size_t round_up(size_t value, size_t unit) { return (value + unit - 1) / unit * unit; }
 
 // A writer's parts lie in the order of their readers, with none for itself.
 constexpr size_t part_for(int reader, int writer) { return static_cast<size_t>(reader - (reader > writer ? 1 : 0)); }

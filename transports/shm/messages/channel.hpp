@@ -6,7 +6,10 @@
 #include <span>
 #include <vector>
 
-#include "transports/shm/collectives/segment_layout.hpp"
+#include <array>
+#include "cohort_transport.h"
+#include "support/rounding.hpp"
+#include "transports/shm/cache_line.hpp"
 #include "transports/shm/descriptor_socket.hpp"
 
 namespace cohort::shm {

@@ -6,7 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "transports/shm/collectives/segment_layout.hpp"
+#include "cohort_transport.h"
+#include "support/rounding.hpp"
+#include "transports/shm/cache_line.hpp"
 #include "transports/shm/copy.hpp"
 
 namespace cohort::shm {
