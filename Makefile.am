@@ -1,7 +1,7 @@
 # One make for the whole tree. Each directory lists its own files in a Makefile.inc.
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir) $(MPI_CPPFLAGS) $(HWLOC_CPPFLAGS)
+AM_CPPFLAGS = -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir) $(MPI_CPPFLAGS) $(HWLOC_CPPFLAGS) $(ASSERTION_CPPFLAGS)
 AM_CFLAGS = $(WARNING_FLAGS) -std=c99
 # Fused multiply-adds would make a reduction's bits depend on the instruction set that a rank runs.
 AM_CXXFLAGS = $(WARNING_FLAGS) -pthread -fvisibility=hidden -fvisibility-inlines-hidden -ffp-contract=off

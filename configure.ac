@@ -21,6 +21,7 @@ AC_LANG([C++])
 
 COHORT_CXX20
 COHORT_WARNINGS
+COHORT_ASSERTION_FLAGS
 COHORT_MPI
 COHORT_MPI_FORTRAN
 AC_PROG_FC
@@ -44,6 +45,7 @@ cat <<SUMMARY
 Cohort $PACKAGE_VERSION
   prefix       $prefix
   compiler     $CXX $CXXFLAGS
+  assertions   $enable_assertions
   MPI          $cohort_mpi_name, through $cohort_mpi_wrapper
   launcher     ${MPIEXEC:-not found; set MPIEXEC for make check}
   Fortran      $cohort_fortran

@@ -22,3 +22,15 @@ AC_DEFUN([COHORT_WARNINGS], [
   AS_IF([test "$enable_werror" = yes], [WARNING_FLAGS="$WARNING_FLAGS -Werror"])
   AC_SUBST([WARNING_FLAGS])
 ])
+
+# COHORT_ASSERTION_FLAGS: sets ASSERTION_CPPFLAGS.
+AC_DEFUN([COHORT_ASSERTION_FLAGS], [
+  AC_ARG_ENABLE([assertions],
+                [AS_HELP_STRING([--enable-assertions], [check the library's invariants at run time, which slows it])],
+                [], [enable_assertions=no])
+  AS_CASE([$enable_assertions],
+          [yes], [ASSERTION_CPPFLAGS=-DCOHORT_ASSERTIONS],
+          [no], [ASSERTION_CPPFLAGS=],
+          [AC_MSG_ERROR([--enable-assertions takes yes or no])])
+  AC_SUBST([ASSERTION_CPPFLAGS])
+])
