@@ -1,0 +1,35 @@
+#!/usr/bin/env bash
+# instructions.sh [BUILD-DIRECTORY]: the instructions of one warm 8-byte allreduce on 2 ranks, from cohort_allreduce's
+# entry to its return, on a rank that never waits. The build directory may be of any version, and is only read.
+set -euo pipefail
+here=$(realpath "$(dirname "$0")")
+build=$(realpath "${1:-.}")
+
+die() {
+  echo "instructions.sh: $*" >&2
+  exit 1
+}
+command -v valgrind >/dev/null || die "this needs Valgrind (Debian: valgrind)"
+[[ -e $build/.libs/libcohort.so ]] || die "$build is no build directory, or make has not run there"
+
+# From the file, since make would bring the build up to date.
+configured() { sed -n "s/^$1 = //p" "$build/Makefile"; }
+MPIEXEC=$(configured MPIEXEC) MPI_FAMILY=$(configured MPI_FAMILY)
+export MPIEXEC MPI_FAMILY
+
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cc -O2 -I"$here/../../include" "$here/instructions.c" -L"$build/.libs" -Wl,-rpath,"$build/.libs" -lcohort -o "$work/program"
+
+# Rank 1 runs at full speed.
+# shellcheck disable=SC2016
+"$here/../launch" 2 bash -c '((${OMPI_COMM_WORLD_RANK:-$PMI_RANK} == 0)) || exec "$0"; exec "$@" "$0"' "$work/program" \
+  valgrind --quiet --tool=callgrind --toggle-collect=cohort_allreduce --callgrind-out-file="$work/call" >"$work/log" 2>&1 ||
+  die "the job failed: $(cat "$work/log")"
+
+# A file for each call. The median leaves out housekeeping that only some calls do, and any call that rank 1 was late for.
+awk '$1 == "totals:" { print $2 }' "$work"/call.* | sort -n | awk '
+  { counts[NR] = $1 }
+  END { if (counts[1] == 0) exit 1
+        printf "%d instructions (the median of %d calls, from %d to %d)\n", counts[int((NR + 1) / 2)], NR, counts[1], counts[NR] }' ||
+  die "callgrind counted nothing"
