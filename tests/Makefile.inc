@@ -3,14 +3,45 @@ BOOST_TEST_LIBS = -lboost_unit_test_framework
 
 TEST_EXTENSIONS = .sh
 SH_LOG_COMPILER = bash
+SH_LOG_DRIVER = bash $(srcdir)/tests/driver.sh
 AM_TESTS_ENVIRONMENT = export MPIEXEC='$(MPIEXEC)' MPI_FAMILY='$(MPI_FAMILY)' top_srcdir='$(abs_top_srcdir)';
+AM_TESTS_ENVIRONMENT += export BUILT_WITH='$(built_with)';
+EXTRA_DIST += tests/coverage.sh tests/driver.sh tests/results.bash tests/suites.bash tests/suites.txt
+EXTRA_DIST += tests/speed/instructions.c tests/speed/instructions.sh
 EXTRA_DIST += tests/speed/cells.awk tests/speed/peers.sh tests/speed/plot.sh tests/speed/summary.sh
 EXTRA_DIST += tests/speed/signature.c tests/speed/signature.sh
 EXTRA_DIST += tests/launch tests/tools/transport.sh tests/tools/tuning.sh
 
 # Builds the tests without running them, so that the two can use different numbers of jobs.
 check-programs: $(check_LTLIBRARIES) $(check_PROGRAMS)
-.PHONY: check-programs check-large check-gpu check-mutants simulator
+.PHONY: check-programs check-only check-case check-random check-large check-gpu check-mutants coverage simulator
+
+# A test whose part is missing still runs, and reports that it skipped.
+built_with =
+if HAVE_CUDA
+built_with += CUDA
+endif
+if HAVE_NCCL
+built_with += NCCL
+endif
+if HAVE_FORTRAN
+built_with += Fortran
+endif
+
+# Runs the scripts in TESTS through Automake's harness, and builds nothing. Every other check-* target ends in this.
+check-only:
+	@$(MAKE) $(AM_MAKEFLAGS) --no-print-directory check-TESTS check_PROGRAMS= check_LTLIBRARIES= VERBOSE=1
+only = $(AM_MAKEFLAGS) --no-print-directory check-only TEST_SUITE_LOG=$@.log
+CLEANFILES += check-*.log
+# The scripts that those targets run, and `make check` doesn't.
+other_tests =
+EXTRA_DIST += $(other_tests)
+CLEANFILES += $(other_tests:.sh=.log) $(other_tests:.sh=.trs)
+
+coverage:
+	@MAKE='$(MAKE)' LDFLAGS='$(LDFLAGS)' bash $(srcdir)/tests/coverage.sh $(COVER)
+distclean-local:
+	rm -rf coverage
 
 include tests/docs/Makefile.inc
 include tests/structure/Makefile.inc

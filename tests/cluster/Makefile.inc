@@ -1,15 +1,12 @@
-TESTS += %D%/trouble.sh
-EXTRA_DIST += %D%/trouble.sh
-TESTS += %D%/hierarchy.sh
-EXTRA_DIST += %D%/hierarchy.sh %D%/as-node.sh
+EXTRA_DIST += %D%/as-node.sh
 
 # Real launchers. They need root.
 cluster_tests = %D%/slurm.sh %D%/hosts.sh
-EXTRA_DIST += $(cluster_tests) %D%/namespaces.bash %D%/on-hosts.sh %D%/srun.sh examples/poisson.sbatch
+other_tests += $(cluster_tests)
+EXTRA_DIST += %D%/namespaces.bash %D%/on-hosts.sh %D%/srun.sh examples/poisson.sbatch
 
 check-cluster: tests/parallel/suites$(EXEEXT) examples/poisson$(EXEEXT)
-	$(MAKE) $(AM_MAKEFLAGS) check-TESTS TESTS='$(cluster_tests)' TEST_SUITE_LOG=cluster-suite.log \
-	  check_PROGRAMS= check_LTLIBRARIES= VERBOSE=1
+	@$(MAKE) $(only) TESTS='$(cluster_tests)'
 
 # Simulated ranks. They need SimGrid (Debian: libsimgrid-dev) and GNU make.
 EXTRA_DIST += %D%/simgrid/build.mk %D%/simgrid/fat-tree.xml %D%/simgrid/main.cpp %D%/simgrid/shims.cpp \
@@ -31,4 +28,4 @@ sweep-simgrid: simgrid-program
 	$(simulate) 1024 1 sweep 524288 broadcast reduce allreduce
 
 clean-local:
-	rm -rf simgrid cluster-suite.log
+	rm -rf simgrid

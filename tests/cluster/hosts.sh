@@ -9,6 +9,6 @@ source "$(dirname "$0")/../parallel/common.bash"
 require ip
 [[ ${MPI_FAMILY:-openmpi} == openmpi ]] || skip "the hosts are set up for Open MPI's launcher"
 
-export TEST_ROUNDS=60
-TEST_NODES=aabb suites 4 collectives:hierarchy:refusals:messages:pending:resources
-TEST_NODES=abaca suites 5 collectives:hierarchy:numbers:refusals:groups:messages:pending
+node_prefix=()
+run_suites hosts
+finish

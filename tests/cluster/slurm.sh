@@ -57,18 +57,17 @@ slurmctld -D &>/run/slurm/controller.log &
 slurmd -D -N localhost &>/run/slurm/node.log &
 await Slurm node_is_idle
 
-export OMPI_MCA_btl=self,vader OMPI_MCA_mpi_yield_when_idle=1 UCX_TLS=self,sm TEST_ROUNDS=60
-TEST_TRANSPORT=shm suites 5 collectives:numbers:messages:pending
-COHORT_TRANSPORTS=mpi TEST_TRANSPORT=mpi suites 3 collectives
-# MPICH spins while it makes a communicator, which takes long where ranks share cores.
-if [[ $start_up == pmi2 ]]; then suites 2 refusals:resources; else suites 5 refusals:groups:resources; fi
-suites 2 life_cycle/cohort_starts_mpi
+export OMPI_MCA_btl=self,vader OMPI_MCA_mpi_yield_when_idle=1 UCX_TLS=self,sm
+run_suites slurm
+if [[ $start_up == pmi2 ]]; then run_suites slurm_with_pmi2; else run_suites slurm_with_pmix; fi
 
-echo "== the sample job at $SECONDS s"
-sbatch --nodes=1 --ntasks-per-node=2 --output=/run/slurm/job.log \
-  "$(dirname "$0")/../../examples/poisson.sbatch" examples/poisson
 job_has_ended() { [[ -z $(squeue --noheader) ]]; }
-await "the job's end" job_has_ended
-cat /run/slurm/job.log
-scontrol show job | grep -q JobState=COMPLETED || fail "the job failed"
-grep -q "ranks: 2," /run/slurm/job.log || fail "the solver did not run on 2 ranks"
+sample_job() {
+  sbatch --nodes=1 --ntasks-per-node=2 --output=/run/slurm/job.log "$tests/../examples/poisson.sbatch" examples/poisson
+  await "the job's end" job_has_ended
+  cat /run/slurm/job.log
+  scontrol show job | grep -q JobState=COMPLETED || fail "the job failed"
+  grep -q "ranks: 2," /run/slurm/job.log || fail "the solver did not run on 2 ranks"
+}
+check "the sample job" sample_job
+finish

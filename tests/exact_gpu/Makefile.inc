@@ -1,7 +1,7 @@
 EXTRA_DIST += %D%/simulated.sh
+TESTS += %D%/simulated.sh
 
 if HAVE_CUDA
-TESTS += %D%/simulated.sh
 check_PROGRAMS += %D%/main
 %C%_main_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
 %C%_main_LDFLAGS = -no-install

@@ -1,5 +1,7 @@
 gpu_drivers = %D%/routes.sh %D%/machines.sh
 EXTRA_DIST += $(gpu_drivers) %D%/common.bash %D%/mutants.sh
+TESTS += $(gpu_drivers)
+other_tests += %D%/check-mutants.sh
 
 if HAVE_CUDA
 # All suites of tests/parallel, with buffers that can lie on a GPU, and the cases that need one.
@@ -14,17 +16,13 @@ check_PROGRAMS += %D%/cases
   %D%/faults_test.cpp \
   %D%/machines_test.cpp \
   %D%/routes_test.cpp
-TESTS += $(gpu_drivers)
-
-check-gpu: %D%/cases$(EXEEXT) modules
-	@$(AM_TESTS_ENVIRONMENT) for driver in $(gpu_drivers); do \
-	  TEST_GPUS=real bash $(srcdir)/$$driver || test $$? = 77 || exit 1; \
-	done
-
-check-mutants: %D%/cases$(EXEEXT) simulator
-	$(AM_TESTS_ENVIRONMENT) LIBS='$(LDFLAGS) $(MPI_LIBS) $(HWLOC_LIBS) $(DL_LIBS) $(LIBS)' bash $(srcdir)/%D%/mutants.sh \
-	  $(CXX) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CXXFLAGS) $(CXXFLAGS)
-else
-check-gpu check-mutants:
-	@echo "SKIP: Cohort was configured without CUDA"
+gpu_programs = %D%/cases$(EXEEXT) modules
+simulated_gpu_programs = $(gpu_programs) simulator
 endif
+
+check-gpu: $(gpu_programs)
+	@TEST_GPUS=real $(MAKE) $(only) TESTS='$(gpu_drivers)'
+
+check-mutants: $(simulated_gpu_programs)
+	@$(MAKE) $(only) TESTS=%D%/check-mutants.sh LIBS='$(LDFLAGS) $(MPI_LIBS) $(HWLOC_LIBS) $(DL_LIBS) $(LIBS)' \
+	  MUTANT_CXX='$(CXX) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CXXFLAGS) $(CXXFLAGS)'

@@ -3,32 +3,62 @@
 # shellcheck source=tests/parallel/common.bash
 source "$(dirname "${BASH_SOURCE[0]}")/../parallel/common.bash"
 
+needs_build_with CUDA
 unset "${!GPUSIM_@}"
 simulator=("$(dirname "${BASH_SOURCE[0]}")/../sim/simulate.sh")
 if [[ ${TEST_GPUS:-} == real ]]; then simulator=(); else unset CUDA_VISIBLE_DEVICES; fi
+rank_prefix=("${simulator[@]}")
 
-# gpu_suites RANKS FILTER [SIMULATOR-OPTION...]
-gpu_suites() {
-  echo "== $2 on $1 ranks at $SECONDS s: ${TEST_ROUTE:-} ${TEST_MEMORY:-} ${TEST_BUFFERS:-} ${*:3}"
-  TEST_RANKS=$1 "$launcher" "$1" "${simulator[@]}" ${simulator:+"${@:3}"} tests/gpu/cases --run_test="$2" \
-    --report_level=no --color_output=no
+# ---- Wrappers for the rows of tests/suites.txt ----
+
+# simulating OPTION: one of simulate.sh's. Real GPUs go without.
+simulating() {
+  local rank_prefix=("${rank_prefix[@]}" ${rank_prefix:+"$1"})
+  "${@:2}"
 }
 
-# on_route ROUTE MEMORY RANKS FILTER [SIMULATOR-OPTION...]
-on_route() {
-  local -x TEST_ROUTE=$1 TEST_MEMORY=$2
-  case $1 in
-    nccl) gpu_suites "${@:3}" ;;
-    mpi) COHORT_TRANSPORTS=^nccl gpu_suites "${@:3}" --aware-mpi ;;
-    staging) COHORT_TRANSPORTS=^nccl COHORT_CUDA_AWARE_MPI=0 gpu_suites "${@:3}" ;;
+with_nccl() {
+  ((has_nccl)) || skip "there is no NCCL"
+  "$@"
+}
+
+# with_gpus NUMBER
+with_gpus() {
+  ((gpus >= $1)) || skip "it needs $1 GPUs"
+  "${@:2}"
+}
+
+# With fewer ranks, if there are too few GPUs for one each.
+on_own_gpus() {
+  local ranks=$((ranks < gpus ? ranks : gpus))
+  with_gpus 2 "$@"
+}
+
+over_transport() {
+  case $transport in
+    -) "$@" ;;
+    nccl) if ((ranks == 1)); then TEST_ROUTE=nccl "$@"; else TEST_ROUTE=nccl with_nccl on_own_gpus "$@"; fi ;;
+    aware-mpi)
+      [[ $route_without_nccl == mpi ]] || skip "MPI is not CUDA-aware"
+      TEST_ROUTE=mpi COHORT_TRANSPORTS=^nccl simulating --aware-mpi "$@"
+      ;;
+    staging) TEST_ROUTE=staging COHORT_TRANSPORTS=^nccl COHORT_CUDA_AWARE_MPI=0 "$@" ;;
+    *) fail "there is no transport \"$transport\"; choose from: nccl aware-mpi staging -" ;;
   esac
+}
+
+# ---- Jobs outside the table ----
+
+# on_route nccl|mpi|staging MEMORY RANKS FILTER: under $simulator, as it is at the call.
+on_route() {
+  local program=tests/gpu/cases transport=${1/mpi/aware-mpi} ranks=$3 suite=$4 rank_prefix=("${simulator[@]}")
+  TEST_MEMORY=$2 over_transport launch_suite
 }
 
 # Sets gpus, has_nccl and route_without_nccl, or skips where there is no GPU.
 look_at_the_machine() {
-  local description
-  description=$(gpu_suites 2 describe_the_machine --aware-mpi) || fail "$description"
-  # shellcheck disable=SC2034
+  local description program=tests/gpu/cases ranks=2 suite=describe_the_machine
+  description=$(simulating --aware-mpi launch_suite) || fail "$description"
   read -r _ gpus has_nccl route_without_nccl < <(grep '^machine' <<<"$description")
   ((gpus > 0)) && return
   [[ ${TEST_GPUS:-} == real ]] || fail "the simulator shows no GPU"

@@ -22,6 +22,8 @@ build "${CXX:?} -std=c++17" cohort header.cpp
 if [[ -e $libdir/libcohort-fortran.so ]]; then
   programs+=(heat)
   build "${FC:?}" cohort-fortran heat.f90
+else
+  echo "SKIP: Cohort was configured without Fortran"
 fi
 if command -v cmake >/dev/null; then
   cmake -S . -B cmake -DCohort_DIR="$libdir/cmake/Cohort" >/dev/null

@@ -10,6 +10,7 @@ make -s -C build install DESTDIR="$stage" >/dev/null
 make -s -C build installcheck DESTDIR="$stage"
 make -s -C build uninstall DESTDIR="$stage" >/dev/null
 if find "$stage" ! -type d | sed 's/^/left by uninstall: /' | grep .; then exit 1; fi
+echo "PASS: uninstall leaves nothing"
 
 make -s -C build dist distdir=packed
 mv build/packed.tar.gz "$stage"
@@ -17,3 +18,4 @@ tracked=$(git ls-files | grep -v '^\.' | sort)
 if comm -23 - <(tar tzf "$stage/packed.tar.gz" | cut -d/ -f2- | sort) <<<"$tracked" | sed 's/^/not in the tarball: /' | grep .; then
   exit 1
 fi
+echo "PASS: the tarball holds every file"

@@ -1,7 +1,7 @@
 AM_TESTS_ENVIRONMENT += export MPI_CPPFLAGS='$(MPI_CPPFLAGS)';
 EXTRA_DIST += %D%/cxx.sh %D%/fortran.sh
 
-TESTS += %D%/cxx.sh
+TESTS += %D%/cxx.sh %D%/fortran.sh
 check_PROGRAMS += %D%/header
 %C%_header_SOURCES = %D%/header.cpp
 %C%_header_CXXFLAGS = $(AM_CXXFLAGS) -std=c++17
@@ -9,7 +9,6 @@ check_PROGRAMS += %D%/header
 %C%_header_LDFLAGS = -no-install
 
 if HAVE_FORTRAN
-TESTS += %D%/fortran.sh
 check_PROGRAMS += %D%/module
 %C%_module_SOURCES = %D%/module.f90
 %C%_module_LDADD = libcohort-fortran.la libcohort.la $(MPI_FCLIBS)

@@ -1,6 +1,9 @@
 #!/usr/bin/env bash
 # The Fortran module works, its constants are the header's, and libcohort does without its runtime.
-set -euo pipefail
+# shellcheck source=tests/results.bash
+source "$(dirname "$0")/../results.bash"
+
+needs_build_with Fortran
 launch=${top_srcdir:?}/tests/launch
 read -ra compiler <<<"${EXAMPLE_CC:?}"
 {

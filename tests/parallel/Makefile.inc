@@ -36,10 +36,19 @@ check_PROGRAMS += %D%/faults
 %C%_faults_LDADD = libcohort.la $(MPI_LIBS) $(DL_LIBS)
 %C%_faults_LDFLAGS = -no-install
 
-parallel_drivers = %D%/collectives.sh %D%/behaviour.sh %D%/batches.sh %D%/exact.sh %D%/node.sh %D%/dev_shm.sh
-parallel_drivers += %D%/trouble.sh %D%/faults.sh %D%/stress.sh
+parallel_drivers = %D%/suites.sh %D%/dev_shm.sh %D%/faults.sh
 TESTS += $(parallel_drivers)
-EXTRA_DIST += $(parallel_drivers) %D%/common.bash %D%/large.sh %D%/sanitized.sh
+other_tests += %D%/large.sh %D%/random.sh %D%/sanitized.sh
+EXTRA_DIST += $(parallel_drivers) %D%/case.sh %D%/common.bash
 
-check-large: %D%/suites$(EXEEXT) check-large-pmpi
-	$(AM_TESTS_ENVIRONMENT) bash $(srcdir)/%D%/large.sh
+check-case: %D%/suites$(EXEEXT)
+	@$(AM_TESTS_ENVIRONMENT) bash $(srcdir)/%D%/case.sh '$(CASE)' '$(RANKS)' '$(TRANSPORTS)'
+
+check-large: %D%/suites$(EXEEXT) tests/unit/unit$(EXEEXT) tests/pmpi/linked$(EXEEXT)
+	@$(MAKE) $(only) TESTS='%D%/large.sh tests/pmpi/large.sh'
+
+check-random: %D%/suites$(EXEEXT) tests/values/cases$(EXEEXT) $(simulated_gpu_programs)
+	@export TEST_SEED=$${TEST_SEED:-$$(od -An -N4 -tu4 /dev/urandom | tr -d ' ')}; \
+	  echo "TEST_SEED=$$TEST_SEED"; \
+	  $(MAKE) $(only) TESTS='%D%/random.sh tests/values/simulated.sh tests/gpu/routes.sh' || \
+	  { echo "To repeat this: make check-random TEST_SEED=$$TEST_SEED"; exit 1; }

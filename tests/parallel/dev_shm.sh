@@ -16,20 +16,20 @@ trap 'rm -rf "$scratch"' EXIT
 export TMPDIR=$scratch OMPI_MCA_btl_vader_backing_directory=$scratch OMPI_MCA_btl_sm_backing_directory=$scratch
 export UCX_POSIX_DIR=$scratch MPIR_CVAR_NOLOCAL=1
 
-# with_size SIZE CASE
+# with_size SIZE
 with_size() {
   mount -t tmpfs -o "size=$1" none /dev/shm
-  suites 3 "dev_shm/$2"
+  "${@:2}"
 }
-with_size 64m ample
-with_size 1m small
-with_size 1m full
-for case in full_on_the_first_rank absent private_or_absent_on_later_ranks one_rank_is_out_of_reach; do
-  with_size 64m "$case"
-done
 
-for _ in 1 2 3; do
-  output=$(OMPI_MCA_odls_base_sigkill_timeout=0 with_size 64m killed 2>&1) && fail "the job was not killed"
-  [[ $output == *"ready to be killed"* ]] || fail "$output"
-  [[ -z $(ls -A /dev/shm) ]] || fail "a killed job left $(ls -A /dev/shm) in /dev/shm"
-done
+leaving_nothing() {
+  local output
+  for _ in 1 2 3; do
+    output=$(OMPI_MCA_odls_base_sigkill_timeout=0 "$@" 2>&1) && fail "the job was not killed"
+    [[ $output == *"ready to be killed"* ]] || fail "$output"
+    [[ -z $(ls -A /dev/shm) ]] || fail "a killed job left $(ls -A /dev/shm) in /dev/shm"
+  done
+}
+
+run_suites dev_shm
+finish

@@ -3,16 +3,22 @@
 # shellcheck source=tests/parallel/common.bash
 source "$(dirname "$0")/common.bash"
 
-"$launcher" 2 tests/parallel/faults
+# with_quota MICROSECONDS TEXT: both ranks say so.
+with_quota() {
+  if (($(env -u OMP_NUM_THREADS nproc) < 2)) || ! unshare --mount true; then
+    skip "the quota needs two CPUs and a mount namespace"
+  fi
+  local output
+  output=$(launch 2 tests/parallel/faults "$1")
+  [[ $(grep -c "$2" <<<"$output") == 2 ]] || fail "$output"
+}
 
-if (($(env -u OMP_NUM_THREADS nproc) < 2)) || ! unshare --mount true; then
-  echo "SKIP: the quota needs two CPUs and a mount namespace"
-  exit
-fi
+check "faults on 2 ranks" launch 2 tests/parallel/faults
+check "faults on nodes aab" launch aab tests/parallel/faults
+
 TEST_DIRECTORY=$(mktemp -d)
 export TEST_DIRECTORY
 trap 'rm -rf "$TEST_DIRECTORY"' EXIT
-output=$("$launcher" 2 tests/parallel/faults 100000)
-[[ $(grep -c "shares its core" <<<"$output") == 2 ]] || fail "two ranks with a quota of one CPU: $output"
-output=$("$launcher" 2 tests/parallel/faults 200000)
-[[ $(grep -c "keeps its core" <<<"$output") == 2 ]] || fail "two ranks with a quota of two CPUs: $output"
+check "two ranks with a quota of one CPU" with_quota 100000 "shares its core"
+check "two ranks with a quota of two CPUs" with_quota 200000 "keeps its core"
+finish

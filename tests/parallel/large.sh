@@ -3,7 +3,5 @@
 # shellcheck source=tests/parallel/common.bash
 source "$(dirname "$0")/common.bash"
 
-export LAUNCH_SECONDS=${LAUNCH_SECONDS:-600}
-on_each_transport suites 2 large/past_two_gibibytes
-suites 2 large/seventy_thousand_groups
-echo "PASS: $0 in $SECONDS s"
+run_suites large
+finish

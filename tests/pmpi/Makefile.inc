@@ -8,7 +8,8 @@ check_PROGRAMS += %D%/plain %D%/linked
 %C%_linked_SOURCES = $(%C%_plain_SOURCES)
 %C%_linked_LDADD = libcohort-pmpi.la $(%C%_plain_LDADD)
 %C%_linked_LDFLAGS = $(pmpi_test_flags)
-TESTS += %D%/c-callers.sh
+TESTS += %D%/c-callers.sh %D%/fortran-callers.sh
+other_tests += %D%/applications.sh %D%/large.sh
 
 if HAVE_FORTRAN
 check_PROGRAMS += %D%/fortran
@@ -17,29 +18,23 @@ check_PROGRAMS += %D%/fortran
 %C%_fortran_LDADD = $(MPI_FCLIBS) -ldl
 %C%_fortran_LDFLAGS = -export-dynamic -no-install
 %D%/fortran-callers.$(OBJEXT): %D%/calls.inc
-TESTS += %D%/fortran-callers.sh
 endif
 
 EXTRA_DIST += \
   %D%/applications.bash \
-  %D%/applications.sh \
   %D%/c-callers.sh \
   %D%/calls.inc \
   %D%/common.bash \
   %D%/fortran-callers.sh \
   %D%/hypre_cg.c \
-  %D%/large.sh \
   %D%/melt.lammps \
   %D%/speed.sh
 
 # HPCC, LAMMPS and hypre, with and without the drop-in. One that isn't installed is skipped.
 check-applications: libcohort-pmpi.la
-	$(AM_TESTS_ENVIRONMENT) CC='$(CC)' MPI_FLAGS='$(MPI_CPPFLAGS) $(MPI_LIBS)' bash $(srcdir)/%D%/applications.sh
-
-check-large-pmpi: %D%/linked$(EXEEXT)
-	$(AM_TESTS_ENVIRONMENT) bash $(srcdir)/%D%/large.sh
+	@$(MAKE) $(only) TESTS=%D%/applications.sh CC='$(CC)' MPI_FLAGS='$(MPI_CPPFLAGS) $(MPI_LIBS)'
 
 bench-pmpi: libcohort-pmpi.la cohort-bench$(EXEEXT) %D%/plain$(EXEEXT)
 	$(AM_TESTS_ENVIRONMENT) CC='$(CC)' MPI_FLAGS='$(MPI_CPPFLAGS) $(MPI_LIBS)' bash $(srcdir)/%D%/speed.sh $(PARTS)
 
-.PHONY: bench-pmpi check-applications check-large-pmpi
+.PHONY: bench-pmpi check-applications

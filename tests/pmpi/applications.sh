@@ -16,8 +16,9 @@ agree() {
 declare -A ranks=([hpcc]=2 [lammps]=3 [hypre]=3)
 declare -A collectives=([hpcc]="barrier alltoall" [lammps]="allreduce broadcast" [hypre]=allreduce)
 
-for name in "${applications[@]}"; do
-  is_usable "$name" || continue
+runs_alike() {
+  local name=$1
+  is_usable "$name" || return 77
   "run_$name" "${ranks[$name]}"
   mv "$results" "$scratch/without"
   COHORT_REPORT=1 "run_$name" "${ranks[$name]}" "${preloaded[@]}"
@@ -25,5 +26,7 @@ for name in "${applications[@]}"; do
   for collective in ${collectives[$name]}; do
     grep -qE "\b$collective +[1-9][0-9]+ .*shm" "$err" || fail "the report shows no $collective in shared memory"
   done
-  echo "PASS: $name, after $SECONDS s"
-done
+}
+
+for name in "${applications[@]}"; do check "$name" runs_alike "$name"; done
+finish

@@ -4,4 +4,3 @@
 source "${top_srcdir:?}/tests/pmpi/common.bash"
 
 run 0 2 tests/pmpi/linked huge
-echo "PASS: $0 in $SECONDS s"

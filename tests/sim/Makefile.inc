@@ -1,5 +1,6 @@
 # The GPU simulator. Its libraries have the real ones' names, and simulate.sh preloads them.
-EXTRA_DIST += %D%/simulate.sh
+EXTRA_DIST += %D%/rules.sh %D%/simulate.sh
+TESTS += %D%/rules.sh
 
 if HAVE_CUDA
 SIM_CPPFLAGS = $(TEST_CPPFLAGS) $(NCCL_CPPFLAGS) $(CUDA_CPPFLAGS)
@@ -62,7 +63,6 @@ check_LTLIBRARIES += $(simulated_nccl)
 %C%_nccl_oldest_libnccl_la_SOURCES = %D%/nccl/oldest.cpp
 
 check_PROGRAMS += %D%/rules
-TESTS += %D%/rules
 %C%_rules_CPPFLAGS = $(SIM_CPPFLAGS)
 %C%_rules_LDFLAGS = -no-install
 %C%_rules_LDADD = %D%/libcuda.la %D%/nccl/libnccl.la $(MPI_LIBS) $(DL_LIBS) $(BOOST_TEST_LIBS)

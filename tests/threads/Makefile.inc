@@ -4,8 +4,9 @@ CLEANFILES += %D%/shm$(EXEEXT)
 %C%_shm_SOURCES = %D%/shm.cpp $(shm_sources) src/support/error.cpp src/support/pool.cpp src/support/text.cpp
 %C%_shm_CXXFLAGS = $(AM_CXXFLAGS) -fsanitize=thread
 %C%_shm_LDFLAGS = -Wl,--wrap=mmap -Wl,--wrap=munmap
+%C%_shm_CPPFLAGS = $(AM_CPPFLAGS) -DCOHORT_ASSERTIONS
 
-# The sanitizer can't start where addresses are randomised too widely.
+other_tests += %D%/races.sh
 check-races: %D%/shm$(EXEEXT)
-	if setarch -R true 2>/dev/null; then fixed='setarch -R'; fi; TSAN_OPTIONS=halt_on_error=1 $$fixed %D%/shm$(EXEEXT)
+	@$(MAKE) $(only) TESTS=%D%/races.sh
 .PHONY: check-races

@@ -18,8 +18,8 @@ check_PROGRAMS += %D%/observed
 
 EXTRA_DIST += %D%/gpus.sh
 if HAVE_BOOST_TEST
-if HAVE_NCCL
 TESTS += %D%/gpus.sh
+if HAVE_NCCL
 check_PROGRAMS += %D%/nearest %D%/simulated-poisson
 %C%_nearest_LDADD = libcohort.la $(MPI_LIBS) $(DL_LIBS)
 %C%_nearest_LDFLAGS = -no-install

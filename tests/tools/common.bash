@@ -1,5 +1,6 @@
 # Shared by the tests of the tools and examples, which run in the build directory.
-set -euo pipefail
+# shellcheck source=tests/results.bash
+source "$(dirname "${BASH_SOURCE[0]}")/../results.bash"
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

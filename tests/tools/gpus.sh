@@ -2,6 +2,7 @@
 # The choice of GPUs, the tools and the solver, on simulated GPUs. On a recorded machine, rank i is on core i.
 # shellcheck source=tests/tools/common.bash
 source "${top_srcdir:?}/tests/tools/common.bash"
+needs_build_with NCCL
 simulate=$top_srcdir/tests/sim/simulate.sh
 pairs=$top_srcdir/tests/topologies/pairs.xml
 switched=$top_srcdir/tests/topologies/switched.xml

@@ -68,9 +68,10 @@ expect 1 "$out" '^Route on host memory: allreduce$'
 expect 1 "$out" '^  0 B +mpi +ring +COHORT_ALGORITHM'
 COHORT_TRANSPORTS=pigeon run 2 2 ./cohort-info
 expect 1 "$err" '^cohort-info: .*"pigeon"'
+echo "PASS: reports and warnings"
 
-if unshare --mount true 2>/dev/null; then
-  unshare --mount bash -c 'mount -t tmpfs -o size=64m none /dev/shm && exec "$@"' - \
-    "$top_srcdir/tests/launch" 1 ./cohort-info --json >"$out" 2>"$err" || fail "the job failed"
-  holds 'any(.warnings[]; .kind == "small_shm") and .nodes[0].shm_free_bytes <= 67108864'
-fi
+unshare --mount true 2>/dev/null || skip "the warning of a small /dev/shm needs a mount namespace"
+unshare --mount bash -c 'mount -t tmpfs -o size=64m none /dev/shm && exec "$@"' - \
+  "$top_srcdir/tests/launch" 1 ./cohort-info --json >"$out" 2>"$err" || fail "the job failed"
+holds 'any(.warnings[]; .kind == "small_shm") and .nodes[0].shm_free_bytes <= 67108864'
+echo "PASS: the warning of a small /dev/shm"

@@ -19,8 +19,9 @@ expect 1 "$scratch/all" '^cohort:   allreduce +600 +9600 +[0-9.]+ +[0-9.]+ +[02]
 expect 1 "$scratch/all" '^cohort:   gather +1 +40 '
 expect 1 "$scratch/all" '^cohort:   batch +1 '
 expect 1 "$scratch/all" '^cohort:   the others waited [0-9.]+ s for rank 1 \(on '
+echo "PASS: the report"
 
-command -v jq >/dev/null || { echo "SKIP: the trace needs jq to check it" && exit 77; }
+command -v jq >/dev/null || skip "the trace needs jq to check it"
 
 # holds EXPRESSION: for the trace's events.
 holds() { jq -e ".traceEvents | $1" "$trace" >"$out" || fail "the trace doesn't satisfy $1"; }
@@ -36,3 +37,4 @@ COHORT_TRACE=$trace run 0 1 tests/tools/observed many
 expect 0 "$err" report
 holds 'map(select(.ph == "X") | .args.number) == [range(4465; 70001)]'
 holds 'any(.args.name == "world, rank 0 of 1, without its first 4464 calls")'
+echo "PASS: the trace"

@@ -7,7 +7,6 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 source_dir=$(dirname "$0")/../..
 conform=$PWD/cohort-conform
-launcher=$(realpath "$launcher")
 
 # build DIRECTORY [SED-SCRIPT]: the example, or a changed copy of it.
 build() {
@@ -17,25 +16,30 @@ build() {
   cc -std=c99 -Wall -Wextra -shared -fPIC -I"$source_dir/include" "$work/$1/transport.c" -o "$work/$1/sockets.so"
 }
 
+# with_module DIRECTORY
+with_module() { COHORT_PLUGIN_PATH=$work/$1 "${@:2}"; }
+
+is_refused_in_the_current_directory() {
+  cd "$work/good"
+  COHORT_PLUGIN_PATH=: says 2 "there is no module sockets.so" "$launcher" 2 "$conform" sockets
+}
+
 build good
-export COHORT_PLUGIN_PATH=$work/good
-for transport in sockets shm mpi; do
-  says 0 "ok     groups don't mix" "$launcher" 3 "$conform" "$transport"
-done
-COHORT_TRANSPORTS=sockets TEST_TRANSPORT=sockets TEST_ROUNDS=100 suites 3 collectives
-
 build careless 's/(int)receive->lane == header->lane && //'
-COHORT_PLUGIN_PATH=$work/careless COHORT_TIMEOUT=2 says 1 "FAILED the lanes don't mix" "$launcher" 2 "$conform" sockets
-
 build old 's/\.abi = COHORT_TRANSPORT_ABI/.abi = 0/'
-COHORT_PLUGIN_PATH=$work/old says 2 "was built for ABI 0" "$launcher" 2 "$conform" sockets
-# A transport needn't work to be left out.
-COHORT_PLUGIN_PATH=$work/old COHORT_TRANSPORTS=^sockets suites 2 messages/wildcards
-
 build partial '/\.test = test,/d'
-COHORT_PLUGIN_PATH=$work/partial says 2 "lacks" "$launcher" 2 "$conform" sockets
+export COHORT_PLUGIN_PATH=$work/good
 
-says 0 "Cohort " "$conform" --version
-says 2 "no transport" "$launcher" 2 "$conform" ../good/sockets
-cd "$work/good"
-COHORT_PLUGIN_PATH=: says 2 "there is no module sockets.so" "$launcher" 2 "$conform" sockets
+for transport in sockets shm mpi; do
+  check "$transport conforms" says 0 "ok     groups don't mix" "$launcher" 3 "$conform" "$transport"
+done
+run_suites outside_transport
+
+sockets=("$launcher" 2 "$conform" sockets)
+COHORT_TIMEOUT=2 check "mixed lanes are found" with_module careless says 1 "FAILED the lanes don't mix" "${sockets[@]}"
+check "an old ABI is refused" with_module old says 2 "was built for ABI 0" "${sockets[@]}"
+check "a missing entry is refused" with_module partial says 2 "lacks" "${sockets[@]}"
+check "--version" says 0 "Cohort " "$conform" --version
+check "a path is no name" says 2 "no transport" "$launcher" 2 "$conform" ../good/sockets
+check "an empty path is not the current directory" is_refused_in_the_current_directory
+finish

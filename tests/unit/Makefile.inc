@@ -1,5 +1,6 @@
 check_PROGRAMS += %D%/unit
-TESTS += %D%/unit
+TESTS += %D%/suites.sh
+EXTRA_DIST += %D%/suites.sh
 %C%_unit_CPPFLAGS = $(TEST_CPPFLAGS)
 %C%_unit_LDADD = tests/support/libsupport.la libinternal.la $(BOOST_TEST_LIBS)
 %C%_unit_SOURCES = \

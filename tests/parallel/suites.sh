@@ -1,0 +1,36 @@
+#!/usr/bin/env bash
+# The suites on this host and on made-up nodes, and the wrappers that their rows in tests/suites.txt name.
+# shellcheck source=tests/parallel/common.bash
+source "$(dirname "$0")/common.bash"
+
+# Rounded sums have the same bits in a second job.
+with_the_same_bits_again() {
+  local first second
+  first=$("$@") || fail "$first"
+  second=$(suite=numbers/same_bits_on_every_rank_and_every_time "$@") || fail "$second"
+  echo "$first"
+  first=$(grep '^digest' <<<"$first")
+  second=$(grep '^digest' <<<"$second")
+  [[ $first == "$second" ]] || fail "two runs gave different bits"
+}
+
+two_at_once() {
+  "$@" &
+  local other=$! status=0
+  "$@" || status=$?
+  wait "$other"
+  return "$status"
+}
+
+# on_machine DESCRIPTION: in hwloc's words. The launcher would take the synthetic cores for real ones, and let MPI spin.
+on_machine() { HWLOC_SYNTHETIC=$1 OMPI_MCA_mpi_yield_when_idle=1 "${@:2}"; }
+
+# The launcher watches a shell, which outlives the rank that is killed.
+outliving_a_rank() {
+  local output rank_prefix=(bash -c '"$@" || sleep 30' -)
+  output=$(OMPI_MCA_odls_base_sigkill_timeout=0 "$@" 2>&1) || true
+  [[ $output == *"the survivors went on"* ]] || fail "$output"
+}
+
+run_suites parallel
+finish
