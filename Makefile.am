@@ -30,7 +30,7 @@ check_PROGRAMS =
 check_LTLIBRARIES =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = README README.md docs quickstart src/libcohort.map
+EXTRA_DIST = CONTRIBUTING.md README README.md docs quickstart src/libcohort.map
 
 include src/support/Makefile.inc
 include src/topology/Makefile.inc
