@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 set -euo pipefail
 
+checks_run=0
 failures=0
 
 # skip REASON: ends the script, or within `check` that one check.
@@ -22,6 +23,7 @@ check() {
   [[ $1 =~ ${TEST_ONLY:-.} ]] || return 0
   echo "== $1"
   [[ -z ${TEST_LIST:-} ]] || return 0
+  checks_run=$((checks_run + 1))
 
   local check_log check_status check_reason check_start=$SECONDS
   check_log=$(mktemp)
@@ -48,4 +50,7 @@ check() {
 }
 
 # The last command of a script that uses `check`.
-finish() { ((failures == 0)); }
+finish() {
+  ((checks_run > 0)) || echo "SKIP: no job was selected to run"
+  ((failures == 0))
+}

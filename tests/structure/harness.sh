@@ -28,6 +28,7 @@ gives 'FAIL PASS SKIP' 'check a false; check b true; check c skip why; finish'
 gives FAIL 'midway() { false; true; }; check a midway; finish'
 gives FAIL 'both() { echo "SKIP: why"; false; }; check a both; finish'
 gives FAIL 'check a exit 77; finish'
+TEST_ONLY=b gives SKIP 'check a true; finish'
 
 # Stand-ins for the launcher and for a Boost.Test program.
 cat >launcher <<'SCRIPT'
