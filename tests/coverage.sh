@@ -18,7 +18,8 @@ if [[ ! -x config.status ]]; then
   "$top/configure" --quiet "${options[@]}" {C,CXX}FLAGS='-O0 --coverage' LDFLAGS="${LDFLAGS:-} --coverage"
 fi
 
-find . -name '*.gcda' -delete
+# The counts of earlier runs, and what configure's probes left.
+find . \( -name '*.gcda' -o -name '*conftest*.gcno' \) -delete
 status=0
 "${MAKE:-make}" --no-print-directory "${@:-check}" || status=$?
 
