@@ -17,7 +17,7 @@ constexpr double look_interval = 1e-3;
 constexpr double stagger = 0.2;    // so that low ranks call the roll first, and the others needn't
 constexpr double deference = 0.7;  // to another rank's roll call
 constexpr double answer_time = 0.6;
-constexpr double delivery_time = 0.4;
+constexpr double flush_time = 0.4;
 
 }  // namespace
 
@@ -160,7 +160,7 @@ void Watchdog::tell_others(const Error &cause) noexcept {
       if (rank % ranks_between_looks == ranks_between_looks - 1) read_messages();
     }
     // A rank that makes no MPI call may never take the message, so this doesn't wait for long.
-    const double deadline = PMPI_Wtime() + delivery_time;
+    const double deadline = PMPI_Wtime() + flush_time;
     while (!comms_.control().flush() && PMPI_Wtime() < deadline) sched_yield();
   } catch (...) {  // Nothing more can be done for them.
   }

@@ -7,7 +7,7 @@ progress::Task run_on(progress::Link &link, const Call &call) {
   if (!link.start(call)) co_await progress::until([&] { return link.advance(); });
 }
 
-progress::Task meet_on(progress::Link &link, const Call &call) {
+progress::Task barrier_on(progress::Link &link, const Call &call) {
   const Call barrier = internal_barrier(call.signature);
   co_await run_on(link, barrier);
 }
@@ -42,7 +42,7 @@ progress::Task Team::run(const Call &call) {
 
 progress::Task Team::compare(const Call &call) {
   if (hierarchy_ != nullptr) return hierarchy_->compare(call);
-  return compares() ? meet_on(*facts_.links.whole, call) : progress::Task();
+  return compares() ? barrier_on(*facts_.links.whole, call) : progress::Task();
 }
 
 progress::Task Team::follow(const Call &call, Route route) {

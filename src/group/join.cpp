@@ -51,16 +51,16 @@ class Join {
 
   // False if the time ran out first.
   template <class Condition>
-  bool wait(bool may_time_out, Condition is_met) {
-    bool met = false;
+  bool wait(bool may_time_out, Condition holds) {
+    bool has_held = false;
     progress::wait_until([&] {
       world_.engine().poll_links();  // the reception is one
       world_.engine().require_unbroken();
-      met = met || is_met();
-      return met || (may_time_out && timeout_seconds_ > 0 &&
-                     std::chrono::duration<double>(Clock::now() - start_).count() > timeout_seconds_);
+      has_held = has_held || holds();
+      return has_held || (may_time_out && timeout_seconds_ > 0 &&
+                          std::chrono::duration<double>(Clock::now() - start_).count() > timeout_seconds_);
     });
-    return met;
+    return has_held;
   }
   std::vector<JoinMessage> gather_claims(const JoinMessage &own);
   std::vector<JoinMessage>::iterator find_claim(const JoinMessage &message) {

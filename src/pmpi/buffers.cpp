@@ -56,9 +56,9 @@ UnevenBuffer::UnevenBuffer(const void *address, Integers counts, Integers displa
   is_legal_ = !__builtin_mul_overflow(*total, type_.size, &total_bytes_);
 }
 
-void UnevenBuffer::lay_out(std::span<size_t> room) {
-  counts_ = room.first(static_cast<size_t>(blocks_));
-  offsets_ = room.last(static_cast<size_t>(blocks_));
+void UnevenBuffer::lay_out(std::span<size_t> arrays) {
+  counts_ = arrays.first(static_cast<size_t>(blocks_));
+  offsets_ = arrays.last(static_cast<size_t>(blocks_));
   size_t end = 0;
   for (int i = 0; i < blocks_; ++i) {
     offsets_[i] = end;

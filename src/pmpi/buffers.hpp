@@ -101,7 +101,7 @@ class UnevenBuffer {
   size_t total_bytes() const { return total_bytes_; }
 
   // Comes first, and reserves. `room` gets the counts and offsets.
-  void lay_out(std::span<size_t> room);
+  void lay_out(std::span<size_t> arrays);
   const size_t *counts() const { return counts_.data(); }
   const size_t *offsets() const { return offsets_.data(); }
   size_t bytes_of(int block) const { return counts_[static_cast<size_t>(block)]; }

@@ -35,7 +35,7 @@ bool is_on(const char *setting) {
 }
 
 // The user wants diagnosis, and so Cohort takes every call that it can, whatever that does to speed.
-bool is_watching() {
+bool wants_diagnosis() {
   static const bool answer = is_on("COHORT_TIMEOUT") || is_on("COHORT_CHECK");
   return answer;
 }
@@ -72,7 +72,7 @@ bool is_better_left_to_mpi(cohort_group_t group, cohort_collective_t collective,
 
 // There is one world, so its group costs little; and making it shows at once whether the ranks' settings differ.
 Communicator::Communicator(MPI_Comm handle)
-    : handle_(handle), next_attempt_(handle == MPI_COMM_WORLD || is_watching() ? 1 : use_that_pays) {
+    : handle_(handle), next_attempt_(handle == MPI_COMM_WORLD || wants_diagnosis() ? 1 : use_that_pays) {
   check_mpi(PMPI_Comm_rank(handle, &rank_));
   check_mpi(PMPI_Comm_size(handle, &size_));
 }
@@ -90,7 +90,7 @@ bool Communicator::decide(cohort_collective_t collective, size_t bytes) {
     try_to_make_group();
     if (group_ == nullptr) return false;
   }
-  const bool is_taken = is_watching() || !is_better_left_to_mpi(group_, collective, bytes);
+  const bool is_taken = wants_diagnosis() || !is_better_left_to_mpi(group_, collective, bytes);
   verdicts_[collective - 1][size_class(bytes)] = is_taken ? Verdict::take : Verdict::pass_on;
   return is_taken;
 }
@@ -102,7 +102,7 @@ void Communicator::try_to_make_group() {
     return;
   }
   layouts_.resize(4 * static_cast<size_t>(size_));
-  if (!has_room()) return;
+  if (!count_group_in()) return;
 
   std::array<char, MPI_MAX_OBJECT_NAME> name{};
   int length = 0;
@@ -124,7 +124,7 @@ void Communicator::try_to_make_group() {
 }
 
 // Counts the group in, if all ranks can afford another.
-bool Communicator::has_room() {
+bool Communicator::count_group_in() {
   if (handle_ == MPI_COMM_WORLD) return true;
   int all_have = static_cast<int>(++live_groups <= most_groups);
   const int code = PMPI_Allreduce(MPI_IN_PLACE, &all_have, 1, MPI_INT, MPI_MIN, handle_);

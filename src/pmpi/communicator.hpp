@@ -46,7 +46,7 @@ class Communicator {
 
   bool decide(cohort_collective_t collective, size_t bytes);
   void try_to_make_group();
-  bool has_room();
+  bool count_group_in();
 
   MPI_Comm handle_;
   int rank_ = 0;

@@ -34,28 +34,28 @@ size_t row_of(const cohort_signature_t &signature) {
 
 const char *row_name(size_t row) { return row == 0 ? "batch" : traits_of(static_cast<int>(row)).name; }
 
-void Counters::note(const Event &event, bool all_ranks_meet) {
+void Counters::note(const Event &event, bool is_synchronizing) {
   const size_t row = row_of(event.signature);
   const double seconds = static_cast<double>(event.duration) * 1e-9;
   // A batch may take several exchanges.
   if (std::exchange(last_sequence_, event.signature.sequence) != event.signature.sequence) ++totals_.calls[row];
   totals_.bytes[row] += static_cast<double>(event.bytes);
   totals_.seconds[row] += seconds;
-  if (all_ranks_meet) note_meeting(seconds);
+  if (is_synchronizing) add_to_window(seconds);
   if (most_events_ != 0) events_[event_count_++ % most_events_] = event;
 
   std::string &list = transports_[row];
   if (!lists(list, event.transport.data())) list.append(list.empty() ? "" : ",").append(event.transport.data());
 }
 
-void Counters::note_meeting(double seconds) {
+void Counters::add_to_window(double seconds) {
   std::array<double, Totals::window_count> &windows = totals_.windows;
-  if (meetings_ == window_length_ * windows.size()) {
+  if (synchronizing_calls_ == window_length_ * windows.size()) {
     for (size_t i = 0; i < windows.size(); ++i)
       windows[i] = 2 * i < windows.size() ? windows[2 * i] + windows[2 * i + 1] : 0;
     window_length_ *= 2;
   }
-  windows[meetings_++ / window_length_] += seconds;
+  windows[synchronizing_calls_++ / window_length_] += seconds;
 }
 
 std::span<Event> Counters::close_events() {

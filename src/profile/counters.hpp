@@ -41,7 +41,7 @@ class Counters {
   explicit Counters(size_t most_events)
       : most_events_(most_events), events_(std::make_unique_for_overwrite<Event[]>(most_events)) {}
 
-  void note(const Event &event, bool all_ranks_meet);
+  void note(const Event &event, bool is_synchronizing);
 
   const Totals &totals() const { return totals_; }
   // Those that the row's calls used, such as "shm,mpi".
@@ -51,12 +51,12 @@ class Counters {
   std::span<Event> close_events();
 
  private:
-  void note_meeting(double seconds);
+  void add_to_window(double seconds);
 
   Totals totals_;
   std::array<std::string, row_count> transports_;
   uint64_t last_sequence_ = 0;
-  uint64_t meetings_ = 0;
+  uint64_t synchronizing_calls_ = 0;
   uint64_t window_length_ = 1;
   size_t most_events_;
   uint64_t event_count_ = 0;

@@ -21,7 +21,7 @@ uint64_t bytes_of(const collectives::Call &call, int rank, int size) {
   return std::max(elements(traits.send, call.send_counts), elements(traits.recv, call.recv_counts)) * call.element_size;
 }
 
-bool all_ranks_meet(cohort_collective_t collective) {
+bool is_synchronizing(cohort_collective_t collective) {
   const CollectiveTraits &traits = traits_of(collective);
   return !traits.is_rooted() && traits.sizes_are_shared() && traits.prefix == CollectiveTraits::no_prefix;
 }
@@ -50,7 +50,7 @@ class Profiler final : public collectives::Runner {
     Event event{start + clock_correction_, now() - start, bytes_of(call, rank_, size_), call.signature, {}};
     std::string_view(transport_of(select(call))).copy(event.transport.data(), event.transport.size() - 1);
     if (call.signature.collective != progress::plan_kind)
-      gather_->counters().note(event, all_ranks_meet(call.collective));
+      gather_->counters().note(event, is_synchronizing(call.collective));
   }
 
  private:

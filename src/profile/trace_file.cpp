@@ -18,7 +18,7 @@ namespace {
 
 // Times count from the file's beginning, since a double can't hold the nanoseconds since 1970.
 constexpr const char *header_format = "{\"began\":\"%020" PRId64 "\",\"traceEvents\":[";
-constexpr const char *header_pattern = "{\"began\":\"%20" SCNd64;
+constexpr const char *header_scan_format = "{\"began\":\"%20" SCNd64;
 constexpr long header_bytes = 47;
 constexpr std::string_view footer = "\n]}\n";
 
@@ -27,14 +27,14 @@ const int64_t loaded = now();
 // Where the file system has no locks, only groups that end at the same moment are at risk.
 class Lock {
  public:
-  explicit Lock(std::FILE *file) : descriptor_(fileno(file)) {
-    while (flock(descriptor_, LOCK_EX) != 0 && errno == EINTR) continue;
+  explicit Lock(std::FILE *file) : fd_(fileno(file)) {
+    while (flock(fd_, LOCK_EX) != 0 && errno == EINTR) continue;
   }
   Lock(const Lock &) = delete;
-  ~Lock() { flock(descriptor_, LOCK_UN); }
+  ~Lock() { flock(fd_, LOCK_UN); }
 
  private:
-  int descriptor_;
+  int fd_;
 };
 
 // Of the UTF-8 character at the start, which is not ASCII; 0 if it is malformed.
@@ -88,15 +88,15 @@ std::string slice(const Event &event, const std::string &place, int64_t origin) 
 }  // namespace
 
 TraceFile::TraceFile(std::string path) : path_(std::move(path)) {
-  const int descriptor = open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
-  if (descriptor < 0) raise_errno();
-  file_.reset(fdopen(descriptor, "r+"));
+  const int fd = open(path_.c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  if (fd < 0) raise_errno();
+  file_.reset(fdopen(fd, "r+"));
   if (file_ == nullptr) {
-    close(descriptor);
+    close(fd);
     throw std::bad_alloc();
   }
   struct stat status {};
-  if (fstat(descriptor, &status) != 0) raise_errno();
+  if (fstat(fd, &status) != 0) raise_errno();
   if (!S_ISREG(status.st_mode))
     fail(COHORT_ERR_ARGUMENT, "COHORT_TRACE is ", in_quotes(path_), "; name a regular file");
   const Lock lock(file_.get());
@@ -105,15 +105,16 @@ TraceFile::TraceFile(std::string path) : path_(std::move(path)) {
 
 // Returns the time at which the file was begun. It reads past the stream, whose buffer may be stale.
 int64_t TraceFile::adopt() {
-  const int descriptor = fileno(file_.get());
+  const int fd = fileno(file_.get());
   std::array<char, header_bytes + 1> header{};
   int64_t began = 0;
-  if (pread(descriptor, header.data(), header_bytes, 0) == header_bytes &&
-      std::sscanf(header.data(), header_pattern, &began) == 1 && began >= loaded && began - now() < 60'000'000'000) {
+  if (pread(fd, header.data(), header_bytes, 0) == header_bytes &&
+      std::sscanf(header.data(), header_scan_format, &began) == 1 && began >= loaded &&
+      began - now() < 60'000'000'000) {
     return began;
   }
   began = now();
-  if (std::fseek(file_.get(), 0, SEEK_SET) != 0 || ftruncate(descriptor, 0) != 0) raise_errno();
+  if (std::fseek(file_.get(), 0, SEEK_SET) != 0 || ftruncate(fd, 0) != 0) raise_errno();
   std::fprintf(file_.get(), header_format, began);
   std::fwrite(footer.data(), 1, footer.size(), file_.get());
   if (std::fflush(file_.get()) != 0) raise_errno();

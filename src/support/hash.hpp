@@ -22,7 +22,7 @@ constexpr uint64_t digest_of(const Range &values) {
 // Bytes count as unsigned, so that ranks on x86 and on Arm agree.
 constexpr uint64_t digest_of_text(std::string_view text) {
   uint64_t digest = 0;
-  for (const char letter : text) digest = mix(digest, static_cast<unsigned char>(letter));
+  for (const char character : text) digest = mix(digest, static_cast<unsigned char>(character));
   return digest;
 }
 

@@ -10,9 +10,9 @@ constexpr int hidden = INT_MAX;
 constexpr size_t nobody = SIZE_MAX;
 
 // Seats ranks one at a time along shortest augmenting paths, which keeps the seating optimal after each.
-class Seating {
+class Assignment {
  public:
-  explicit Seating(size_t gpus) : load_(gpus) {}
+  explicit Assignment(size_t gpus) : load_(gpus) {}
 
   // Takes the next rank's distance from each GPU.
   void add(std::vector<int> distances) {
@@ -76,19 +76,19 @@ std::vector<int> assign_gpus(const Machine &machine, std::span<const Candidate> 
     }
   }
 
-  Seating seating(gpus.size());
+  Assignment assignment(gpus.size());
   for (const Candidate &candidate : candidates) {
     std::vector<int> distances(gpus.size(), hidden);
     for (const std::string &bus_id : candidate.visible) {
       const Gpu *gpu = machine.find_gpu(bus_id);
       distances[place_in(gpus, bus_id)] = gpu != nullptr ? machine.distance(candidate.cpus, gpu->near) : 0;
     }
-    seating.add(std::move(distances));
+    assignment.add(std::move(distances));
   }
 
   std::vector<int> ordinals(candidates.size(), -1);
   for (size_t rank = 0; rank < candidates.size(); ++rank) {
-    const size_t gpu = seating.gpu_of(rank);
+    const size_t gpu = assignment.gpu_of(rank);
     if (gpu != nobody) ordinals[rank] = static_cast<int>(place_in(candidates[rank].visible, gpus[gpu]));
   }
   return ordinals;

@@ -15,10 +15,10 @@ Attachment::Card Attachment::prepare() {
 }
 
 // The MPI and later groups need their share.
-size_t Attachment::room() const { return room_for(file_) / 2; }
+size_t Attachment::available_bytes() const { return room_for(file_) / 2; }
 
 void Attachment::set_size(size_t bytes) {
-  if (bytes > room()) fail(COHORT_ERR_TRANSPORT, "/dev/shm has only ", room_for(file_) / 1024, " KiB free");
+  if (bytes > available_bytes()) fail(COHORT_ERR_TRANSPORT, "/dev/shm has only ", room_for(file_) / 1024, " KiB free");
   resize(file_, bytes);
 }
 

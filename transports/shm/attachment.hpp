@@ -21,7 +21,7 @@ class Attachment {
 
   // Step 0. On rank 0, room() then says what the file may take, and set_size must follow.
   Card prepare();
-  size_t room() const;
+  size_t available_bytes() const;
   void set_size(size_t bytes);
 
   // Step 1. Returns rank 0's choice.

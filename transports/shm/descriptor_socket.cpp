@@ -50,34 +50,34 @@ DescriptorSocket::DescriptorSocket() : socket_(new_socket()) {
 }
 
 void DescriptorSocket::post(const FileDescriptor &file, const Address &to) {
-  Datagram letter;
-  letter.secret = to.secret;
+  Datagram datagram;
+  datagram.secret = to.secret;
   sockaddr_un name = socket_name(to);
-  letter.header.msg_name = &name;
-  letter.header.msg_namelen = sizeof name;
-  cmsghdr *rights = CMSG_FIRSTHDR(&letter.header);
+  datagram.header.msg_name = &name;
+  datagram.header.msg_namelen = sizeof name;
+  cmsghdr *rights = CMSG_FIRSTHDR(&datagram.header);
   rights->cmsg_level = SOL_SOCKET;
   rights->cmsg_type = SCM_RIGHTS;
   rights->cmsg_len = CMSG_LEN(sizeof(int));
   const int number = file.get();
   std::memcpy(CMSG_DATA(rights), &number, sizeof number);
   // A socket of its own, since unread letters count against their sender's buffer.
-  if (sendmsg(new_socket().get(), &letter.header, MSG_NOSIGNAL) < 0)
+  if (sendmsg(new_socket().get(), &datagram.header, MSG_NOSIGNAL) < 0)
     raise_errno("reach a rank with the same host name");
 }
 
 FileDescriptor DescriptorSocket::take() {
   for (;;) {
-    Datagram letter;
+    Datagram datagram;
     // No room for a second descriptor in the padding.
-    letter.header.msg_controllen = CMSG_LEN(sizeof(int));
-    if (recvmsg(socket_.get(), &letter.header, MSG_CMSG_CLOEXEC) < 0) raise_errno("receive the shared file");
-    const cmsghdr *rights = CMSG_FIRSTHDR(&letter.header);
+    datagram.header.msg_controllen = CMSG_LEN(sizeof(int));
+    if (recvmsg(socket_.get(), &datagram.header, MSG_CMSG_CLOEXEC) < 0) raise_errno("receive the shared file");
+    const cmsghdr *rights = CMSG_FIRSTHDR(&datagram.header);
     if (rights == nullptr || rights->cmsg_type != SCM_RIGHTS || rights->cmsg_len != CMSG_LEN(sizeof(int))) continue;
     int number = -1;
     std::memcpy(&number, CMSG_DATA(rights), sizeof number);
     FileDescriptor file(number, "receive the shared file");
-    if (letter.secret == address_.secret) return file;
+    if (datagram.secret == address_.secret) return file;
   }
 }
 

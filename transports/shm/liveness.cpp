@@ -55,8 +55,8 @@ ProcessId this_process() {
   return {name_space.st_ino, status->started, getpid()};
 }
 
-bool has_died(const ProcessId &process, const ProcessId &observer) {
-  if (process.number == 0 || process.name_space != observer.name_space) return false;
+bool has_died(const ProcessId &process, const ProcessId &self) {
+  if (process.number == 0 || process.name_space != self.name_space) return false;
   const std::optional<Status> status = read_status(process.number);
   if (!status) return kill(static_cast<pid_t>(process.number), 0) != 0 && errno == ESRCH;
   return status->state == 'Z' || status->started != process.started;

@@ -15,6 +15,6 @@ struct ProcessId {
 ProcessId this_process();
 
 // False where that can't be known, as from another PID namespace.
-bool has_died(const ProcessId &process, const ProcessId &observer);
+bool has_died(const ProcessId &process, const ProcessId &self);
 
 }  // namespace cohort::shm

@@ -35,10 +35,10 @@ size_t room_for(const FileDescriptor &file) {
   struct statvfs space {};
   if (fstatvfs(file.get(), &space) != 0) raise_errno("measure /dev/shm");
   // A tmpfs with no limit has no blocks to count.
-  size_t room = space.f_blocks == 0 ? SIZE_MAX : space.f_bavail * space.f_frsize;
+  size_t available = space.f_blocks == 0 ? SIZE_MAX : space.f_bavail * space.f_frsize;
   // Growing past this limit would raise a signal.
-  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0) room = std::min<size_t>(room, limit.rlim_cur);
-  return room;
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0) available = std::min<size_t>(available, limit.rlim_cur);
+  return available;
 }
 
 void resize(const FileDescriptor &file, size_t bytes) {

@@ -21,7 +21,7 @@ void expect(bool holds, const char *otherwise) {
   if (!holds) throw std::runtime_error(otherwise);
 }
 
-Values pattern(int rank, size_t count, int salt = 0) {
+Values test_values(int rank, size_t count, int salt = 0) {
   Values values(count);
   std::iota(values.begin(), values.end(), rank * 1'000'003 + salt * 7919);
   return values;
@@ -45,33 +45,34 @@ class Ring {
   }
 
   void send(size_t count, int tag, int salt, int to) {
-    const Values &values = buffers_.emplace_back(pattern(rank, count, salt));
+    const Values &values = buffers_.emplace_back(test_values(rank, count, salt));
     ok(cohort_send(values.data(), count, COHORT_INT32, to, tag, group, &requests_.emplace_back()));
   }
   void send(size_t count, int tag, int salt) { send(count, tag, salt, next); }
 
   // The buffer has one more element, which must stay as it is.
-  std::span<const int32_t> post(size_t count, int from, int tag) {
+  std::span<const int32_t> start_receive(size_t count, int from, int tag) {
     Values &values = buffers_.emplace_back(count + 1, untouched);
     ok(cohort_recv(values.data(), count, COHORT_INT32, from, tag, nullptr, group, &requests_.emplace_back()));
     return values;
   }
 
-  cohort_envelope_t receive(size_t count, int from, int tag, int salt, size_t room,
+  cohort_envelope_t receive(size_t count, int from, int tag, int salt, size_t capacity,
                             cohort_result_t result = COHORT_SUCCESS) {
-    Values values(room + 1, untouched);
+    Values values(capacity + 1, untouched);
     cohort_envelope_t envelope{};
-    const cohort_result_t got = cohort_recv(values.data(), room, COHORT_INT32, from, tag, &envelope, group, nullptr);
+    const cohort_result_t got =
+        cohort_recv(values.data(), capacity, COHORT_INT32, from, tag, &envelope, group, nullptr);
     if (got != result) ok(got);
     expect(got == result, "a message that was too large was not reported");
     expect(envelope.count == count, "message_bytes is not the size of the message, or a wrong message came");
     expect(envelope.rank >= 0 && envelope.tag >= 0, "a finished receive still has a wildcard");
-    verify(values, envelope.rank, std::min(count, room), salt);
+    verify(values, envelope.rank, std::min(count, capacity), salt);
     return envelope;
   }
 
   static void verify(std::span<const int32_t> values, int sender, size_t count, int salt) {
-    expect(std::ranges::equal(values.first(count), pattern(sender, count, salt)), "a receive got the wrong data");
+    expect(std::ranges::equal(values.first(count), test_values(sender, count, salt)), "a receive got the wrong data");
     expect(std::ranges::all_of(values.subspan(count), [](int32_t value) { return value == untouched; }),
            "a receive wrote past its message");
   }
@@ -104,12 +105,12 @@ void order(cohort_group_t group) {
   constexpr int messages = 200;
   const auto count = [](int i) { return i % 50 == 0 ? large : static_cast<size_t>(i); };
   Ring ring(group);
-  std::vector<std::span<const int32_t>> posted(messages / 2);
-  for (auto &buffer : posted) buffer = ring.post(large, ring.previous, 5);
+  std::vector<std::span<const int32_t>> pending(messages / 2);
+  for (auto &buffer : pending) buffer = ring.start_receive(large, ring.previous, 5);
   for (int i = 0; i < messages; ++i) ring.send(count(i), 5, i);
   for (int i = messages / 2; i < messages; ++i) ring.receive(count(i), ring.previous, 5, i, count(i));
   ring.finish();
-  for (int i = 0; i < messages / 2; ++i) Ring::verify(posted[static_cast<size_t>(i)], ring.previous, count(i), i);
+  for (int i = 0; i < messages / 2; ++i) Ring::verify(pending[static_cast<size_t>(i)], ring.previous, count(i), i);
 }
 
 void tags(cohort_group_t group) {
@@ -162,30 +163,30 @@ void cancelling(cohort_group_t group) {
 
 void lanes(cohort_group_t group) {
   Ring ring(group);
-  const std::span<const int32_t> posted = ring.post(4, COHORT_ANY_RANK, COHORT_ANY_TAG);
+  const std::span<const int32_t> pending = ring.start_receive(4, COHORT_ANY_RANK, COHORT_ANY_TAG);
   for (int i = 0; i < 4; ++i) ok(cohort_barrier(group, nullptr));
   ring.send(4, 2, 0);
   ring.finish();
-  Ring::verify(posted, ring.previous, 4, 0);
+  Ring::verify(pending, ring.previous, 4, 0);
 }
 
 void collectives(cohort_group_t group) {
   const int rank = cohort_rank(group);
   const int size = cohort_size(group);
   for (const size_t count : {size_t{0}, size_t{1}, size_t{1000}, large}) {
-    Values values = pattern(rank, count);
+    Values values = test_values(rank, count);
     ok(cohort_allreduce(values.data(), values.data(), count, COHORT_INT32, COHORT_MAX, group, nullptr));
-    expect(values == pattern(size - 1, count), "an allreduce is wrong");
+    expect(values == test_values(size - 1, count), "an allreduce is wrong");
 
-    values = pattern(rank, count);
+    values = test_values(rank, count);
     ok(cohort_broadcast(values.data(), values.data(), count, COHORT_INT32, 1, group, nullptr));
-    expect(values == pattern(1, count), "a broadcast is wrong");
+    expect(values == test_values(1, count), "a broadcast is wrong");
 
     Values sent;
     Values expected;
     for (int other = 0; other < size; ++other) {
-      std::ranges::copy(pattern(rank, count, other), std::back_inserter(sent));
-      std::ranges::copy(pattern(other, count, rank), std::back_inserter(expected));
+      std::ranges::copy(test_values(rank, count, other), std::back_inserter(sent));
+      std::ranges::copy(test_values(other, count, rank), std::back_inserter(expected));
     }
     values.assign(sent.size(), untouched);
     ok(cohort_alltoall(sent.data(), values.data(), count, COHORT_INT32, group, nullptr));

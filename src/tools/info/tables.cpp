@@ -13,7 +13,7 @@ using Row = std::vector<std::string>;
 // Names come from files, and must not steer the terminal.
 std::string printable(std::string text) {
   std::ranges::replace_if(
-      text, [](unsigned char letter) { return letter < ' ' || letter == 0x7f; }, '?');
+      text, [](unsigned char character) { return character < ' ' || character == 0x7f; }, '?');
   return text;
 }
 
@@ -28,9 +28,9 @@ std::string table(const std::vector<Row> &rows) {
   std::string text = "\n";
   for (const Row &row : rows) {
     for (size_t column = 0; column < row.size(); ++column) {
-      std::string cell = row[column].empty() ? "-" : printable(row[column]);
-      if (column + 1 < row.size()) cell.resize(widths[column], ' ');
-      text += "  " + cell;
+      std::string field = row[column].empty() ? "-" : printable(row[column]);
+      if (column + 1 < row.size()) field.resize(widths[column], ' ');
+      text += "  " + field;
     }
     text += '\n';
   }

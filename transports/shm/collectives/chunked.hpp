@@ -171,7 +171,7 @@ class Chunked : CallView<collective, sliced> {
     const int end = end_of_sources();
     if (chunk == 0) {
       for (int source = state_.arrived; source < end; state_.arrived = ++source) {
-        if (source != rank && !meet(source)) return false;
+        if (source != rank && !read_announcement(source)) return false;
       }
       if (this->reads_from_all()) segment_.note_all_arrived();
       return true;
@@ -185,7 +185,7 @@ class Chunked : CallView<collective, sliced> {
     return true;
   }
 
-  bool meet(int source) {
+  bool read_announcement(int source) {
     const FlagLine &line = segment_.flag_line(source);
     const uint32_t published = segment_.published(line);
     if (published == 0) return false;
@@ -229,12 +229,12 @@ class Chunked : CallView<collective, sliced> {
     state_.factors[static_cast<size_t>(rank)] = call.factor;
     if constexpr (!sliced) {
       if (state_.streams && call.in_place == 0) return fold_past_caches(state_, out, ranks, range.length);
-      if (state_.prefetches) return fold_from_afar(state_, out, ranks, range.length);
+      if (state_.prefetches) return fold_prefetching(state_, out, ranks, range.length);
     }
     state_.site.services->fold(&call, out, state_.inputs.data(), state_.factors.data(), ranks, range.length);
   }
 
-  void deliver(std::byte *to, const std::byte *from, size_t bytes) const {
+  void copy_out(std::byte *to, const std::byte *from, size_t bytes) const {
     state_.streams ? copy_past_caches(to, from, bytes) : copy_bytes(to, from, bytes);
   }
 
@@ -253,7 +253,7 @@ class Chunked : CallView<collective, sliced> {
       for (int source = first_source(); source < end_of_sources(); ++source) {
         const Range to = piece(block_from(source), chunk);
         if (to.length == 0 || piece_from(source, chunk) == recv(to.begin)) continue;
-        deliver(recv(to.begin), piece_from(source, chunk), to.length);
+        copy_out(recv(to.begin), piece_from(source, chunk), to.length);
       }
     }
     return true;
@@ -285,7 +285,7 @@ class Chunked : CallView<collective, sliced> {
     for (int source = 0; source < size; ++source) {
       if (source == rank) continue;
       const Range range = slice(whole.length, source);
-      deliver(recv(whole.begin + range.begin), part_from(source, chunk) + range.begin * unit(), range.length * unit());
+      copy_out(recv(whole.begin + range.begin), part_from(source, chunk) + range.begin * unit(), range.length * unit());
     }
     return true;
   }

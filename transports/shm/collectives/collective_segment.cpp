@@ -49,7 +49,7 @@ void CollectiveSegment::compare_calls() const {
   }
 }
 
-void CollectiveSegment::look_for_the_dead() const {
+void CollectiveSegment::check_liveness() const {
   for (int rank = 0; rank < site_->size; ++rank) {
     if (rank == rank_) continue;
     const ControlBlock &other = control_block(rank);

@@ -111,7 +111,7 @@ class CollectiveSegment {
   // These look for what could keep this rank waiting for ever, and throw it. Each costs more than the one before.
   void check_abort_flag() const;
   void compare_calls() const;
-  void look_for_the_dead() const;
+  void check_liveness() const;
 
   void find_arrivals(uint64_t *sequences) const;
   void leave() noexcept;

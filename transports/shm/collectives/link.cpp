@@ -56,9 +56,9 @@ class Link {
       next_comparison_ = now + 1ms;
       segment().compare_calls();
     }
-    if (now >= next_head_count_) {
-      next_head_count_ = now + 250ms;
-      if (std::exchange(call_at_head_count_, segment().call()) == segment().call()) segment().look_for_the_dead();
+    if (now >= next_liveness_check_) {
+      next_liveness_check_ = now + 250ms;
+      if (std::exchange(call_at_liveness_check_, segment().call()) == segment().call()) segment().check_liveness();
     }
   }
   void arrivals(uint64_t *sequences) { segment().find_arrivals(sequences); }
@@ -75,10 +75,10 @@ class Link {
   Attachment::Card prepare() {
     Attachment::Card card = attachment_.prepare();
     if (site_.rank != 0) return card;
-    const size_t room = attachment_.room();
+    const size_t available = attachment_.available_bytes();
     const size_t least = Pipeline::least_slot_bytes(geometry_.ranks);
     geometry_.slot_bytes = wanted_slot_bytes(geometry_.ranks);
-    while (geometry_.total_bytes() > room && geometry_.slot_bytes > least) {
+    while (geometry_.total_bytes() > available && geometry_.slot_bytes > least) {
       geometry_.slot_bytes = std::max(least, round_up(geometry_.slot_bytes / 2, line_bytes));
     }
     attachment_.set_size(geometry_.total_bytes());
@@ -95,8 +95,8 @@ class Link {
 
   std::optional<Pipeline> pipeline_;
   const cohort_site_t &site_;
-  std::chrono::steady_clock::time_point next_comparison_, next_head_count_;
-  uint64_t call_at_head_count_ = 0;
+  std::chrono::steady_clock::time_point next_comparison_, next_liveness_check_;
+  uint64_t call_at_liveness_check_ = 0;
   Geometry geometry_;
   Attachment attachment_;
 };

@@ -9,7 +9,7 @@ constexpr size_t lead_bytes = 2048;
 
 // Calls fold(offset, elements) for each block of about `block_bytes`, with the inputs moved on to it.
 template <class Fold>
-void by_blocks(CallState &state, int ranks, size_t count, size_t block_bytes, int near_rank, Fold fold) {
+void by_blocks(CallState &state, int ranks, size_t count, size_t block_bytes, int own_rank, Fold fold) {
   const std::span inputs(state.inputs.data(), static_cast<size_t>(ranks));
   const size_t unit = state.call->element_size;
   const size_t step = std::max(block_bytes / unit, size_t{1});
@@ -18,7 +18,7 @@ void by_blocks(CallState &state, int ranks, size_t count, size_t block_bytes, in
     const size_t end = std::min(count * unit, offset + step * unit + lead_bytes);
     for (int source = 0; source < ranks; ++source) {
       const auto *const input = static_cast<const std::byte *>(inputs[static_cast<size_t>(source)]);
-      for (size_t at = fetched; source != near_rank && at < end; at += line_bytes)
+      for (size_t at = fetched; source != own_rank && at < end; at += line_bytes)
         __builtin_prefetch(input + (at - offset));
     }
     fetched = end;
@@ -34,7 +34,7 @@ void fold_block(const CallState &state, std::byte *out, int ranks, size_t count)
 
 }  // namespace
 
-void fold_from_afar(CallState &state, std::byte *out, int ranks, size_t count) {
+void fold_prefetching(CallState &state, std::byte *out, int ranks, size_t count) {
   by_blocks(state, ranks, count, lead_bytes, state.rank,
             [&](size_t offset, size_t length) { fold_block(state, out + offset, ranks, length); });
 }

@@ -38,7 +38,7 @@ class Single : CallView<collective> {
       state_.arrived = this->first_source();
       if (bytes_ != 0 && this->is_source(rank)) take_own_block();
     }
-    if (!meet_sources()) return suspend(1);
+    if (!poll_sources()) return suspend(1);
     if (bytes_ != 0) unpack();
     if (uses_ping_pong()) segment_.end_ping_pong();
     segment_.end(is_tiny_ || uses_ping_pong() ? 0 : stride_ * this->parts());
@@ -78,7 +78,7 @@ class Single : CallView<collective> {
   }
 
   // Leaves in `inputs` where each source's block lies.
-  [[gnu::always_inline]] bool meet_sources() {
+  [[gnu::always_inline]] bool poll_sources() {
     const int end = this->end_of_sources();
     for (int source = state_.arrived; source < end; ++source) {
       if (source == rank) continue;
