@@ -21,12 +21,12 @@ constexpr size_t alignment_of(size_t size) { return std::clamp(size & -size, siz
   }
 }
 
-struct Block {
+struct BlockBounds {
   size_t offset, bytes;
 };
 
 // Of a side that has a block for each rank.
-Block block_of(const collectives::Call &call, const size_t *counts, const size_t *offsets, int rank) {
+BlockBounds block_of(const collectives::Call &call, const size_t *counts, const size_t *offsets, int rank) {
   if (counts != nullptr) return {offsets[rank] * call.element_size, counts[rank] * call.element_size};
   const size_t bytes = call.count * call.element_size;
   return {bytes * static_cast<size_t>(rank), bytes};
@@ -128,7 +128,7 @@ void FusedCall::pack_blocks(const FusedEntry &entry, int ranks) const {
   const size_t step = call_.traits().send.per_rank ? stride() : entry.block;
   std::byte *place = out_ + entry.offset;
   for (int rank = 0; rank < ranks; ++rank, place += step) {
-    const Block block = block_of(call, call.send_counts, call.send_offsets, rank);
+    const BlockBounds block = block_of(call, call.send_counts, call.send_offsets, rank);
     copy(place, static_cast<const std::byte *>(call.send) + block.offset, block.bytes);
     if (call.has_factor != 0) put_factor(place, entry);
   }
@@ -174,7 +174,7 @@ void FusedCall::unpack_any(const FusedEntry &entry, Packing &packing) const {
   } else if (traits.recv.per_rank) {
     for (int rank = 0; rank < packing.size; ++rank) {
       if (rank == packing.rank && call.in_place != 0) continue;
-      const Block block = block_of(call, call.recv_counts, call.recv_offsets, rank);
+      const BlockBounds block = block_of(call, call.recv_counts, call.recv_offsets, rank);
       copy(static_cast<std::byte *>(call.recv) + block.offset, from(rank), block.bytes);
     }
   } else if (traits.reduces || call.in_place == 0) {

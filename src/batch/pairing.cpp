@@ -10,30 +10,30 @@ namespace cohort::batch {
 namespace {
 
 // A message's sender, receiver and tag.
-using Address = std::array<uint32_t, 3>;
+using MessageKey = std::array<uint32_t, 3>;
 
 template <class Visit>
 void for_each_message(std::span<const messages::SendRecv> messages, int rank, Visit visit) {
-  const auto address = [](auto... numbers) { return Address{static_cast<uint32_t>(numbers)...}; };
+  const auto key = [](auto... numbers) { return MessageKey{static_cast<uint32_t>(numbers)...}; };
   for (const messages::SendRecv &exchange : messages) {
-    if (exchange.sends()) visit(address(rank, exchange.to, exchange.tag), true);
-    if (exchange.receives()) visit(address(exchange.from, rank, exchange.tag), false);
+    if (exchange.sends()) visit(key(rank, exchange.to, exchange.tag), true);
+    if (exchange.receives()) visit(key(exchange.from, rank, exchange.tag), false);
   }
 }
 
 // A send and its receive cancel out, and nothing else is likely to.
-uint64_t weight(const Address &address, bool is_send) { return is_send ? digest_of(address) : -digest_of(address); }
+uint64_t weight(const MessageKey &key, bool is_send) { return is_send ? digest_of(key) : -digest_of(key); }
 
 // Narrows an imbalance down to one address, a hexadecimal digit at a time.
-Address find_unbalanced(bootstrap::Communicators &comms, std::span<const messages::SendRecv> messages) {
-  Address found{};
+MessageKey find_unbalanced(bootstrap::Communicators &comms, std::span<const messages::SendRecv> messages) {
+  MessageKey found{};
   for (size_t field = 0; field < found.size(); ++field) {
     for (int shift = 28; shift >= 0; shift -= 4) {
       std::array<uint64_t, 16> balances{};
-      for_each_message(messages, comms.rank(), [&](const Address &address, bool is_send) {
-        const bool is_candidate = std::equal(found.begin(), found.begin() + field, address.begin()) &&
-                                  (address[field] ^ found[field]) >> shift >> 4 == 0;
-        if (is_candidate) balances[address[field] >> shift & 15] += weight(address, is_send);
+      for_each_message(messages, comms.rank(), [&](const MessageKey &key, bool is_send) {
+        const bool is_candidate = std::equal(found.begin(), found.begin() + field, key.begin()) &&
+                                  (key[field] ^ found[field]) >> shift >> 4 == 0;
+        if (is_candidate) balances[key[field] >> shift & 15] += weight(key, is_send);
       });
       comms.sum(balances).wait();
       const auto digit = std::ranges::find_if(balances, [](uint64_t sum) { return sum != 0; }) - balances.begin();
@@ -66,14 +66,14 @@ void require_same_collectives(group::Group &group, const cohort_signature_t &sig
 void require_partners(bootstrap::Communicators &comms, std::span<const messages::SendRecv> messages) {
   uint64_t balance = 0;
   for_each_message(messages, comms.rank(),
-                   [&](const Address &address, bool is_send) { balance += weight(address, is_send); });
+                   [&](const MessageKey &key, bool is_send) { balance += weight(key, is_send); });
   comms.sum({&balance, 1}).wait();
   if (balance == 0) return;
 
-  const Address odd = find_unbalanced(comms, messages);
+  const MessageKey odd = find_unbalanced(comms, messages);
   std::array<uint64_t, 2> counts{};
-  for_each_message(messages, comms.rank(), [&](const Address &address, bool is_send) {
-    if (address == odd) ++counts[is_send ? 0 : 1];
+  for_each_message(messages, comms.rank(), [&](const MessageKey &key, bool is_send) {
+    if (key == odd) ++counts[is_send ? 0 : 1];
   });
   comms.sum(counts).wait();
   fail(COHORT_ERR_ARGUMENT, "a message has no partner in the plan: with tag ", odd[2], ", rank ", odd[0], " sends ",

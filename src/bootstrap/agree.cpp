@@ -15,8 +15,8 @@ bool Agreement::poll() {
   if (!oob_.test()) return false;
   if (words_[ranks_from_first_failure] == 0) return true;
   const int reporter = oob_.size() - static_cast<int>(words_[ranks_from_first_failure]);
-  if (!report_) {
-    Report &report = report_.emplace(Report{});
+  if (!record_) {
+    FailureRecord &report = record_.emplace(FailureRecord{});
     if (oob_.rank() == reporter) {
       report.result = failure_->result();
       std::snprintf(report.text.data(), report.text.size(), "%s", failure_->what());
@@ -24,9 +24,9 @@ bool Agreement::poll() {
     static_cast<void>(oob_.broadcast(&report, sizeof report, reporter));
     return false;
   }
-  report_->text.back() = 0;
-  if (words_[some_succeeded] == 0) fail(report_->result, report_->text.data());
-  fail(report_->result, "on rank ", reporter, ": ", report_->text.data());
+  record_->text.back() = 0;
+  if (words_[some_succeeded] == 0) fail(record_->result, record_->text.data());
+  fail(record_->result, "on rank ", reporter, ": ", record_->text.data());
 }
 
 Bounds agree(Oob &oob, const std::optional<Error> &failure, int64_t value) {

@@ -34,7 +34,7 @@ class Agreement {
  private:
   // All are reduced to their maximum.
   enum Word { ranks_from_first_failure, some_succeeded, value, inverted_value };
-  struct Report {
+  struct FailureRecord {
     cohort_result_t result;
     std::array<char, 1020> text;
   };
@@ -42,7 +42,7 @@ class Agreement {
   Oob &oob_;
   std::array<int64_t, 4> words_;
   std::optional<Error> failure_;
-  std::optional<Report> report_;  // once it is being broadcast
+  std::optional<FailureRecord> record_;  // once it is being broadcast
 };
 
 // Waits for an agreement.

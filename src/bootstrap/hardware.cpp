@@ -53,7 +53,7 @@ std::vector<std::string> visible_bus_ids() {
   return bus_ids;
 }
 
-topology::Candidate own_candidate(const Machine &machine) {
+topology::GpuSeeker own_seeker(const Machine &machine) {
   int world_rank = 0;
   PMPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
   return {topology::local_binding(machine, world_rank), visible_bus_ids()};
@@ -81,11 +81,11 @@ int choose_gpu(Communicators &comms, int first) {
   const Machine &machine = learn(comms, node, topology::Detail::devices);
   int ordinal = -1;
   exchange(
-      comms, node, [&] { return topology::packed(own_candidate(machine)); },
+      comms, node, [&] { return topology::packed(own_seeker(machine)); },
       [&](std::string_view bytes) {
-        std::vector<topology::Candidate> candidates(static_cast<size_t>(node.size()));
-        for (topology::Candidate &candidate : candidates) topology::unpack(bytes, candidate);
-        ordinal = topology::assign_gpus(machine, candidates)[static_cast<size_t>(node.rank())];
+        std::vector<topology::GpuSeeker> seekers(static_cast<size_t>(node.size()));
+        for (topology::GpuSeeker &seeker : seekers) topology::unpack(bytes, seeker);
+        ordinal = topology::assign_gpus(machine, seekers)[static_cast<size_t>(node.rank())];
       });
   return ordinal;
 }

@@ -29,7 +29,8 @@ std::optional<size_t> parse_number(std::string_view word, bool in_bytes) {
 }
 
 template <class T>
-algorithms::Range<T> parse_range(const WordLine &line, size_t column, const char *what, algorithms::Range<T> all) {
+algorithms::Interval<T> parse_range(const WordLine &line, size_t column, const char *what,
+                                    algorithms::Interval<T> all) {
   constexpr bool in_bytes = std::is_same_v<T, size_t>;
   const std::string_view word = line.words[column];
   if (word == "any" || word == "*") return all;

@@ -6,7 +6,7 @@
 namespace cohort::pmpi {
 
 std::byte *PackedCopy::reserve() {
-  if (!bytes_) bytes_ = scratch_for(blocks_, count_ * type_.size);
+  if (!bytes_) bytes_ = allocate_bytes(blocks_, count_ * type_.size);
   return bytes_.get();
 }
 
@@ -18,8 +18,8 @@ std::byte *PackedCopy::load(size_t first, size_t blocks) {
 
 void PackedCopy::store() const { unpack(bytes_.get(), displaced(address_, 0), blocks_ * count_, type_, comm_); }
 
-Buffer Buffer::examine(const void *address, MPI_Count count, MPI_Datatype handle, int blocks, MPI_Comm comm) {
-  Buffer buffer;
+EvenBuffer EvenBuffer::examine(const void *address, MPI_Count count, MPI_Datatype handle, int blocks, MPI_Comm comm) {
+  EvenBuffer buffer;
   buffer.is_legal_ = address != MPI_IN_PLACE && count >= 0 && (count == 0 || handle != MPI_DATATYPE_NULL);
   if (!buffer.is_legal_ || count == 0) return buffer;
   const Type type = type_of(handle, comm);
@@ -67,7 +67,7 @@ void UnevenBuffer::lay_out(std::span<size_t> arrays) {
   }
   if (total_bytes_ == 0) return;
   if (!type_.is_dense) {
-    copy_ = scratch_for(total_bytes_, 1);
+    copy_ = allocate_bytes(total_bytes_, 1);
     bytes_ = copy_.get();
     return;
   }

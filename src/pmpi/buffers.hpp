@@ -30,16 +30,16 @@ class PackedCopy {
   size_t count_, blocks_;
   Type type_;
   MPI_Comm comm_;
-  Scratch bytes_;
+  OwnedBytes bytes_;
 };
 
 // Blocks of one size, back to back. Made without arguments, it stands for a buffer that this rank doesn't use.
 // Its address never leaves inlined code, so with a predefined type it lives in registers.
-class Buffer {
+class EvenBuffer {
  public:
-  Buffer() = default;
-  Buffer(const void *address, MPI_Count count, MPI_Datatype type, int blocks, MPI_Comm comm) {
-    const Type &known = datatypes::place_for(type);
+  EvenBuffer() = default;
+  EvenBuffer(const void *address, MPI_Count count, MPI_Datatype type, int blocks, MPI_Comm comm) {
+    const Type &known = datatypes::entry_for(type);
     if (known.is_dense && count >= 0 && count <= INT_MAX && address != MPI_IN_PLACE) [[likely]] {
       bytes_ = displaced(address, 0);
       block_bytes_ = static_cast<size_t>(count) * known.size;
@@ -63,7 +63,7 @@ class Buffer {
   }
 
  private:
-  static Buffer examine(const void *address, MPI_Count count, MPI_Datatype handle, int blocks, MPI_Comm comm);
+  static EvenBuffer examine(const void *address, MPI_Count count, MPI_Datatype handle, int blocks, MPI_Comm comm);
 
   std::byte *bytes_ = nullptr;
   size_t block_bytes_ = 0;
@@ -124,7 +124,7 @@ class UnevenBuffer {
   bool is_legal_ = true;
   std::span<size_t> counts_, offsets_;  // in bytes
   std::byte *bytes_ = nullptr;
-  Scratch copy_;
+  OwnedBytes copy_;
 };
 
 }  // namespace cohort::pmpi

@@ -91,7 +91,7 @@ bool Communicator::decide(cohort_collective_t collective, size_t bytes) {
     if (group_ == nullptr) return false;
   }
   const bool is_taken = wants_diagnosis() || !is_better_left_to_mpi(group_, collective, bytes);
-  verdicts_[collective - 1][size_class(bytes)] = is_taken ? Verdict::take : Verdict::pass_on;
+  decisions_[collective - 1][size_class(bytes)] = is_taken ? Decision::take : Decision::pass_on;
   return is_taken;
 }
 

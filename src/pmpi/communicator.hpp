@@ -30,8 +30,8 @@ class Communicator {
   // Whether the group runs this call, or the MPI. All ranks ask, with equal arguments, and get the same answer:
   // `bytes` is one block, the mean block of a v form, or 0 where the ranks don't all know that. May make the group.
   bool takes(cohort_collective_t collective, size_t bytes) {
-    const Verdict verdict = verdicts_[collective - 1][size_class(bytes)];
-    return verdict == Verdict::take || (verdict == Verdict::unknown && decide(collective, bytes));
+    const Decision decision = decisions_[collective - 1][size_class(bytes)];
+    return decision == Decision::take || (decision == Decision::unknown && decide(collective, bytes));
   }
 
   // Room for the counts and offsets of side 0 or 1 of a v form, once there is a group.
@@ -40,7 +40,7 @@ class Communicator {
   }
 
  private:
-  enum class Verdict : uint8_t { unknown, take, pass_on };
+  enum class Decision : uint8_t { unknown, take, pass_on };
   static constexpr size_t size_classes = 65;
   static size_t size_class(size_t bytes) { return static_cast<size_t>(std::bit_width(bytes)); }
 
@@ -55,7 +55,7 @@ class Communicator {
   uint64_t use_ = 0;           // so far, in small calls
   uint64_t next_attempt_ = 0;  // the use at which to try for a group
   std::vector<size_t> layouts_;
-  std::array<std::array<Verdict, size_classes>, last_collective> verdicts_{};
+  std::array<std::array<Decision, size_classes>, last_collective> decisions_{};
 };
 
 }  // namespace cohort::pmpi

@@ -115,7 +115,7 @@ void learn(Family family, Sign sign, std::initializer_list<MPI_Datatype> handles
     Type type = measure(handle);
     type.family = family;
     type.dtype = dtype_of(family, sign, type.size);
-    if (type.size != 0) datatypes::place_for(handle) = type;
+    if (type.size != 0) datatypes::entry_for(handle) = type;
   }
 }
 
@@ -127,7 +127,7 @@ void learn_pair(MPI_Datatype handle) {
   type.family = pair;
   type.dtype = Pairs<Value, Index>::dtype;
   type.pair_format = &Pairs<Value, Index>::format;
-  datatypes::place_for(handle) = type;
+  datatypes::entry_for(handle) = type;
 }
 
 }  // namespace

@@ -46,8 +46,8 @@ namespace datatypes {
 constexpr int table_bits = 8;
 inline std::array<Type, size_t{1} << table_bits> predefined;
 
-inline Type &place_for(MPI_Datatype handle) {
-  size_t place = place_of<table_bits>(handle);
+inline Type &entry_for(MPI_Datatype handle) {
+  size_t place = hash_of<table_bits>(handle);
   while (predefined[place].handle != handle && predefined[place].size != 0) place = (place + 1) % predefined.size();
   return predefined[place];
 }
@@ -61,13 +61,13 @@ void learn_predefined_types();
 
 // Of any type but MPI_DATATYPE_NULL. Errors go to `comm`.
 inline Type type_of(MPI_Datatype handle, MPI_Comm comm) {
-  const Type &known = datatypes::place_for(handle);
+  const Type &known = datatypes::entry_for(handle);
   return known.size != 0 ? known : datatypes::examine(handle, comm);
 }
 
 // The predefined type that a reduction may take this one for, or NULL.
 inline const Type *number_type_of(MPI_Datatype handle) {
-  const Type &known = datatypes::place_for(handle);
+  const Type &known = datatypes::entry_for(handle);
   return known.size != 0 ? &known : datatypes::kind_of(handle);
 }
 

@@ -76,7 +76,7 @@ Communicator *directory::look_up(MPI_Comm comm) {
   int is_known = 0;
   check_mpi(PMPI_Comm_get_attr(comm, key, static_cast<void *>(&entry), &is_known));
   if (is_known == 0) entry = &enter(comm, size, key);
-  cache[place_of<cache_bits>(comm)].store(entry, std::memory_order_release);
+  cache[hash_of<cache_bits>(comm)].store(entry, std::memory_order_release);
   return entry->communicator ? &*entry->communicator : nullptr;
 }
 

@@ -22,7 +22,7 @@ constexpr int cache_bits = 8;
 inline std::array<std::atomic<Entry *>, size_t{1} << cache_bits> cache;
 
 inline Entry *cached(MPI_Comm comm) {
-  Entry *entry = cache[place_of<cache_bits>(comm)].load(std::memory_order_acquire);
+  Entry *entry = cache[hash_of<cache_bits>(comm)].load(std::memory_order_acquire);
   return entry != nullptr && entry->handle.load(std::memory_order_relaxed) == comm ? entry : nullptr;
 }
 

@@ -9,7 +9,7 @@ namespace cohort::pmpi {
 
 // Where a handle belongs in a table of 2^Bits places.
 template <int Bits, class Handle>
-size_t place_of(Handle handle) {
+size_t hash_of(Handle handle) {
   uint64_t number = 0;
   if constexpr (std::is_pointer_v<Handle>) {
     number = reinterpret_cast<uintptr_t>(handle);

@@ -5,13 +5,13 @@
 namespace cohort::pmpi {
 namespace {
 
-Buffer buffer_if(bool is_used, const void *address, MPI_Count count, MPI_Datatype type, int blocks,
-                 const Communicator &c) {
-  return is_used ? Buffer(address, count, type, blocks, c.handle()) : Buffer();
+EvenBuffer buffer_if(bool is_used, const void *address, MPI_Count count, MPI_Datatype type, int blocks,
+                     const Communicator &c) {
+  return is_used ? EvenBuffer(address, count, type, blocks, c.handle()) : EvenBuffer();
 }
 
 // An MPI may let unequal blocks pass. But passing the call on would hang, unless the other ranks saw the same fault.
-void require_equal_blocks(const Buffer &send, const Buffer &recv, const char *function) {
+void require_equal_blocks(const EvenBuffer &send, const EvenBuffer &recv, const char *function) {
   if (send.block_bytes() != recv.block_bytes()) raise_unequal_blocks(function, send.block_bytes(), recv.block_bytes());
 }
 
@@ -22,7 +22,7 @@ bool barrier(Communicator &c) {
 }
 
 bool broadcast(Communicator &c, void *address, MPI_Count count, MPI_Datatype type, int root) {
-  Buffer buffer(address, count, type, 1, c.handle());
+  EvenBuffer buffer(address, count, type, 1, c.handle());
   if (!c.has_rank(root) || !buffer.is_legal() || !c.takes(COHORT_BROADCAST, buffer.block_bytes())) return false;
   std::byte *bytes = c.rank() == root ? buffer.load() : buffer.reserve();
   check(cohort_broadcast(bytes, bytes, buffer.block_bytes(), COHORT_BYTE, root, c.group(), nullptr));
@@ -34,8 +34,8 @@ bool gather(Communicator &c, const void *from, MPI_Count send_count, MPI_Datatyp
             MPI_Count recv_count, MPI_Datatype recv_type, int root) {
   const bool is_root = c.rank() == root;
   const bool in_place = is_root && from == MPI_IN_PLACE;
-  Buffer send = buffer_if(!in_place, from, send_count, send_type, 1, c);
-  Buffer recv = buffer_if(is_root, to, recv_count, recv_type, c.size(), c);
+  EvenBuffer send = buffer_if(!in_place, from, send_count, send_type, 1, c);
+  EvenBuffer recv = buffer_if(is_root, to, recv_count, recv_type, c.size(), c);
   const size_t bytes = (in_place ? recv : send).block_bytes();
   if (!c.has_rank(root) || !send.is_legal() || !recv.is_legal() || !c.takes(COHORT_GATHER, bytes)) return false;
   if (is_root && !in_place) require_equal_blocks(send, recv, "MPI_Gather");
@@ -49,8 +49,8 @@ bool scatter(Communicator &c, const void *from, MPI_Count send_count, MPI_Dataty
              MPI_Count recv_count, MPI_Datatype recv_type, int root) {
   const bool is_root = c.rank() == root;
   const bool in_place = is_root && to == MPI_IN_PLACE;
-  Buffer send = buffer_if(is_root, from, send_count, send_type, c.size(), c);
-  Buffer recv = buffer_if(!in_place, to, recv_count, recv_type, 1, c);
+  EvenBuffer send = buffer_if(is_root, from, send_count, send_type, c.size(), c);
+  EvenBuffer recv = buffer_if(!in_place, to, recv_count, recv_type, 1, c);
   const size_t bytes = (in_place ? send : recv).block_bytes();
   if (!c.has_rank(root) || !send.is_legal() || !recv.is_legal() || !c.takes(COHORT_SCATTER, bytes)) return false;
   if (is_root && !in_place) require_equal_blocks(send, recv, "MPI_Scatter");
@@ -64,8 +64,8 @@ bool scatter(Communicator &c, const void *from, MPI_Count send_count, MPI_Dataty
 bool allgather(Communicator &c, const void *from, MPI_Count send_count, MPI_Datatype send_type, void *to,
                MPI_Count recv_count, MPI_Datatype recv_type) {
   const bool in_place = from == MPI_IN_PLACE;
-  Buffer send = buffer_if(!in_place, from, send_count, send_type, 1, c);
-  Buffer recv(to, recv_count, recv_type, c.size(), c.handle());
+  EvenBuffer send = buffer_if(!in_place, from, send_count, send_type, 1, c);
+  EvenBuffer recv(to, recv_count, recv_type, c.size(), c.handle());
   if (!send.is_legal() || !recv.is_legal() || !c.takes(COHORT_ALLGATHER, recv.block_bytes())) return false;
   if (!in_place) require_equal_blocks(send, recv, "MPI_Allgather");
   check(cohort_allgather(in_place ? recv.load(c.rank()) : send.load(), recv.reserve(), recv.block_bytes(), COHORT_BYTE,
@@ -77,8 +77,8 @@ bool allgather(Communicator &c, const void *from, MPI_Count send_count, MPI_Data
 bool alltoall(Communicator &c, const void *from, MPI_Count send_count, MPI_Datatype send_type, void *to,
               MPI_Count recv_count, MPI_Datatype recv_type) {
   const bool in_place = from == MPI_IN_PLACE;
-  Buffer send = buffer_if(!in_place, from, send_count, send_type, c.size(), c);
-  Buffer recv(to, recv_count, recv_type, c.size(), c.handle());
+  EvenBuffer send = buffer_if(!in_place, from, send_count, send_type, c.size(), c);
+  EvenBuffer recv(to, recv_count, recv_type, c.size(), c.handle());
   if (!send.is_legal() || !recv.is_legal() || !c.takes(COHORT_ALLTOALL, recv.block_bytes())) return false;
   if (!in_place) require_equal_blocks(send, recv, "MPI_Alltoall");
   check(cohort_alltoall(in_place ? recv.load() : send.load(), recv.reserve(), recv.block_bytes(), COHORT_BYTE,
@@ -91,7 +91,7 @@ bool gatherv(Communicator &c, const void *from, MPI_Count send_count, MPI_Dataty
              Integers displacements, MPI_Datatype recv_type, int root) {
   const bool is_root = c.rank() == root;
   const bool in_place = is_root && from == MPI_IN_PLACE;
-  Buffer send = buffer_if(!in_place, from, send_count, send_type, 1, c);
+  EvenBuffer send = buffer_if(!in_place, from, send_count, send_type, 1, c);
   UnevenBuffer recv = is_root ? UnevenBuffer(to, counts, displacements, recv_type, c) : UnevenBuffer();
   if (!c.has_rank(root) || !send.is_legal() || !recv.is_legal() || !c.takes(COHORT_GATHERV, 0)) return false;
   recv.lay_out(c.layout(0));
@@ -106,7 +106,7 @@ bool scatterv(Communicator &c, const void *from, Integers counts, Integers displ
   const bool is_root = c.rank() == root;
   const bool in_place = is_root && to == MPI_IN_PLACE;
   UnevenBuffer send = is_root ? UnevenBuffer(from, counts, displacements, send_type, c) : UnevenBuffer();
-  Buffer recv = buffer_if(!in_place, to, recv_count, recv_type, 1, c);
+  EvenBuffer recv = buffer_if(!in_place, to, recv_count, recv_type, 1, c);
   if (!c.has_rank(root) || !send.is_legal() || !recv.is_legal() || !c.takes(COHORT_SCATTERV, 0)) return false;
   send.lay_out(c.layout(0));
   check(cohort_scatterv(send.load(), send.counts(), send.offsets(), in_place ? send.at(root) : recv.reserve(),
@@ -118,7 +118,7 @@ bool scatterv(Communicator &c, const void *from, Integers counts, Integers displ
 bool allgatherv(Communicator &c, const void *from, MPI_Count send_count, MPI_Datatype send_type, void *to,
                 Integers counts, Integers displacements, MPI_Datatype recv_type) {
   const bool in_place = from == MPI_IN_PLACE;
-  Buffer send = buffer_if(!in_place, from, send_count, send_type, 1, c);
+  EvenBuffer send = buffer_if(!in_place, from, send_count, send_type, 1, c);
   UnevenBuffer recv(to, counts, displacements, recv_type, c);
   const size_t mean_bytes = recv.total_bytes() / static_cast<size_t>(c.size());
   if (!send.is_legal() || !recv.is_legal() || !c.takes(COHORT_ALLGATHERV, mean_bytes)) return false;

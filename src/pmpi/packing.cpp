@@ -70,7 +70,7 @@ void in_runs(const void *elements, size_t count, const Type &type, Converter con
 
 }  // namespace
 
-Scratch scratch_for(size_t count, size_t size) {
+OwnedBytes allocate_bytes(size_t count, size_t size) {
   size_t bytes = 0;
   if (__builtin_mul_overflow(count, size, &bytes)) throw std::bad_alloc();
   return std::make_unique_for_overwrite<std::byte[]>(bytes);
@@ -94,7 +94,7 @@ void unpack(const std::byte *packed, void *elements, size_t count, const Type &t
 
 void move_to_start(void *buffer, size_t offset, size_t bytes, MPI_Comm comm) {
   if (offset == 0) return;
-  const Type &type = datatypes::place_for(MPI_BYTE);
+  const Type &type = datatypes::entry_for(MPI_BYTE);
   std::array<std::byte, 16384> piece;
   for (size_t done = 0; done < bytes; done += piece.size()) {
     const size_t length = std::min(piece.size(), bytes - done);

@@ -13,8 +13,8 @@ inline std::byte *displaced(const void *base, MPI_Aint bytes) {
   return reinterpret_cast<std::byte *>(reinterpret_cast<uintptr_t>(base) + static_cast<uintptr_t>(bytes));
 }
 
-using Scratch = std::unique_ptr<std::byte[]>;
-Scratch scratch_for(size_t count, size_t size);
+using OwnedBytes = std::unique_ptr<std::byte[]>;
+OwnedBytes allocate_bytes(size_t count, size_t size);
 
 // Of any size. Errors go to `comm`.
 void pack(const void *elements, size_t count, const Type &type, std::byte *packed, MPI_Comm comm);

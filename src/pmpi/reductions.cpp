@@ -13,9 +13,9 @@ struct Operands {
   size_t recv_count;
 };
 
-class Reduction {
+class ReductionCall {
  public:
-  Reduction(Communicator &c, MPI_Datatype type, MPI_Op op)
+  ReductionCall(Communicator &c, MPI_Datatype type, MPI_Op op)
       : c_(c), type_(number_type_of(type)), op_(type_ != nullptr ? operator_for(op, *type_) : 0) {}
 
   bool is_taken(cohort_collective_t collective, MPI_Count count) const {
@@ -43,7 +43,7 @@ class Reduction {
   [[gnu::noinline]] void run_on_pairs(Operands operands, Call call) const {
     const size_t wide_size = cohort_dtype_size(type_->dtype);
     const size_t results = operands.recv != nullptr ? operands.recv_count : 0;
-    const Scratch scratch = scratch_for(2 * operands.send_count + results, wide_size);
+    const OwnedBytes scratch = allocate_bytes(2 * operands.send_count + results, wide_size);
     std::byte *const send = scratch.get();
     std::byte *const packed = send + operands.send_count * wide_size;
     std::byte *const recv = results != 0 ? packed + operands.send_count * wide_size : nullptr;
@@ -63,7 +63,7 @@ const void *input(const void *send, const void *recv) { return send == MPI_IN_PL
 
 bool reduce(Communicator &c, const void *send, void *recv, MPI_Count count, MPI_Datatype type, MPI_Op op, int root) {
   const bool is_root = c.rank() == root;
-  const Reduction reduction(c, type, op);
+  const ReductionCall reduction(c, type, op);
   if (!c.has_rank(root) || (is_root ? recv : send) == MPI_IN_PLACE || !reduction.is_taken(COHORT_REDUCE, count)) {
     return false;
   }
@@ -78,7 +78,7 @@ bool reduce(Communicator &c, const void *send, void *recv, MPI_Count count, MPI_
 // Allreduce and the scans.
 template <cohort_collective_t collective, auto function>
 bool reduce_everywhere(Communicator &c, const void *send, void *recv, MPI_Count count, MPI_Datatype type, MPI_Op op) {
-  const Reduction reduction(c, type, op);
+  const ReductionCall reduction(c, type, op);
   if (recv == MPI_IN_PLACE || !reduction.is_taken(collective, count)) return false;
   const bool gets_result = collective != COHORT_EXSCAN || c.rank() != 0;
   const auto length = static_cast<size_t>(count);
@@ -94,7 +94,7 @@ constexpr auto scan = reduce_everywhere<COHORT_SCAN, cohort_scan>;
 constexpr auto exscan = reduce_everywhere<COHORT_EXSCAN, cohort_exscan>;
 
 bool reduce_scatter(Communicator &c, const void *send, void *recv, MPI_Count count, MPI_Datatype type, MPI_Op op) {
-  const Reduction reduction(c, type, op);
+  const ReductionCall reduction(c, type, op);
   if (recv == MPI_IN_PLACE || !reduction.is_taken(COHORT_REDUCE_SCATTER, count)) return false;
   const auto length = static_cast<size_t>(count);
   reduction.run_scattering({input(send, recv), length * static_cast<size_t>(c.size()), recv, length},
@@ -106,7 +106,7 @@ bool reduce_scatter(Communicator &c, const void *send, void *recv, MPI_Count cou
 }
 
 bool reduce_scatterv(Communicator &c, const void *send, void *recv, Integers counts, MPI_Datatype type, MPI_Op op) {
-  const Reduction reduction(c, type, op);
+  const ReductionCall reduction(c, type, op);
   const std::optional<size_t> total = counts.sum(c.size());
   if (!total || recv == MPI_IN_PLACE ||
       !reduction.is_taken(COHORT_REDUCE_SCATTERV, static_cast<MPI_Count>(*total) / c.size())) {

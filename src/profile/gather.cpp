@@ -79,7 +79,7 @@ void ProfileGather::start() {
     check(PMPI_Ireduce(&counters_.totals(), &summary_.sums, sizeof(Totals) / sizeof(double), MPI_DOUBLE, MPI_SUM, 0,
                        comm_, &requests_.emplace_back()),
           "MPI_Ireduce");
-    check(PMPI_Ireduce(&own_extremes_, &summary_.extremes, sizeof(Extremes) / sizeof(Located), MPI_DOUBLE_INT,
+    check(PMPI_Ireduce(&own_extremes_, &summary_.extremes, sizeof(Extremes) / sizeof(RankSeconds), MPI_DOUBLE_INT,
                        MPI_MINLOC, 0, comm_, &requests_.emplace_back()),
           "MPI_Ireduce");
   }

@@ -20,7 +20,7 @@ std::string rows_of(const Summary &summary, const Counters &own, double ranks) {
   std::string text;
   for (size_t row = 0; row < row_count; ++row) {
     if (own.totals().calls[row] == 0) continue;
-    const Located &slowest = summary.extremes.negated_rows[row];
+    const RankSeconds &slowest = summary.extremes.negated_rows[row];
     text +=
         formatted("cohort:   %-15s %10.0f %14.0f %12.6f %12.6f %7d  ", row_name(row), own.totals().calls[row],
                   summary.sums.bytes[row] / ranks, summary.sums.seconds[row] / ranks, -slowest.seconds, slowest.rank);
@@ -36,7 +36,7 @@ std::string latecomers_of(const Summary &summary, const bootstrap::PeerTable &pe
   const auto ranks = static_cast<double>(peer_table.size());
   std::map<int, double> delays;
   for (size_t i = 0; i < Totals::window_count && ranks > 1; ++i) {
-    const Located &last = summary.extremes.windows[i];
+    const RankSeconds &last = summary.extremes.windows[i];
     delays[last.rank] += (summary.sums.windows[i] - ranks * last.seconds) / (ranks - 1);
   }
   std::vector<std::pair<int, double>> worst(delays.begin(), delays.end());

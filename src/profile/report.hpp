@@ -7,15 +7,15 @@
 namespace cohort::profile {
 
 // As MPI_DOUBLE_INT.
-struct Located {
+struct RankSeconds {
   double seconds = 0;
   int rank = 0;
 };
 
 // What the ranks reduce to a minimum.
 struct Extremes {
-  std::array<Located, row_count> negated_rows;
-  std::array<Located, Totals::window_count> windows;
+  std::array<RankSeconds, row_count> negated_rows;
+  std::array<RankSeconds, Totals::window_count> windows;
 };
 Extremes extremes_of(const Totals &totals, int rank);
 

@@ -26,12 +26,12 @@ constexpr size_t smallest = 64;
 constexpr size_t classes = 15;  // powers of two up to 1 MiB
 constexpr size_t kept_bytes = size_t{4} << 20;
 
-struct Block {
-  Block *next;
+struct FreeBlock {
+  FreeBlock *next;
 };
 
 struct Shelf {
-  Block *first;
+  FreeBlock *first;
   size_t bytes;
 };
 
@@ -41,7 +41,7 @@ thread_local std::array<Shelf, classes> shelves;
 struct Sweeper {
   ~Sweeper() {
     for (Shelf &shelf : shelves) {
-      while (Block *block = shelf.first) {
+      while (FreeBlock *block = shelf.first) {
         shelf.first = block->next;
         ::operator delete(block);
       }
@@ -62,7 +62,7 @@ void *allocate(size_t bytes) {
   const size_t index = class_of(bytes);
   if (index >= classes) return ::operator new(bytes);
   Shelf &shelf = shelves[index];
-  if (Block *block = shelf.first) {
+  if (FreeBlock *block = shelf.first) {
     shelf.first = block->next;
     shelf.bytes -= smallest << index;
     return block;
@@ -76,7 +76,7 @@ void release(void *block, size_t bytes) noexcept {
   const size_t index = class_of(bytes);
   if (index >= classes || shelves[index].bytes >= kept_bytes) return ::operator delete(block);
   Shelf &shelf = shelves[index];
-  shelf.first = new (block) Block{shelf.first};
+  shelf.first = new (block) FreeBlock{shelf.first};
   shelf.bytes += smallest << index;
 }
 

@@ -68,28 +68,28 @@ size_t place_in(const std::vector<std::string> &list, const std::string &bus_id)
 
 }  // namespace
 
-std::vector<int> assign_gpus(const Machine &machine, std::span<const Candidate> candidates) {
+std::vector<int> assign_gpus(const Machine &machine, std::span<const GpuSeeker> seekers) {
   std::vector<std::string> gpus;
-  for (const Candidate &candidate : candidates) {
-    for (const std::string &bus_id : candidate.visible) {
+  for (const GpuSeeker &seeker : seekers) {
+    for (const std::string &bus_id : seeker.visible) {
       if (place_in(gpus, bus_id) == gpus.size()) gpus.push_back(bus_id);
     }
   }
 
   Assignment assignment(gpus.size());
-  for (const Candidate &candidate : candidates) {
+  for (const GpuSeeker &seeker : seekers) {
     std::vector<int> distances(gpus.size(), hidden);
-    for (const std::string &bus_id : candidate.visible) {
+    for (const std::string &bus_id : seeker.visible) {
       const Gpu *gpu = machine.find_gpu(bus_id);
-      distances[place_in(gpus, bus_id)] = gpu != nullptr ? machine.distance(candidate.cpus, gpu->near) : 0;
+      distances[place_in(gpus, bus_id)] = gpu != nullptr ? machine.distance(seeker.cpus, gpu->near) : 0;
     }
     assignment.add(std::move(distances));
   }
 
-  std::vector<int> ordinals(candidates.size(), -1);
-  for (size_t rank = 0; rank < candidates.size(); ++rank) {
+  std::vector<int> ordinals(seekers.size(), -1);
+  for (size_t rank = 0; rank < seekers.size(); ++rank) {
     const size_t gpu = assignment.gpu_of(rank);
-    if (gpu != nobody) ordinals[rank] = static_cast<int>(place_in(candidates[rank].visible, gpus[gpu]));
+    if (gpu != nobody) ordinals[rank] = static_cast<int>(place_in(seekers[rank].visible, gpus[gpu]));
   }
   return ordinals;
 }

@@ -6,7 +6,7 @@
 namespace cohort::topology {
 
 // A rank that wants a GPU.
-struct Candidate {
+struct GpuSeeker {
   CpuSet cpus;
   std::vector<std::string> visible;  // the bus ids of the GPUs that it may use, by its own ordinals
 
@@ -15,6 +15,6 @@ struct Candidate {
 
 // For each applicant one of its ordinals, or -1 if it has none. The GPUs are loaded as evenly as visibility allows, and
 // among such choices the sum of the distances is least. Where that leaves a choice, ranks take GPUs in turn.
-std::vector<int> assign_gpus(const Machine &machine, std::span<const Candidate> candidates);
+std::vector<int> assign_gpus(const Machine &machine, std::span<const GpuSeeker> seekers);
 
 }  // namespace cohort::topology

@@ -37,7 +37,7 @@ std::vector<Situation> corners_of(const Rule &rule) {
   return corners;
 }
 
-constexpr Rule allreduce_by(const Algorithm &algorithm, Range<size_t> bytes, Range<int> ranks = any_ranks) {
+constexpr Rule allreduce_by(const Algorithm &algorithm, Interval<size_t> bytes, Interval<int> ranks = any_ranks) {
   return {COHORT_ALLREDUCE, ranks, bytes, &algorithm, ""};
 }
 

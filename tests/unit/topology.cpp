@@ -22,7 +22,7 @@ Machine with_gpus_in(const std::vector<int> &numa_nodes) {
 }
 
 // The sums of the squared loads and of the distances.
-std::pair<int, int> price(const Machine &machine, const std::vector<Candidate> &ranks, const std::vector<int> &choice) {
+std::pair<int, int> price(const Machine &machine, const std::vector<GpuSeeker> &ranks, const std::vector<int> &choice) {
   std::map<std::string, int> loads;
   std::pair<int, int> sums;
   for (size_t rank = 0; rank < ranks.size(); ++rank) {
@@ -34,7 +34,7 @@ std::pair<int, int> price(const Machine &machine, const std::vector<Candidate> &
   return sums;
 }
 
-std::pair<int, int> least_price(const Machine &machine, const std::vector<Candidate> &ranks) {
+std::pair<int, int> least_price(const Machine &machine, const std::vector<GpuSeeker> &ranks) {
   std::vector<int> choice(ranks.size());
   std::pair<int, int> least = price(machine, ranks, choice);
   for (size_t rank = 0; rank < ranks.size();) {
@@ -67,8 +67,8 @@ BOOST_AUTO_TEST_CASE(no_choice_of_gpus_is_more_even_or_nearer) {
     std::vector<int> numa_nodes(1 + below(4));
     for (int &numa : numa_nodes) numa = below(4);
     const Machine machine = with_gpus_in(numa_nodes);
-    std::vector<Candidate> ranks(1 + below(6));
-    for (Candidate &rank : ranks) {
+    std::vector<GpuSeeker> ranks(1 + below(6));
+    for (GpuSeeker &rank : ranks) {
       for (int cpu = below(8); cpu < 8; cpu += 1 + below(12)) rank.cpus.push_back(cpu);
       for (const Gpu &gpu : machine.gpus) {
         if (below(4) != 0) rank.visible.push_back(gpu.bus_id);
@@ -82,7 +82,7 @@ BOOST_AUTO_TEST_CASE(no_choice_of_gpus_is_more_even_or_nearer) {
 }
 
 BOOST_AUTO_TEST_CASE(ranks_take_unknown_gpus_in_turn) {
-  const std::vector<Candidate> ranks(5, {{0, 1}, {"c", "a", "b"}});
+  const std::vector<GpuSeeker> ranks(5, {{0, 1}, {"c", "a", "b"}});
   BOOST_TEST(assign_gpus({}, ranks) == std::vector({0, 1, 2, 0, 1}));
 }
 

@@ -49,7 +49,7 @@ class Throttle {
   const Shape &shape_;
   Schedule &out_;
   size_t most_bytes_;
-  Scratch staging_;
+  LazyScratch staging_;
   int exchanges_ = 0;
   size_t bytes_ = 0;
 };

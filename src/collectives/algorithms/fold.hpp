@@ -81,7 +81,7 @@ class Fold {
 
   const Shape &shape_;
   Schedule &out_;
-  Scratch work_, spare_, incoming_;
+  LazyScratch work_, spare_, incoming_;
   size_t first_ = 0;  // of the segment
   Place value_;
   Operand operand_;

@@ -46,7 +46,7 @@ class Relay {
   size_t block_;
   Extent own_;
   Segments segments_;
-  Scratch held_;
+  LazyScratch held_;
 };
 
 // Calls transfer(peer) for all ranks but the root, starting after it.

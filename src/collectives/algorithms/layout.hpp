@@ -120,9 +120,9 @@ class Blocks {
 };
 
 // Scratch that is reserved when it is first used, so that a rank pays only for its own part in an algorithm.
-class Scratch {
+class LazyScratch {
  public:
-  Scratch(Schedule &out, size_t bytes) : out_(&out), bytes_(bytes) {}
+  LazyScratch(Schedule &out, size_t bytes) : out_(&out), bytes_(bytes) {}
 
   Place place() {
     if (!reserved_) place_ = out_->reserve(bytes_);

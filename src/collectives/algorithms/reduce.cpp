@@ -72,7 +72,7 @@ void reduce_rabenseifner(const Shape &shape, Schedule &out) {
   const Hypercube cube(shape, shape.root);
   const Segments segments(shape.count, 2 * segment_elements(shape));
   Fold fold(shape, out, segments.longest());
-  Scratch results(out, segments.longest() * shape.element_size);
+  LazyScratch results(out, segments.longest() * shape.element_size);
   for (const Extent segment : segments) {
     fold.start(segment);
     if (cube.is_guest()) {

@@ -67,7 +67,7 @@ void reduce_scatter_chain(const Shape &shape, Schedule &out) {
   const int last = shape.size - 1;
   Fold up(shape, out, slices.longest());
   Fold down(shape, out, slices.longest());
-  Scratch from_above(out, slices.longest() * shape.partial_size);
+  LazyScratch from_above(out, slices.longest() * shape.partial_size);
   for (const Extent slice : slices) {
     const auto part = [&](int owner) { return blocks[owner].slice(slice); };
     out.wait();

@@ -12,13 +12,13 @@ namespace {
 constexpr size_t KiB = 1024;
 constexpr size_t MiB = 1024 * KiB;
 
-constexpr Range<int> ranks_to(int most) { return {1, most}; }
-constexpr Range<size_t> up_to(size_t most) { return {0, most}; }
-constexpr Range<size_t> from(size_t least) { return {least, SIZE_MAX}; }
+constexpr Interval<int> ranks_to(int most) { return {1, most}; }
+constexpr Interval<size_t> up_to(size_t most) { return {0, most}; }
+constexpr Interval<size_t> from(size_t least) { return {least, SIZE_MAX}; }
 
 constexpr const char *by_levels = "ranks that share a cache or a node combine first, so less crosses between them";
 
-constexpr Rule in_levels(cohort_collective_t collective, Range<size_t> bytes = any_bytes) {
+constexpr Rule in_levels(cohort_collective_t collective, Interval<size_t> bytes = any_bytes) {
   return {collective, any_ranks, bytes, &hierarchical, by_levels};
 }
 constexpr Rule in_memory(cohort_collective_t collective) {
@@ -26,7 +26,7 @@ constexpr Rule in_memory(cohort_collective_t collective) {
 }
 
 // An unknown name doesn't compile.
-consteval Rule rule(cohort_collective_t collective, Range<int> ranks, Range<size_t> bytes, const char *name,
+consteval Rule rule(cohort_collective_t collective, Interval<int> ranks, Interval<size_t> bytes, const char *name,
                     const char *reason) {
   const Algorithm *algorithm = look_up(collective, name);
   return {algorithm->collective, ranks, bytes, algorithm, reason};

@@ -45,22 +45,22 @@ struct Situation {
 
 // Both ends are included.
 template <class T>
-struct Range {
+struct Interval {
   T least, most;
   constexpr bool contains(T value) const { return least <= value && value <= most; }
 };
 
-inline constexpr Range<int> any_ranks{1, INT_MAX};
-inline constexpr Range<size_t> any_bytes{0, SIZE_MAX};
+inline constexpr Interval<int> any_ranks{1, INT_MAX};
+inline constexpr Interval<size_t> any_bytes{0, SIZE_MAX};
 
 // The local teams and rails of a hierarchy follow the rules too, each by its own ranks and nodes.
 struct Rule {
   cohort_collective_t collective;
-  Range<int> ranks;
-  Range<size_t> bytes;         // of one block
+  Interval<int> ranks;
+  Interval<size_t> bytes;      // of one block
   const Algorithm *algorithm;  // one of the collective's candidates
   const char *reason;
-  Range<int> nodes = any_ranks;
+  Interval<int> nodes = any_ranks;
   bool mpi_is_faster = false;  // its blocking collective, by the user's measurements
 };
 

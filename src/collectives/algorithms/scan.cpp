@@ -23,8 +23,8 @@ void exscan_recursive_doubling(const Shape &shape, Schedule &out) {
   const Segments segments(shape.count, segment_elements(shape));
   const int above = shape.size - 1 - shape.rank;
   Fold onward(shape, out, segments.longest());
-  Scratch kept(out, segments.longest() * shape.partial_size);
-  Scratch incoming(out, segments.longest() * shape.partial_size);
+  LazyScratch kept(out, segments.longest() * shape.partial_size);
+  LazyScratch incoming(out, segments.longest() * shape.partial_size);
   for (const Extent segment : segments) {
     const Place result = recv_buffer + segment.first * shape.element_size;
     const Place below = shape.rank == 0 || (shape.direct && !shape.in_place) ? result : kept.place();

@@ -12,17 +12,17 @@ namespace {
 class BlockStages : public Stages {
  protected:
   BlockStages(Hierarchy &hierarchy, const Call &call, size_t unit)
-      : Stages(hierarchy, call, cut_blocks(hierarchy.partition(), call, unit)),
+      : Stages(hierarchy, call, segmentation_of(hierarchy.partition(), call, unit)),
         partition_(hierarchy.partition()),
         counts_(call.traits().send.per_rank ? call.send_counts : call.recv_counts),
         offsets_(call.traits().send.per_rank ? call.send_offsets : call.recv_offsets) {}
   ~BlockStages() = default;
 
   // Whether the program's buffer is already laid out as the staged segment.
-  bool is_staged_already() const { return counts_ == nullptr && cut_.is_whole() && partition_.is_in_order(); }
+  bool is_staged_already() const { return counts_ == nullptr && segmentation_.is_whole() && partition_.is_in_order(); }
 
   // In elements of that rank's block.
-  Extent piece(int rank, int segment, int rail) const { return cut_.piece(count_of(rank), segment, rail); }
+  Extent piece(int rank, int segment, int rail) const { return segmentation_.piece(count_of(rank), segment, rail); }
   size_t own_first(int segment) const { return piece(hierarchy_.rank(), segment, 0).first; }
 
   // The elements that these ranks have on a rail.
@@ -35,19 +35,20 @@ class BlockStages : public Stages {
   // Where a rail's share starts in the staged segment, and where this part starts in its own rail's share.
   size_t share_start(int segment, int rail) const {
     size_t sum = 0;
-    for (int earlier = 0; earlier < std::min(rail, cut_.rails()); ++earlier) sum += share_counts(segment)(earlier);
+    for (int earlier = 0; earlier < std::min(rail, segmentation_.rails()); ++earlier)
+      sum += share_counts(segment)(earlier);
     return sum;
   }
   size_t part_start(int segment) const {
     return total(partition_.before(hierarchy_.part()), segment, hierarchy_.position());
   }
-  size_t longest_segment() const { return share_start(0, cut_.rails()); }
+  size_t longest_segment() const { return share_start(0, segmentation_.rails()); }
 
   struct ShareCounts {
     const BlockStages &stages;
     int segment;
     size_t operator()(int rail) const {
-      return rail < stages.cut_.rails() ? stages.total(stages.partition_.lineup(), segment, rail) : 0;
+      return rail < stages.segmentation_.rails() ? stages.total(stages.partition_.lineup(), segment, rail) : 0;
     }
   };
   // Counts, for each rail; for each part and each local member on this rank's rail; and of this rank on each rail.
@@ -68,7 +69,7 @@ class BlockStages : public Stages {
   template <class Visit>
   void for_each_piece(int segment, Visit visit) const {
     size_t staged = 0;
-    for (int rail = 0; rail < cut_.rails(); ++rail) {
+    for (int rail = 0; rail < segmentation_.rails(); ++rail) {
       for (const int rank : partition_.lineup()) {
         const Extent part = piece(rank, segment, rail);
         const size_t block = offsets_ != nullptr ? offsets_[rank] : static_cast<size_t>(rank) * call_.count;
@@ -81,7 +82,7 @@ class BlockStages : public Stages {
   const Partition &partition_;
 
  private:
-  static Cut cut_blocks(const Partition &partition, const Call &call, size_t unit) {
+  static Segmentation segmentation_of(const Partition &partition, const Call &call, size_t unit) {
     constexpr size_t least_piece = 256;  // of one block
     const size_t mean = shared_block_bytes(call, partition.ranks()) / call.element_size;
     return {partition, mean * unit * static_cast<size_t>(partition.ranks()), std::min(mean, mean * unit / least_piece),
@@ -97,7 +98,8 @@ class Allgather final : public BlockStages {
  public:
   Allgather(Hierarchy &hierarchy, const Call &call) : BlockStages(hierarchy, call, call.element_size) {
     const size_t bytes = longest_segment() * call.element_size;
-    staged_ = is_staged_already() ? std::array{recv(0), recv(0)} : reserve({bytes, cut_.segments() > 1 ? bytes : 0});
+    staged_ =
+        is_staged_already() ? std::array{recv(0), recv(0)} : reserve({bytes, segmentation_.segments() > 1 ? bytes : 0});
   }
 
  private:
@@ -108,7 +110,7 @@ class Allgather final : public BlockStages {
 
   progress::Task up(int segment) override {
     const std::byte *const given = send(own_first(segment));
-    if (cut_.rails() == 1) {
+    if (segmentation_.rails() == 1) {
       return elements_.run_blocks(hierarchy_.local(), COHORT_GATHERV, given, own_part(segment),
                                   member_counts(segment, 0));
     }
@@ -139,9 +141,9 @@ class ReduceScatter final : public BlockStages {
   ReduceScatter(Hierarchy &hierarchy, const Call &call)
       : BlockStages(hierarchy, call, call.reduction.partial_size()), partials_(Parts::partials(call)) {
     const size_t share = share_counts(0)(hierarchy.position()) * partials_.element_size();
-    const auto buffers =
-        reserve({share, cut_.segments() > 1 ? share : 0, packs() ? longest_segment() * partials_.element_size() : 0,
-                 call.reduction.is_direct() ? 0 : part_counts(0)(hierarchy.part()) * call.element_size});
+    const auto buffers = reserve(
+        {share, segmentation_.segments() > 1 ? share : 0, packs() ? longest_segment() * partials_.element_size() : 0,
+         call.reduction.is_direct() ? 0 : part_counts(0)(hierarchy.part()) * call.element_size});
     shares_ = {buffers[0], buffers[1]};
     staged_ = buffers[2];
     narrowed_ = buffers[3];
@@ -174,7 +176,7 @@ class ReduceScatter final : public BlockStages {
       finished = narrowed_;
     }
     std::byte *const results = recv(own_first(segment));
-    if (cut_.rails() == 1) {
+    if (segmentation_.rails() == 1) {
       return elements_.run_blocks(hierarchy_.local(), COHORT_SCATTERV, finished, results, member_counts(segment, 0));
     }
     return elements_.exchange(hierarchy_.local(), finished, results, member_counts(segment, hierarchy_.position()),

@@ -17,7 +17,8 @@ constexpr size_t kept_scratch = 16384 * KiB;
 
 }  // namespace
 
-Cut::Cut(const Partition &partition, size_t bytes, size_t most_pieces, int most_rails) : segments_(1), rails_(1) {
+Segmentation::Segmentation(const Partition &partition, size_t bytes, size_t most_pieces, int most_rails)
+    : segments_(1), rails_(1) {
   if (bytes < 2 * least_piece || most_pieces < 2) return;
   const size_t rails = std::min(bytes / least_piece, static_cast<size_t>(std::min(most_rails, partition.smallest())));
   const size_t piece = std::max(short_rail_piece, piece_for_each_part * static_cast<size_t>(partition.parts()));
@@ -36,21 +37,21 @@ Stages::~Stages() {
 progress::Task Stages::run() {
   is_under_way_ = true;
   co_await up(0);
-  for (int segment = 0; segment < cut_.segments(); ++segment) {
+  for (int segment = 0; segment < segmentation_.segments(); ++segment) {
     progress::Task on_rail = is_on_rail() ? across(segment) : progress::Task();
-    progress::Task in_local_team = cut_.segments() > 1 ? beside(segment) : progress::Task();
+    progress::Task in_local_team = segmentation_.segments() > 1 ? beside(segment) : progress::Task();
     co_await progress::until([&] {
       const bool has_crossed = on_rail.advance();
       return in_local_team.advance() && has_crossed;
     });
   }
-  co_await down(cut_.segments() - 1);
+  co_await down(segmentation_.segments() - 1);
   is_under_way_ = false;
 }
 
 progress::Task Stages::beside(int segment) {
   if (segment > 0) co_await down(segment - 1);
-  if (segment + 1 < cut_.segments()) co_await up(segment + 1);
+  if (segment + 1 < segmentation_.segments()) co_await up(segment + 1);
 }
 
 }  // namespace cohort::collectives

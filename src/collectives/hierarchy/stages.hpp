@@ -14,10 +14,10 @@ using algorithms::Extent;
 
 // A call is cut into segments, which follow each other, and a segment into one piece for each rail in use. The cut is
 // the same on all ranks. It applies alike to a vector, or to each rank's block.
-class Cut {
+class Segmentation {
  public:
   // For `bytes` in all, in at most `most_pieces` over at most `most_rails`.
-  Cut(const Partition &partition, size_t bytes, size_t most_pieces, int most_rails);
+  Segmentation(const Partition &partition, size_t bytes, size_t most_pieces, int most_rails);
 
   int segments() const { return segments_; }
   int rails() const { return rails_; }
@@ -48,8 +48,8 @@ class Stages {
   progress::Task run();
 
  protected:
-  Stages(Hierarchy &hierarchy, const Call &call, Cut cut)
-      : hierarchy_(hierarchy), call_(call), cut_(cut), elements_(Parts::elements(call)) {}
+  Stages(Hierarchy &hierarchy, const Call &call, Segmentation segmentation)
+      : hierarchy_(hierarchy), call_(call), segmentation_(segmentation), elements_(Parts::elements(call)) {}
   ~Stages();
 
   virtual progress::Task up(int segment) = 0;
@@ -70,7 +70,7 @@ class Stages {
   }
   static size_t turn(int segment) { return static_cast<size_t>(segment) % 2; }
 
-  bool is_on_rail() const { return hierarchy_.position() < cut_.rails(); }
+  bool is_on_rail() const { return hierarchy_.position() < segmentation_.rails(); }
   const std::byte *send(size_t element) const {
     return static_cast<const std::byte *>(call_.send) + element * call_.element_size;
   }
@@ -81,18 +81,18 @@ class Stages {
   // Within the local team, in which the member at each position has count_of(position) of what `all` holds.
   template <class CountOf>
   progress::Task reduce_to_rails(const Parts &partials, const void *all, void *own, CountOf count_of) {
-    if (cut_.rails() == 1) return partials.run(hierarchy_.local(), COHORT_REDUCE, all, own, count_of(0));
+    if (segmentation_.rails() == 1) return partials.run(hierarchy_.local(), COHORT_REDUCE, all, own, count_of(0));
     return partials.run_blocks(hierarchy_.local(), COHORT_REDUCE_SCATTERV, all, own, count_of);
   }
   template <class CountOf>
   progress::Task spread_from_rails(const void *own, void *all, CountOf count_of) {
-    if (cut_.rails() == 1) return elements_.run(hierarchy_.local(), COHORT_BROADCAST, own, all, count_of(0));
+    if (segmentation_.rails() == 1) return elements_.run(hierarchy_.local(), COHORT_BROADCAST, own, all, count_of(0));
     return elements_.run_blocks(hierarchy_.local(), COHORT_ALLGATHERV, own, all, count_of);
   }
 
   Hierarchy &hierarchy_;
   const Call &call_;
-  const Cut cut_;
+  const Segmentation segmentation_;
   const Parts elements_;
 
  private:

@@ -9,13 +9,13 @@ namespace {
 class VectorStages : public Stages {
  protected:
   VectorStages(Hierarchy &hierarchy, const Call &call, size_t unit, int most_rails = INT_MAX)
-      : Stages(hierarchy, call, Cut(hierarchy.partition(), call.count * unit, call.count, most_rails)) {}
+      : Stages(hierarchy, call, Segmentation(hierarchy.partition(), call.count * unit, call.count, most_rails)) {}
   ~VectorStages() = default;
 
-  Extent whole(int segment) const { return cut_.segment(call_.count, segment); }
-  Extent own(int segment) const { return cut_.piece(call_.count, segment, hierarchy_.position()); }
+  Extent whole(int segment) const { return segmentation_.segment(call_.count, segment); }
+  Extent own(int segment) const { return segmentation_.piece(call_.count, segment, hierarchy_.position()); }
   auto piece_counts(int segment) const {
-    return [this, segment](int position) { return cut_.piece(call_.count, segment, position).count; };
+    return [this, segment](int position) { return segmentation_.piece(call_.count, segment, position).count; };
   }
 
   int root_part() const { return hierarchy_.partition().part_of(call_.root); }
@@ -93,7 +93,7 @@ class Reduce final : public VectorStages {
     }
     std::byte *const results = recv(whole(segment).first);
     if (to_all) return spread_from_rails(finished, results, piece_counts(segment));
-    if (cut_.rails() == 1 && root_position() == 0) return {};
+    if (segmentation_.rails() == 1 && root_position() == 0) return {};
     return elements_.run_blocks(hierarchy_.local(), COHORT_GATHERV, finished, results, piece_counts(segment),
                                 root_position());
   }

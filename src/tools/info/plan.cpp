@@ -40,9 +40,9 @@ void bind(Node &node) {
 void give_gpus(Node &node) {
   std::vector<std::string> all;
   for (const topology::Gpu &gpu : node.machine.gpus) all.push_back(gpu.bus_id);
-  std::vector<topology::Candidate> candidates;
-  for (const Rank &rank : node.ranks) candidates.push_back({rank.cpus, all});
-  const std::vector<int> devices = topology::assign_gpus(node.machine, candidates);
+  std::vector<topology::GpuSeeker> seekers;
+  for (const Rank &rank : node.ranks) seekers.push_back({rank.cpus, all});
+  const std::vector<int> devices = topology::assign_gpus(node.machine, seekers);
   for (Rank &rank : node.ranks) {
     rank.device = devices[rank.number];
     if (rank.device >= 0) rank.gpu = all[rank.device];

@@ -23,7 +23,7 @@ void check(cohort_result_t result) {
 }
 
 // What each rank tells rank 0.
-struct Card {
+struct RankInfo {
   int first = 0;  // the lowest rank on its node
   std::string host;
   Machine machine;  // empty unless it is that rank
@@ -55,46 +55,46 @@ Machine machine_of(cohort_group_t node) {
   return topology::unpacked<Machine>(bytes);
 }
 
-Card own_card(cohort_group_t world) {
-  Card card;
+RankInfo own_info(cohort_group_t world) {
+  RankInfo info;
   std::array<char, MPI_MAX_PROCESSOR_NAME> host{};
   int length = 0;
   PMPI_Get_processor_name(host.data(), &length);
-  card.host = host.data();
-  card.shm_bytes = free_shared_memory();
-  card.transports = local_transports();
+  info.host = host.data();
+  info.shm_bytes = free_shared_memory();
+  info.transports = local_transports();
 
   cohort_group_t node = nullptr;
   check(cohort_group_split_level(world, COHORT_LEVEL_NODE, nullptr, &node));
-  check(cohort_group_translate(node, 0, world, &card.first));
+  check(cohort_group_translate(node, 0, world, &info.first));
   const Machine machine = machine_of(node);
   check(cohort_group_destroy(&node));
-  card.cpus = topology::local_binding(machine, cohort_rank(world));
-  if (card.first == cohort_rank(world)) card.machine = machine;
+  info.cpus = topology::local_binding(machine, cohort_rank(world));
+  if (info.first == cohort_rank(world)) info.machine = machine;
 
-  if (const cohort_result_t result = cohort_nearest_gpu(world, &card.device); result != COHORT_ERR_UNSUPPORTED) {
+  if (const cohort_result_t result = cohort_nearest_gpu(world, &info.device); result != COHORT_ERR_UNSUPPORTED) {
     check(result);
   }
   if (const cohort_device_t *table = tools::device_table()) {
     for (int device = 0; device < table->count(); ++device) {
-      tools::check_device(table->describe(device, &card.visible.emplace_back()));
+      tools::check_device(table->describe(device, &info.visible.emplace_back()));
     }
   }
-  return card;
+  return info;
 }
 
 // Empty except on rank 0.
-std::vector<Card> gather(const Card &card, cohort_group_t world) {
-  const std::string own = topology::packed(card);
+std::vector<RankInfo> gather(const RankInfo &info, cohort_group_t world) {
+  const std::string own = topology::packed(info);
   const size_t size = own.size();
   std::vector<size_t> sizes(cohort_rank(world) == 0 ? cohort_size(world) : 0);
   check(cohort_gather(&size, sizes.data(), sizeof size, COHORT_BYTE, 0, world, nullptr));
   std::string all(std::accumulate(sizes.begin(), sizes.end(), size_t{0}), 0);
   check(cohort_gatherv(own.data(), size, all.data(), sizes.data(), nullptr, COHORT_BYTE, 0, world, nullptr));
-  std::vector<Card> cards(sizes.size());
+  std::vector<RankInfo> infos(sizes.size());
   std::string_view rest = all;
-  for (Card &other : cards) topology::unpack(rest, other);
-  return cards;
+  for (RankInfo &other : infos) topology::unpack(rest, other);
+  return infos;
 }
 
 // CUDA has better names than hwloc, and in a container it may have GPUs that hwloc misses.
@@ -104,28 +104,28 @@ void add_gpu(Machine &machine, const cohort_gpu_t &seen) {
   if (seen.name[0] != 0) gpu->name = seen.name;
 }
 
-std::vector<Node> list_nodes(const std::vector<Card> &cards) {
+std::vector<Node> list_nodes(const std::vector<RankInfo> &infos) {
   std::vector<Node> nodes;
   std::map<int, size_t> places;  // by first rank
-  for (int rank = 0; const Card &card : cards) {
-    if (places.emplace(card.first, nodes.size()).second) nodes.push_back({card.host, card.machine, {}, card.shm_bytes});
-    Node &node = nodes[places[card.first]];
-    for (const cohort_gpu_t &gpu : card.visible) add_gpu(node.machine, gpu);
-    if (card.shm_bytes.value_or(UINT64_MAX) < node.shm_bytes.value_or(UINT64_MAX)) node.shm_bytes = card.shm_bytes;
-    node.ranks.push_back({rank++, card.cpus, card.device, card.device < 0 ? "" : card.visible[card.device].bus_id});
+  for (int rank = 0; const RankInfo &info : infos) {
+    if (places.emplace(info.first, nodes.size()).second) nodes.push_back({info.host, info.machine, {}, info.shm_bytes});
+    Node &node = nodes[places[info.first]];
+    for (const cohort_gpu_t &gpu : info.visible) add_gpu(node.machine, gpu);
+    if (info.shm_bytes.value_or(UINT64_MAX) < node.shm_bytes.value_or(UINT64_MAX)) node.shm_bytes = info.shm_bytes;
+    node.ranks.push_back({rank++, info.cpus, info.device, info.device < 0 ? "" : info.visible[info.device].bus_id});
   }
   return nodes;
 }
 
-std::vector<Transport> list_transports(const std::vector<Card> &cards) {
-  std::vector<Transport> transports = cards[0].transports;
+std::vector<Transport> list_transports(const std::vector<RankInfo> &infos) {
+  std::vector<Transport> transports = infos[0].transports;
   for (size_t index = 0; Transport & transport : transports) {
-    for (size_t rank = 0; rank < cards.size(); ++rank) {
-      const std::string &reason = cards[rank].transports.at(index).reason;
+    for (size_t rank = 0; rank < infos.size(); ++rank) {
+      const std::string &reason = infos[rank].transports.at(index).reason;
       if (!reason.empty()) transport.lacking.push_back(static_cast<int>(rank));
       if (transport.reason.empty()) transport.reason = reason;
     }
-    if (transport.lacking.size() == cards.size()) transport.lacking.clear();
+    if (transport.lacking.size() == infos.size()) transport.lacking.clear();
     ++index;
   }
   return transports;
@@ -177,14 +177,14 @@ void add_device_routes(std::vector<Route> &routes, cohort_group_t world, int dev
 
 Report survey() {
   cohort_group_t world = cohort_world();
-  const Card own = own_card(world);
-  const std::vector<Card> cards = gather(own, world);
+  const RankInfo own = own_info(world);
+  const std::vector<RankInfo> infos = gather(own, world);
   Report report;
   add_routes(report.routes, world, COHORT_MEMORY_HOST);
   add_device_routes(report.routes, world, own.device);
-  if (!cards.empty()) {
-    report.nodes = list_nodes(cards);
-    report.transports = list_transports(cards);
+  if (!infos.empty()) {
+    report.nodes = list_nodes(infos);
+    report.transports = list_transports(infos);
   }
   return report;
 }

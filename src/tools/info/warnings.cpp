@@ -44,13 +44,13 @@ bool lacks_shared_memory(const Node &node, const Rank & /*rank*/) {
   return node.shm_bytes.value_or(UINT64_MAX) < std::max<uint64_t>(128, 4 * node.ranks.size()) * mebibyte;
 }
 
-struct Rule {
+struct WarningRule {
   const char *kind;
   bool (*applies)(const Node &, const Rank &);
   const char *message;
 };
 
-constexpr Rule rules[] = {
+constexpr WarningRule rules[] = {
     {"unbound", is_unbound,
      "not bound to cores of their own, so they may wander from their memory and GPU. Use mpiexec --bind-to core, or "
      "srun --cpu-bind=cores."},
@@ -73,7 +73,7 @@ constexpr Rule rules[] = {
 }  // namespace
 
 void add_warnings(Report &report) {
-  for (const Rule &rule : rules) {
+  for (const WarningRule &rule : rules) {
     std::vector<int> ranks;
     for (const Node &node : report.nodes) {
       for (const Rank &rank : node.ranks) {

@@ -26,14 +26,14 @@ CollectiveSegment::CollectiveSegment(const cohort_site_t &site, std::byte *memor
 
 void CollectiveSegment::leave() noexcept { own_->has_left.store(true, std::memory_order_release); }
 
-Position CollectiveSegment::consumed_by(int rank) const {
+ChunkPosition CollectiveSegment::consumed_by(int rank) const {
   const uint64_t sequence_flag = control_block(rank).consumed.load(std::memory_order_acquire);
   const auto lead = static_cast<int32_t>(static_cast<uint32_t>(sequence_flag >> 32) - static_cast<uint32_t>(call_));
   return {call_ + static_cast<uint64_t>(lead), static_cast<uint32_t>(sequence_flag)};
 }
 
-Position CollectiveSegment::find_slowest() {
-  Position slowest{UINT64_MAX, 0};
+ChunkPosition CollectiveSegment::find_slowest() {
+  ChunkPosition slowest{UINT64_MAX, 0};
   for (int rank = 0; rank < site_->size; ++rank) {
     if (rank != rank_) slowest = std::min(slowest, consumed_by(rank));
   }

@@ -12,12 +12,12 @@
 namespace cohort::shm {
 
 // A point in the link's life. Stamps carry only the low half of the call's number.
-struct Position {
+struct ChunkPosition {
   uint64_t call = 0;
   uint32_t chunk = 0;
 
   uint64_t sequence_flag() const { return call << 32 | chunk; }
-  auto operator<=>(const Position &) const = default;
+  auto operator<=>(const ChunkPosition &) const = default;
 };
 
 // Every rank announces every call, whether or not it has data to give. It waits only for the ranks that it reads from,
@@ -47,7 +47,7 @@ class CollectiveSegment {
     own_->logged.store(call_, std::memory_order_release);
   }
   void publish(uint32_t chunks) {
-    own_flag_line().sequence_flag.store(Position{call_, chunks}.sequence_flag(), std::memory_order_release);
+    own_flag_line().sequence_flag.store(ChunkPosition{call_, chunks}.sequence_flag(), std::memory_order_release);
   }
 
   uint16_t next_slot() const { return next_slot_; }
@@ -79,9 +79,9 @@ class CollectiveSegment {
   }
 
   // Whoever has announced this call is done with the earlier ones, which saves asking.
-  void note_all_arrived() { slowest_ = std::max(slowest_, Position{call_, 0}); }
+  void note_all_arrived() { slowest_ = std::max(slowest_, ChunkPosition{call_, 0}); }
   void note_consumed(uint32_t chunks) {
-    own_->consumed.store(Position{call_, chunks}.sequence_flag(), std::memory_order_release);
+    own_->consumed.store(ChunkPosition{call_, chunks}.sequence_flag(), std::memory_order_release);
   }
   // The next call is likely to need as many bytes of a slot as this one.
   void end(size_t slot_bytes) {
@@ -134,9 +134,9 @@ class CollectiveSegment {
     return *reinterpret_cast<ControlBlock *>(control_blocks_ + static_cast<size_t>(rank) * region_bytes_);
   }
   AbortFlag &abort_flag() const { return *reinterpret_cast<AbortFlag *>(memory_); }
-  bool all_reached(Position position) { return position <= slowest_ || position <= find_slowest(); }
-  Position find_slowest();
-  Position consumed_by(int rank) const;
+  bool all_reached(ChunkPosition position) { return position <= slowest_ || position <= find_slowest(); }
+  ChunkPosition find_slowest();
+  ChunkPosition consumed_by(int rank) const;
   uint64_t logged_by(int rank) const { return control_block(rank).logged.load(std::memory_order_acquire); }
   void await_stragglers() const;
   [[noreturn]] void raise_mismatch() const;
@@ -144,7 +144,7 @@ class CollectiveSegment {
   uint64_t call_ = first_call;
   uint64_t history_ = 0;
   const cohort_signature_t *signature_ = nullptr;  // of the running call
-  Position slowest_{first_call, 0};                // no other rank is behind this
+  ChunkPosition slowest_{first_call, 0};           // no other rank is behind this
   ControlBlock *own_ = nullptr;
   std::byte *control_blocks_ = nullptr;
   size_t region_bytes_ = 0;
@@ -153,7 +153,7 @@ class CollectiveSegment {
   int rank_ = 0;
   uint32_t ping_pongs_ = 0;
   uint16_t next_slot_ = 0;
-  std::array<Position, Geometry::slots> slot_free_at_{};
+  std::array<ChunkPosition, Geometry::slots> slot_free_at_{};
   std::byte *memory_ = nullptr;
   const cohort_site_t *site_ = nullptr;
 };
