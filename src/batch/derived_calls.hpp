@@ -22,20 +22,20 @@ class DerivedCall : public pool::Pooled {
   DerivedCall(const DerivedCall &) = delete;
   virtual ~DerivedCall() = default;
 
-  // It works in place on one block, for which the batch supplies the buffer.
+  // The collective. It works in place on one block, for which the batch supplies the buffer.
   virtual collectives::Call collective() const = 0;
   // Lists the program's memory that the local steps touch.
   virtual void list_uses(const NoteUse &note) const = 0;
 
-  // The local steps, where all of the program's arrays are on the host,
+  // The local steps before and after the collective, if all of the program's arrays are on the host.
   virtual void prepare(std::byte *buffer) const = 0;
   virtual void finish(std::byte *buffer) const = 0;
-  // and where they may lie on a GPU.
+  // The same steps, if arrays may lie on a GPU.
   virtual progress::Task prepare_from_any_memory(std::byte *buffer) const = 0;
   virtual progress::Task finish_to_any_memory(std::byte *buffer) const = 0;
 };
 
-// Those of one batch, and their buffers.
+// The derived calls of one batch, and their buffers.
 class DerivedCalls {
  public:
   struct Entry {
@@ -51,7 +51,7 @@ class DerivedCalls {
     bytes_ = 0;
   }
 
-  // Returns its collective, which has no buffer yet.
+  // Returns the call's collective, which gets its buffer from give_buffers.
   collectives::Call add(std::unique_ptr<DerivedCall> steps, size_t number) {
     const collectives::Call call = steps->collective();
     entries_.push_back({std::move(steps), number, bytes_});

@@ -7,7 +7,7 @@
 namespace cohort::batch {
 namespace {
 
-// All that a type of this size can need.
+// The largest alignment that a type of this size can need.
 constexpr size_t alignment_of(size_t size) { return std::clamp(size & -size, size_t{1}, alignof(std::max_align_t)); }
 
 // Like memcpy, but a scalar makes no call, and an empty copy takes NULL.
@@ -25,7 +25,7 @@ struct BlockBounds {
   size_t offset, bytes;
 };
 
-// Of a side that has a block for each rank.
+// Where one rank's block lies in a buffer that has a block for each rank.
 BlockBounds block_of(const collectives::Call &call, const size_t *counts, const size_t *offsets, int rank) {
   if (counts != nullptr) return {offsets[rank] * call.element_size, counts[rank] * call.element_size};
   const size_t bytes = call.count * call.element_size;

@@ -1,4 +1,4 @@
-// Several small collectives that travel in one: their carrier.
+// A fused call: one collective that carries the data of several small ones.
 #pragma once
 
 #include <span>
@@ -8,7 +8,7 @@
 
 namespace cohort::batch {
 
-// How a bundle travels. Calls with equal carriers can share one.
+// Which collective a fused call runs, and on what. Calls of equal kinds can be fused.
 struct FusionKind {
   enum Payload {
     alone,     // one call, which runs as it is
@@ -26,15 +26,15 @@ struct FusionKind {
   bool operator==(const FusionKind &) const = default;
 };
 
-// One call's place in a bundle.
+// One of the program's calls, and where its data lies in a fused call.
 struct FusedEntry {
   collectives::Call *call;
   uint32_t fused;
   uint32_t offset;
-  uint32_t block;  // the room for one block of the call, with the sender's factor at its end if there is one
+  uint32_t block;  // bytes for one block of the call, and for the sender's factor after it if there is one
 };
 
-// What packing needs besides the bundle. One serves all of a batch's bundles in turn.
+// What packing needs besides the fused call. One serves all fused calls of a batch in turn.
 struct Packing {
   int rank = 0;
   int size = 0;
@@ -48,10 +48,10 @@ class FusedCall {
 
   const FusionKind &kind() const { return kind_; }
 
-  // Finds room for a call with blocks of up to `count` elements, unless one rank's share would exceed `limit` bytes.
+  // Adds a call with blocks of up to `count` elements. False if one rank's share would then exceed `limit` bytes.
   bool add(FusedEntry &entry, size_t count, int ranks, size_t limit);
   size_t memory_bytes(int ranks) const;
-  // From now on the bundle stays in place. `memory` is its own from pack() to unpack().
+  // Ends the adding. From now on this object must not move. It has `memory` to itself from pack() to unpack().
   void seal(std::span<const FusedEntry> entries, std::byte *memory, const Packing &packing);
 
   collectives::Call &call() { return kind_.payload == FusionKind::alone ? *entries_[0].call : call_; }
@@ -75,7 +75,7 @@ class FusedCall {
   collectives::Call call_{};
 };
 
-// The carrier of a bundle of partials.
+// The allreduce of one opaque element that a fused call of partials runs.
 collectives::Call opaque_allreduce(const reduce::Reduction &reduction);
 
 }  // namespace cohort::batch

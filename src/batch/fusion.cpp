@@ -10,7 +10,8 @@ constexpr size_t KiB = 1024;
 
 // Copying a larger block twice costs more than the exchange that it saves.
 constexpr size_t small_block = 2 * KiB;
-// A larger reduction is worth a bundle of its own type and operator, which can be long and is reduced in one loop.
+// A larger reduction is fused only with those of its type and operator. Such a fused call can be long, and is reduced
+// in one loop.
 constexpr size_t small_partials = 256;
 // Where all ranks' inputs together are this small, everybody may as well get all of them.
 constexpr size_t gathered_bytes = 8 * KiB;
@@ -19,7 +20,7 @@ constexpr int few_ranks = 4;
 constexpr size_t most_partials = 4 * KiB;
 constexpr size_t most_share = 64 * KiB;
 constexpr size_t most_shares = 1024 * KiB;
-// How many of the latest bundles a call tries to join, which keeps the search linear.
+// How many of the latest fused calls a call tries to join. The limit keeps the search linear.
 constexpr size_t open_fused_calls = 32;
 
 constexpr FusionKind gathered{FusionKind::bytes, COHORT_ALLGATHER};
@@ -31,7 +32,7 @@ size_t longest_block(const collectives::Call &call, int ranks) {
   return *std::max_element(counts, counts + ranks);
 }
 
-// The collective that moves the least for this one.
+// The kind of fused call that carries this call with the least data.
 FusionKind fusion_kind_of(const collectives::Call &call, int ranks) {
   if (ranks == 1 || !call.traits().sizes_are_shared()) return {};
   const size_t block = longest_block(call, ranks) * call.element_size;
@@ -40,7 +41,7 @@ FusionKind fusion_kind_of(const collectives::Call &call, int ranks) {
     case COHORT_REDUCE:
     case COHORT_ALLREDUCE:
       if (call.count * call.reduction.partial_size() <= small_partials) return {FusionKind::partials, COHORT_ALLREDUCE};
-      // Whether two operators made at run time are the same is a local fact.
+      // Ranks could differ on whether two operators made at run time are the same, so those are not fused.
       if (!reduce::is_builtin_operator(call.op)) return {};
       return {FusionKind::elements, call.collective, call.root, call.dtype, call.op};
     case COHORT_SCAN:
@@ -66,7 +67,8 @@ FusionKind fusion_kind_of(const collectives::Call &call, int ranks) {
   return {};
 }
 
-// The largest element that goes the same way as a tiny one. Shared memory has a limit, which depends on its size.
+// The largest opaque element that an allreduce takes by the same route as a tiny one. Shared memory has a limit, which
+// depends on the size of its slots.
 size_t find_partials_limit(const group::Group &group) {
   const auto runs_whole = [&](size_t bytes) {
     try {
@@ -83,7 +85,7 @@ size_t find_partials_limit(const group::Group &group) {
 
 }  // namespace
 
-// A transfer that was abandoned may still touch the bundles' memory.
+// Quarantines the fused calls' memory if the run doesn't reach its end, since an abandoned transfer may still touch it.
 class Fusion::Running {
  public:
   explicit Running(Fusion &fusion) : fusion_(&fusion) {}
@@ -107,7 +109,7 @@ void Fusion::prepare(group::Group &group, std::span<collectives::Call> calls, ui
   calls_ = calls;
   digest_ = digest;
   arrange(group);
-  // A signature holds only a short checksum of a v form's counts.
+  // A signature holds only a short checksum of a v form's counts, so an equal digest doesn't prove an equal layout.
   is_reusable_ = std::ranges::none_of(calls, [](const collectives::Call &call) { return call.traits().varies; });
 }
 
@@ -136,7 +138,7 @@ void Fusion::arrange(group::Group &group) {
   }
 }
 
-// Puts all small calls into one allgather, if they fit and their own carriers would do worse.
+// Fuses all small calls into one allgather, if they fit and fusing them by kind would do worse.
 bool Fusion::arrange_as_one() {
   fused_calls_.clear();
   entries_.clear();

@@ -13,7 +13,8 @@ namespace cohort::batch {
 
 class Fusion {
  public:
-  // Local. The calls stay in place until they have run. Calls with the last ones' digest and place keep their bundles.
+  // Local. Decides which calls to fuse. `calls` must not move until they have run. If their digest and address are
+  // those of the last time, the last decision is reused.
   void prepare(group::Group &group, std::span<collectives::Call> calls, uint64_t digest);
 
   bool is_empty() const { return calls_.empty(); }

@@ -9,7 +9,7 @@ void Independence::note(const void *base, size_t offset, size_t bytes, bool writ
   if (base != nullptr && bytes != 0) uses_.push_back({begin, begin + bytes, user_, writes});
 }
 
-// The block that the two sides of a call in place share is noted once. Only a reduction changes it.
+// In a call in place, the block that the send and the receive buffer share is noted once. Only a reduction writes it.
 void Independence::note(const collectives::Call &call, size_t rank, size_t size) {
   const CollectiveTraits &traits = call.traits();
   const size_t unit = call.element_size;

@@ -21,10 +21,10 @@ void for_each_message(std::span<const messages::SendRecv> messages, int rank, Vi
   }
 }
 
-// A send and its receive cancel out, and nothing else is likely to.
+// The weights of a send and its receive cancel in a sum over all ranks, and no others are likely to.
 uint64_t weight(const MessageKey &key, bool is_send) { return is_send ? digest_of(key) : -digest_of(key); }
 
-// Narrows an imbalance down to one address, a hexadecimal digit at a time.
+// Finds the key of a message that has no partner, with one allreduce for each hexadecimal digit.
 MessageKey find_unbalanced(bootstrap::Communicators &comms, std::span<const messages::SendRecv> messages) {
   MessageKey found{};
   for (size_t field = 0; field < found.size(); ++field) {

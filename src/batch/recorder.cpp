@@ -36,7 +36,7 @@ Recorder::Lease Recorder::close() {
   return {open_.release(), {this}};
 }
 
-// Tags are taken in turn, so that a stray message of a destroyed plan doesn't meet the next one.
+// Tags are taken in turn, so that a stray message of a destroyed plan doesn't match a receive of the next plan.
 int Recorder::enrol(cohort_plan &plan) {
   if (plans_.size() == progress::plan_tags) {
     fail(COHORT_ERR_UNSUPPORTED, "the group has ", plans_.size(), " plans, which is the most; destroy some");

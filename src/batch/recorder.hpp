@@ -19,7 +19,7 @@ class Recorder final : public group::BatchState {
   };
   using Lease = std::unique_ptr<Batch, Recycler>;
 
-  // Makes it at the first call.
+  // The group's recorder, which the first call makes.
   static Recorder &of(group::Group &group);
   // NULL unless the group's calls are being recorded.
   static Batch *open_batch(group::Group &group) {
@@ -27,7 +27,7 @@ class Recorder final : public group::BatchState {
   }
 
   explicit Recorder(group::Group &group);
-  // The plans that are left can only be destroyed.
+  // Plans that outlive the recorder can only be destroyed.
   ~Recorder() override;
 
   void open();

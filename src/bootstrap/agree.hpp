@@ -23,7 +23,7 @@ class Agreement {
   Agreement(Oob &oob, const std::optional<Error> &failure, int64_t own_value = 0);
   Agreement(const Agreement &) = delete;
 
-  // Whether it has been reached. Throws, on every rank, the failure of the lowest rank that has one.
+  // Whether the agreement has ended. If any rank has failed, all ranks throw the failure of the lowest such rank.
   bool poll();
   Bounds bounds() const { return {~words_[inverted_value], words_[value]}; }
 
@@ -32,7 +32,7 @@ class Agreement {
   }
 
  private:
-  // All are reduced to their maximum.
+  // The words of the allreduce, which takes the maximum of each.
   enum Word { ranks_from_first_failure, some_succeeded, value, inverted_value };
   struct FailureRecord {
     cohort_result_t result;
@@ -45,7 +45,7 @@ class Agreement {
   std::optional<FailureRecord> record_;  // once it is being broadcast
 };
 
-// Waits for an agreement.
+// A blocking agreement. Returns the extremes of the ranks' values.
 Bounds agree(Oob &oob, const std::optional<Error> &failure, int64_t value = 0);
 
 // Runs a local step, and then fails on all ranks or on none.

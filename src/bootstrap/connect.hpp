@@ -10,7 +10,8 @@
 
 namespace cohort::bootstrap {
 
-// The end of a handshake that opens `link` and connects it. The other arguments are as for progress::Link.
+// This rank's step function for a Handshake: it opens `link` and connects it. The other arguments are as for
+// progress::Link.
 Handshake::Step connecting(const cohort_transport_t &transport, std::unique_ptr<progress::Link> &link,
                            const std::string &group_label, std::vector<int> members, int own_rank,
                            const void *communicators, progress::LinkDevice device = {});
@@ -24,7 +25,7 @@ struct Connection {
 Connection connect(const cohort_transport_t &transport, std::span<const int> members, Communicators &comms,
                    progress::Engine &engine);
 
-// Once a process for each transport, if it failed or is worse than it could be. The `speaker` prints it.
+// Warns, once a process for each transport, if it failed or runs slower than it could. Only the `speaker` prints.
 void warn_of_trouble(const cohort_transport_t &transport, const Connection &connection, bool speaker);
 
 }  // namespace cohort::bootstrap

@@ -12,9 +12,9 @@
 
 namespace cohort::bootstrap {
 
-// Each end of a link has a record: how its step went, and its card or the reason of its failure. The loop polls this
-// process's ends, exchanges the records, and repeats that until no end is pending. So an end never waits for ever for
-// one that has failed, as NCCL's would. A subclass says how records travel.
+// An end is one rank's side of a link. Each has a record: how its step went, and its card or the reason for its
+// failure. The loop polls this process's ends, exchanges the records, and repeats that until no end is pending. So an
+// end never waits for ever for one that has failed, as NCCL's own set-up would. A subclass says how records travel.
 //
 // All memory is taken beforehand, and a failure of an end is recorded, not thrown.
 class Handshake {
@@ -27,13 +27,15 @@ class Handshake {
   Handshake(const Handshake &) = delete;
   virtual ~Handshake() = default;
 
-  // An end in this process. `members` are the records of all ends of its link, in the order of their ranks.
+  // Adds an end that this process drives. `members` are the numbers of the records of all ends of its link, in the
+  // order of their ranks.
   void add_end(size_t own_record, std::vector<size_t> members, Step step);
 
   // Whether all steps are over.
   bool poll();
 
-  // Afterwards, by the order of add_end: whether no member failed, and the end's own failure, if any.
+  // Once all steps are over: whether no member of an end's link failed, and the end's own failure, if any. Ends are
+  // numbered in the order of add_end.
   bool has_connected(size_t end) const { return ends_[end].is_going; }
   const std::optional<Error> &failure_of(size_t end) const { return ends_[end].failure; }
   // "on rank 3: ...", from the first record that has failed, or else empty.
@@ -47,8 +49,8 @@ class Handshake {
     skipped,  // since all ranks know that some end is still pending
   };
 
-  // Makes the other ends' records known here, and the local ones there. It is called until it is no longer busy.
-  // `starts` is true the first time, and `is_repeat` unless it follows a step's first poll.
+  // Sends the local ends' records and receives the others. It is called again while it returns `busy`, with `starts`
+  // true only the first time. `is_repeat` is false for a step's first exchange, and true for later ones.
   virtual Exchange exchange(bool starts, bool is_repeat) = 0;
 
   std::span<int64_t> record(size_t index) { return {&words_[index * record_words_], record_words_}; }
@@ -78,7 +80,7 @@ class Handshake {
   bool is_exchanging_ = false;
 };
 
-// Among all ranks of an Oob, with a record for each. They may be connecting separate links, or none.
+// A handshake among all ranks of an Oob, with a record for each. The ranks may be connecting separate links, or none.
 class GroupHandshake final : public Handshake {
  public:
   GroupHandshake(Oob &oob, int steps, size_t card_bytes)

@@ -6,12 +6,12 @@
 
 namespace cohort::bootstrap {
 
-// Local. Whether NVLink connects the GPUs that this rank sees. One that sees a single GPU, as under Slurm, can't know
-// those of its peers, and asks that of all of the node's.
+// Local. Whether NVLink connects the GPUs that this rank sees. A rank that sees a single GPU, as under Slurm, can't
+// know which its peers have, so it answers for all GPUs of the node.
 bool sees_nvlink(const topology::Machine &machine);
 
-// These two are collective over ranks that have met, and fail on all or on none. `first` is the lowest rank on this
-// one's node, and the only one there that asks hwloc.
+// These two are collective, and fail on all ranks or on none. They can't time out, so all ranks must be known to have
+// arrived. `first` is the lowest rank on this one's node, and the only one there that asks hwloc.
 
 const topology::Machine &learn_machine(Communicators &comms, int first, topology::Detail detail);
 

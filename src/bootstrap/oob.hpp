@@ -10,8 +10,9 @@
 
 namespace cohort::bootstrap {
 
-// While a group is being made, the MPI runs them (Communicators). As a step of one of the program's calls, the group's
-// own collectives do (collectives::RunnerOob). All work in place, and one runs at a time.
+// There are two implementations. Communicators uses the MPI's collectives, for making groups and plans.
+// collectives::RunnerOob uses the group's own, for steps within one of the program's calls. All operations work in
+// place, and one runs at a time.
 class Oob {
  public:
   struct Operation {

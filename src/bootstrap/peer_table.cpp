@@ -105,7 +105,7 @@ PeerTable build_peer_table(Communicators &comms, const Settings &settings) {
   };
   exchange_infos();
   const bool with_devices = needs_devices(infos);
-  // Only in a group that is some process's first to need as much.
+  // The hardware is looked up only if some process doesn't know it in this detail from an earlier group.
   if (!std::ranges::all_of(infos, with_devices ? &PeerInfo::knows_devices : &PeerInfo::knows_machine)) {
     const auto node_of = [](const PeerInfo &info) { return info.member.placement.node; };
     const auto first = std::ranges::find(infos, node_of(infos[rank]), node_of) - infos.begin();

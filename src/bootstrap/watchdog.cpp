@@ -15,7 +15,7 @@ namespace {
 // In seconds. A timeout is reported within the sum of the last four after its limit, which is under two.
 constexpr double look_interval = 1e-3;
 constexpr double stagger = 0.2;    // so that low ranks call the roll first, and the others needn't
-constexpr double deference = 0.7;  // to another rank's roll call
+constexpr double deference = 0.7;  // the wait for the outcome of another rank's roll call
 constexpr double answer_time = 0.6;
 constexpr double flush_time = 0.4;
 
@@ -45,7 +45,7 @@ std::string in_seconds(double seconds) {
 
 void Watchdog::look() {
   if (!mpi::this_thread_may_call()) return;
-  // A probe for any sender takes time in proportion to their number.
+  // Looks are rationed, since a probe for any sender takes time in proportion to the number of ranks.
   const double now = PMPI_Wtime();
   if (now < next_look_) return;
   next_look_ = now + look_interval;
@@ -101,7 +101,7 @@ void Watchdog::start_roll_call(uint64_t sequence, double now) {
 
 void Watchdog::raise_missing_ranks(double limit) {
   read_messages();
-  // A rank that has reached a verdict no longer answers, and would be taken for missing.
+  // A rank that has sent an abort message no longer answers, and would be taken for missing.
   if (reported_) throw Error(*reported_);
   const uint64_t sequence = roll_call_->sequence;
   std::vector<uint64_t> &reached = roll_call_->reached;
@@ -169,7 +169,7 @@ void Watchdog::tell_others(const Error &cause) noexcept {
 void Watchdog::drain() noexcept {
   try {
     read_messages();
-  } catch (...) {  // They stay where they are.
+  } catch (...) {  // The messages stay unreceived.
   }
 }
 

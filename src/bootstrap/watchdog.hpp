@@ -1,4 +1,4 @@
-// A group's timeouts, and the notices by which its ranks tell each other of trouble, across nodes too.
+// A group's timeouts, and the abort messages by which a rank tells the others that the group is broken.
 #pragma once
 
 #include <climits>
@@ -11,10 +11,11 @@
 
 namespace cohort::bootstrap {
 
-// Notices travel over MPI, whichever transports the group uses.
+// Its messages take the control channel, so they reach other nodes whichever transports the group uses.
 //
-// A rank whose collective is overdue asks all the others which call they have reached. Only a rank that is waiting in
-// the group answers. Shared memory vouches for the rest on the same node.
+// A rank whose collective is overdue holds a roll call: it asks all the others which call they have reached. Only a
+// rank that is waiting in the group answers. For the other ranks of its own node, it reads the answer from shared
+// memory.
 class Watchdog final : public progress::Monitor {
  public:
   // A `timeout` of 0 is none.
@@ -25,7 +26,7 @@ class Watchdog final : public progress::Monitor {
   void time(progress::Request &request) override;
   void tell_others(const Error &cause) noexcept override;
 
-  // Takes in what has come, so that MPI has no unreceived messages to complain of.
+  // Receives the messages that have arrived, so that the MPI has no unreceived ones to complain of.
   void drain() noexcept;
   bool knows_of_trouble() const { return reported_.has_value() || roll_call_.has_value(); }
 
@@ -49,10 +50,10 @@ class Watchdog final : public progress::Monitor {
   double timeout_;
 
   double next_look_ = 0;
-  double asked_at_ = -1e9;  // by another rank, whose verdict is then worth waiting for
+  double asked_at_ = -1e9;  // when another rank's roll call last asked this one
   std::optional<RollCall> roll_call_;
-  std::optional<Error> reported_;  // by another rank,
-  int lowest_reporter_ = INT_MAX;  // and the lowest that has reported anything
+  std::optional<Error> reported_;  // the failure in another rank's abort message
+  int lowest_reporter_ = INT_MAX;  // the lowest rank that has sent an abort message
 };
 
 // "2 s", "0.25 s".

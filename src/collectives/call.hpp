@@ -18,7 +18,7 @@ struct Call : progress::LinkCall {
   const CollectiveTraits &traits() const { return traits_of(collective); }
 };
 
-// Where the counts and offsets of a v form are kept. Moving it leaves them in place.
+// Holds the counts and offsets of a v form. Moving the vector doesn't move them, so a Call may keep pointing at them.
 using BlockArrays = pool::Vector<size_t>;
 
 // The arguments of a collective that the library makes for itself, on host memory. They are not checked.
@@ -34,7 +34,8 @@ struct InternalArguments {
   const reduce::Reduction *reduction = nullptr;  // of opaque elements, in place of `dtype` and `op`
 };
 
-// It carries the signature of the program's call that it serves, so that links compare what the program did.
+// An internal call carries the signature of the program's call that it serves, so that links compare what the program
+// did.
 Call internal_call(const InternalArguments &arguments, const cohort_signature_t &signature = {});
 inline Call internal_barrier(const cohort_signature_t &signature) { return internal_call({}, signature); }
 

@@ -8,7 +8,8 @@
 
 namespace cohort::collectives {
 
-// Its own collectives go straight to the team, and look the same whatever the program called.
+// The checker's own collectives go straight to the team. They are the same whatever the program called, so they can't
+// mismatch themselves.
 class Checker final : public Runner {
  public:
   Checker(Runner &next, Team &team, std::string group_label)
@@ -18,7 +19,8 @@ class Checker final : public Runner {
   progress::Task run(const Call &call) override;
 
  private:
-  // Not under the program's sequence number, which differs where one rank had a call refused.
+  // The checker numbers its operations itself. The program's sequence numbers differ between ranks once one has had a
+  // call refused.
   RunnerOob &next_operation() { return oob_.under(progress::barrier_signature(++operations_)); }
   progress::Task explain_signatures(const Call &call);
   progress::Task explain_counts(const Call &call);

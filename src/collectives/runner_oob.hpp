@@ -7,7 +7,7 @@
 
 namespace cohort::collectives {
 
-// Transports see only memory of its own, so the caller's task may be destroyed in the middle of an operation.
+// Operations run on a private copy of the caller's data, so the caller's task may be destroyed in the middle of one.
 class RunnerOob final : public bootstrap::Oob {
  public:
   RunnerOob(Runner &host, int rank, int size) : host_(host), rank_(rank), size_(size) {}

@@ -90,7 +90,8 @@ size_t fast_path_limit(cohort_collective_t collective, const TeamFacts &facts, c
   if (const algorithms::Algorithm *forced = preferences.forced(collective)) {
     return forced == &algorithms::shared_memory ? SIZE_MAX : 0;
   }
-  // The default rules give all sizes to the link. The user's may have given it those below `settled` already.
+  // The default rules give all sizes to the shared-memory link, but the user's rules come first. `settled` is the size
+  // below which those are known to choose that link too.
   size_t settled = 0;
   size_t limit = SIZE_MAX;
   for (const algorithms::Rule &rule : preferences.rules()) {

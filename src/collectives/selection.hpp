@@ -12,19 +12,19 @@
 namespace cohort::collectives {
 
 struct Route {
-  progress::Link *link = nullptr;  // NULL where a rank is alone; of a hierarchy, the farthest reaching
+  progress::Link *link = nullptr;  // NULL on one rank; for a hierarchy, the link that reaches farthest
   const algorithms::Algorithm *algorithm = nullptr;  // NULL if the link runs the whole collective
   const char *reason = nullptr;
   const char *transport = nullptr;  // for the user, where that is not the link's name
-  bool mpi_is_faster = false;       // its blocking collective
+  bool mpi_is_faster = false;       // the MPI's blocking collective would beat this route
 };
 
 // What the user has asked of selection.
 class Preferences {
  public:
   Preferences() = default;
-  // From COHORT_ALGORITHM, and rules that come before the defaults, whose reasons must outlive this. Throws
-  // COHORT_ERR_ARGUMENT, and lists the good names.
+  // `forced` is the text of COHORT_ALGORITHM. `rules` come before the default rules, and their reasons must outlive
+  // this object. Throws COHORT_ERR_ARGUMENT, and lists the good names.
   explicit Preferences(std::string_view forced, std::vector<algorithms::Rule> rules = {});
 
   const algorithms::Algorithm *forced(cohort_collective_t collective) const { return forced_[collective]; }
@@ -37,8 +37,8 @@ class Preferences {
 
 // The links among which a set of ranks can choose. Any may be NULL.
 struct Links {
-  progress::Link *whole = nullptr;  // shared memory
-  progress::Link *bytes = nullptr;
+  progress::Link *whole = nullptr;   // runs whole collectives, in shared memory
+  progress::Link *bytes = nullptr;   // moves the messages of schedules
   progress::Link *native = nullptr;  // runs the MPI's own collectives, which can't be called off
 };
 
@@ -55,7 +55,8 @@ struct TeamFacts {
 // Throws COHORT_ERR_UNSUPPORTED if there is no way.
 Route select(const Call &call, const TeamFacts &facts, const Preferences &preferences);
 
-// A call whose own block has fewer bytes than this needs nothing but the link `whole`, if that offers it.
+// The bound of the fast path: a call whose own block has fewer bytes goes to the link `whole` without selection, if
+// that link offers the call.
 size_t fast_path_limit(cohort_collective_t collective, const TeamFacts &facts, const Preferences &preferences);
 
 }  // namespace cohort::collectives

@@ -32,7 +32,8 @@ Team::Team(Membership membership, Links links, const Preferences &preferences, s
   }
 }
 
-// A rank with other arguments may have chosen another route. So every call starts on the lowest shared link.
+// A rank with other arguments may have chosen another route, and the two would wait for each other for ever. So every
+// call starts on the shared-memory link of the smallest team, which compares signatures.
 progress::Task Team::run(const Call &call) {
   const Route route = select(call);
   const bool starts_there = hierarchy_ != nullptr ? route.algorithm == &algorithms::hierarchical

@@ -19,12 +19,12 @@ class Subteams {
 
   // Whether each subteam is a run of consecutive ranks.
   virtual bool is_in_order() const = 0;
-  // As the members of Team.
+  // As Team::run and Team::compare.
   virtual progress::Task run(const Call &call) = 0;
   virtual progress::Task compare(const Call &call) = 0;
 };
 
-// It borrows its links and preferences.
+// A team borrows its links and its preferences.
 class Team final : public Runner {
  public:
   // Who is in a team, and where.
@@ -48,13 +48,14 @@ class Team final : public Runner {
     if (facts_.links.bytes == nullptr) select(call);
   }
 
-  // The link that would run the whole call, where that is plain at a glance.
+  // The link that would run the whole call, if that is known without looking at the rules; otherwise NULL.
   progress::Link *fast_path(const Call &call) const {
     progress::Link *link = facts_.links.whole;
     return call.count * call.element_size < fast_path_below_[call.collective] && link->offers(call) ? link : nullptr;
   }
 
-  // Meets the members on this node in shared memory, if they have any, under the call's signature.
+  // A barrier among the members on this node, if they share memory. It carries the call's signature, and so finds a
+  // mismatch among them.
   progress::Task compare(const Call &call);
   // Whether all members share a link that compares their calls.
   bool compares() const { return facts_.links.whole != nullptr && facts_.links.whole->offers(COHORT_BARRIER); }

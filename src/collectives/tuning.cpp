@@ -10,7 +10,7 @@ namespace cohort::collectives {
 namespace {
 
 constexpr size_t format_version = 1;
-// Every call looks through them.
+// Bounded, since selection searches the rules one by one.
 constexpr size_t most_rules = 1000;
 
 // Such as 12 or, `in_bytes`, 64k, 1mib or 512b.

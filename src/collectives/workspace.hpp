@@ -6,7 +6,7 @@
 
 namespace cohort::collectives {
 
-// Its local steps may run late, in their order.
+// A schedule's local steps may run later than they are issued, as on a GPU's stream, but they keep their order.
 class Workspace {
  public:
   Workspace() = default;

@@ -12,7 +12,7 @@
 namespace cohort::group {
 namespace {
 
-// Options are looked at only now, when a rank that finds fault with its own can tell the others.
+// The options are checked only once the new group has communicators, so that a rank with bad ones can tell the others.
 std::unique_ptr<Group> form(bootstrap::Communicators comms, const Group *parent, const cohort_options_t *options,
                             const char *default_tag = "") {
   if (!comms) return nullptr;

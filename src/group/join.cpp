@@ -1,5 +1,6 @@
-// An id's maker gathers claims. Since a claimant may have timed out meanwhile, it calls the roll before it admits them:
-// one who answers that has promised to stay, so nobody enters MPI's blocking calls alone.
+// The process that made an id collects a claim from each process that joins. A claimant may have timed out since, so
+// the maker holds a roll call before it admits them. A claimant that answers has promised to stay, so no rank enters
+// MPI's blocking calls alone.
 #include "group/join.hpp"
 
 #include <algorithm>
@@ -54,7 +55,7 @@ class Join {
   bool wait(bool may_time_out, Condition holds) {
     bool has_held = false;
     progress::wait_until([&] {
-      world_.engine().poll_links();  // the reception is one
+      world_.engine().poll_links();  // the join server is one of them
       world_.engine().require_unbroken();
       has_held = has_held || holds();
       return has_held || (may_time_out && timeout_seconds_ > 0 &&

@@ -10,7 +10,7 @@ namespace cohort::group {
 // Local.
 cohort_unique_id_t make_unique_id(Group &world);
 
-// Involves only the id's maker and its claimants.
+// Involves only the process that made the id and those that join with it.
 std::unique_ptr<Group> join(Group &world, const cohort_unique_id_t &id, int size, int rank,
                             const cohort_options_t *options);
 

@@ -1,4 +1,5 @@
-// Where a process keeps the ids that it has made, and the notes that others send it about joining.
+// The join server: it keeps the ids that this process has made, and the control messages that others send it about
+// joining.
 #pragma once
 
 #include <array>
@@ -10,7 +11,7 @@
 namespace cohort::group {
 
 struct JoinMessage {
-  // The first three go to an id's maker, and the others back.
+  // The first three go to the process that made the id, and the others from it. join.cpp has the protocol.
   enum Kind : int { claim, withdrawal, presence, roll_call, admission, refusal };
 
   Kind kind = claim;
@@ -23,7 +24,8 @@ struct JoinMessage {
   std::array<char, 156> reason{};
 };
 
-// It is a link of the world, so it ends with that, and any wait on the world turns late claimants away.
+// The server is registered as a link of the world group. So it ends with the world, and every wait on the world polls
+// it, which refuses late claims.
 class JoinServer {
  public:
   static JoinServer &of(Group &world);
@@ -43,11 +45,11 @@ class JoinServer {
 
   void send(const JoinMessage &message);
   void refuse(const JoinMessage &claim, const Error &reason);
-  // Takes in what has arrived.
+  // Receives the messages that have arrived, into `claims` and `answers`.
   void collect();
 
-  // In the order of their arrival. A claim stays until it is withdrawn, and its kind turns to `presence` with that
-  // note.
+  // In the order of their arrival. A claim stays until it is withdrawn. Its kind becomes `presence` once the claimant
+  // has answered the roll call.
   std::vector<JoinMessage> claims;
   std::vector<JoinMessage> answers;
 

@@ -1,4 +1,4 @@
-// The world group, which cohort_init and cohort_finalize count in and out.
+// The world group. Calls of cohort_init and cohort_finalize nest: the first makes it, and the last closes it.
 #pragma once
 
 #include "group/group.hpp"
@@ -9,7 +9,7 @@ void initialize(const cohort_options_t *options);
 void finalize();
 // NULL unless initialised.
 Group *world() noexcept;
-// Also after it has been closed.
+// True also after the world has been closed.
 bool is_world(const Group *group) noexcept;
 
 }  // namespace cohort::group

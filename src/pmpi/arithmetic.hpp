@@ -31,7 +31,8 @@ inline cohort_op_t operator_for(MPI_Op handle, const Type &type) {
   return 0;
 }
 
-// Widening keeps the order of the values and of the indexes, and which of them are equal.
+// Converts MPI's pairs for MPI_MINLOC and MPI_MAXLOC to Cohort's wider ones, and back. Widening keeps the order of the
+// values and of the indexes, and which of them are equal.
 template <class Value, class Index>
 class Pairs {
   static constexpr bool is_real = std::is_floating_point_v<Value>;

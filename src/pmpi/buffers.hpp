@@ -1,8 +1,8 @@
 // The program's buffers as plain bytes: themselves where their type is dense, and otherwise a packed copy. Ranks may
 // describe the same data with different types, so bytes are all that they agree on.
 //
-// Making one only looks at the arguments. `load` or `reserve` then gives the bytes an address, and `store` hands what
-// arrived there to the program.
+// A constructor only looks at the arguments. `load` then packs the program's data, or `reserve` only allocates; both
+// return the bytes' address. `store` unpacks what has arrived there into the program's buffer.
 #pragma once
 
 #include <climits>
@@ -14,7 +14,7 @@
 
 namespace cohort::pmpi {
 
-// Stands in for blocks of one size whose type is not dense.
+// A packed copy of blocks of one size whose type is not dense.
 class PackedCopy {
  public:
   PackedCopy(const void *address, size_t count, const Type &type, size_t blocks, MPI_Comm comm)
@@ -100,7 +100,8 @@ class UnevenBuffer {
   bool is_legal() const { return is_legal_; }
   size_t total_bytes() const { return total_bytes_; }
 
-  // Comes first, and reserves. `room` gets the counts and offsets.
+  // Must come before the functions below. Writes the counts and offsets to `arrays`, and allocates the packed copy if
+  // one is needed.
   void lay_out(std::span<size_t> arrays);
   const size_t *counts() const { return counts_.data(); }
   const size_t *offsets() const { return offsets_.data(); }

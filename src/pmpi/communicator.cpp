@@ -16,12 +16,12 @@
 namespace cohort::pmpi {
 namespace {
 
-// Making a group takes as long as a few thousand small calls. It waits for several times that, so that little is lost
-// if the communicator is then freed.
+// Making a group takes as long as a few thousand small calls. A communicator gets one only after several times that
+// much use, so that little is lost if it is then freed.
 constexpr uint64_t use_that_pays = 16384;
 constexpr size_t bytes_per_use = 1024;
 
-// Besides the world's. Each takes two of the MPI's communicators, and some shared memory.
+// Groups besides the world's. Each takes two of the MPI's communicators, and some shared memory.
 constexpr int most_groups = 32;
 std::atomic<int> live_groups;
 
@@ -59,8 +59,8 @@ bool lies_within_world(MPI_Comm comm, int size) {
   return std::ranges::find(world_ranks, MPI_UNDEFINED) == world_ranks.end();
 }
 
-// A class of sizes follows its smallest. The question is about integers, since Cohort keeps floats from the MPI for the
-// sake of promises that a program written for MPI doesn't rely on.
+// All sizes of a class go where its smallest goes. The query names an integer type, since Cohort keeps floats from the
+// MPI for the sake of promises that a program written for MPI doesn't rely on.
 bool is_better_left_to_mpi(cohort_group_t group, cohort_collective_t collective, size_t bytes) {
   const size_t count = (std::bit_floor(bytes) + sizeof(int64_t) - 1) / sizeof(int64_t);
   cohort_route_t route = COHORT_ROUTE_INIT;
@@ -123,7 +123,7 @@ void Communicator::try_to_make_group() {
   if (!is_shortage) check(result);
 }
 
-// Counts the group in, if all ranks can afford another.
+// Collective. Counts another group against the limit, or returns false if some rank has reached it.
 bool Communicator::count_group_in() {
   if (handle_ == MPI_COMM_WORLD) return true;
   int all_have = static_cast<int>(++live_groups <= most_groups);

@@ -34,7 +34,8 @@ class Communicator {
     return decision == Decision::take || (decision == Decision::unknown && decide(collective, bytes));
   }
 
-  // Room for the counts and offsets of side 0 or 1 of a v form, once there is a group.
+  // Memory for the counts and offsets of one of a v form's two buffers, numbered 0 and 1. It exists once there is a
+  // group.
   std::span<size_t> layout(size_t side) {
     return std::span(layouts_).subspan(side * layouts_.size() / 2, layouts_.size() / 2);
   }
@@ -52,7 +53,7 @@ class Communicator {
   int rank_ = 0;
   int size_ = 0;
   cohort_group_t group_ = nullptr;
-  uint64_t use_ = 0;           // so far, in small calls
+  uint64_t use_ = 0;           // how much the communicator has been used, counted in small calls
   uint64_t next_attempt_ = 0;  // the use at which to try for a group
   std::vector<size_t> layouts_;
   std::array<std::array<Decision, size_classes>, last_collective> decisions_{};

@@ -14,7 +14,7 @@ namespace {
 int density_key = MPI_KEYVAL_INVALID;
 std::array<bool, 2> densities{false, true};
 
-// Dense, so far, means without gaps. The bytes may yet be out of order.
+// Here is_dense says only that the type has no gaps. packs_in_order then checks the order of its bytes.
 Type measure(MPI_Datatype handle) {
   MPI_Count size = 0, lower_bound = 0, extent = 0, start = 0, span = 0;
   check_mpi(PMPI_Type_size_x(handle, &size));
@@ -135,7 +135,7 @@ void learn_pair(MPI_Datatype handle) {
 void learn_predefined_types() {
   check_mpi(PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, MPI_TYPE_NULL_DELETE_FN, &density_key, nullptr));
 
-  // The most used come first, and so keep their places.
+  // The most used types come first, so that a look-up finds them at its first probe.
   learn(real, is_signed, {MPI_DOUBLE, MPI_FLOAT, MPI_DOUBLE_PRECISION, MPI_REAL});
   learn(c_integer, is_signed,
         {MPI_INT, MPI_LONG, MPI_LONG_LONG, MPI_SHORT, MPI_SIGNED_CHAR, MPI_INT8_T, MPI_INT16_T, MPI_INT32_T,

@@ -42,7 +42,7 @@ struct Type {
 
 namespace datatypes {
 
-// Open addressing. A place of size 0 is empty.
+// The predefined types, in a hash table with open addressing. An entry of size 0 is empty.
 constexpr int table_bits = 8;
 inline std::array<Type, size_t{1} << table_bits> predefined;
 

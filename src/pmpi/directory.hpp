@@ -1,4 +1,5 @@
-// Finds what is kept for a communicator. The truth is an attribute, which MPI deletes before it reuses the handle.
+// Finds the drop-in's state for a communicator. The state hangs on an attribute, which MPI deletes before it reuses the
+// handle. A cache without locks stands in front of that.
 #pragma once
 
 #include <atomic>

@@ -6,7 +6,8 @@
 namespace cohort::pmpi {
 
 void raise_result(cohort_result_t result) {
-  // A handler gets only a class. The library has printed the failures that break a group.
+  // An error handler gets only an error class, so the text is printed here. The library itself prints the failures that
+  // break a group.
   if (result < COHORT_ERR_MISMATCH) std::fprintf(stderr, "cohort: %s\n", cohort_last_error());
   const int code = result == COHORT_ERR_ARGUMENT   ? MPI_ERR_ARG
                    : result == COHORT_ERR_MEMORY   ? MPI_ERR_NO_MEM

@@ -7,7 +7,7 @@
 
 namespace cohort::pmpi {
 
-// Where a handle belongs in a table of 2^Bits places.
+// A handle's index in a hash table of 2^Bits entries.
 template <int Bits, class Handle>
 size_t hash_of(Handle handle) {
   uint64_t number = 0;

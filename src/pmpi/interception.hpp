@@ -24,7 +24,7 @@ template <auto take, auto pass_on, class... Arguments>
 // `take` runs the call and returns true, or returns false having touched nothing. It declines for reasons that all
 // ranks share, or for an argument that MPI forbids, so that the MPI raises its own error.
 //
-// Both ways out are jumps, so a call on one rank pays next to nothing.
+// Both branches are tail calls, so a call on one rank pays next to nothing.
 template <auto take, auto pass_on, class... Arguments>
 [[gnu::always_inline]] inline int intercept(MPI_Comm comm, Arguments... arguments) {
   if (is_known_to_pass_on(comm)) return pass_on(arguments..., comm);

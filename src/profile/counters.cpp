@@ -37,7 +37,7 @@ const char *row_name(size_t row) { return row == 0 ? "batch" : traits_of(static_
 void Counters::note(const Event &event, bool is_synchronizing) {
   const size_t row = row_of(event.signature);
   const double seconds = static_cast<double>(event.duration) * 1e-9;
-  // A batch may take several exchanges.
+  // A batch may take several exchanges under one sequence number, and counts as one call.
   if (std::exchange(last_sequence_, event.signature.sequence) != event.signature.sequence) ++totals_.calls[row];
   totals_.bytes[row] += static_cast<double>(event.bytes);
   totals_.seconds[row] += seconds;

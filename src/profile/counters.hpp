@@ -30,8 +30,8 @@ struct Totals {
   static constexpr size_t window_count = 512;
 
   std::array<double, row_count> calls{}, bytes{}, seconds{};
-  // The time in calls that no rank leaves before all have come, in equal runs of such calls. Whoever spent the least
-  // in a window came last.
+  // The time in synchronizing calls, which no rank leaves before all have come. Each window sums an equal number of
+  // consecutive ones. The rank that spent the least time in a window arrived last.
   std::array<double, window_count> windows{};
 };
 
@@ -44,10 +44,10 @@ class Counters {
   void note(const Event &event, bool is_synchronizing);
 
   const Totals &totals() const { return totals_; }
-  // Those that the row's calls used, such as "shm,mpi".
+  // The transports that the row's calls used, such as "shm,mpi".
   const std::string &transports(size_t row) const { return transports_[row]; }
   uint64_t event_count() const { return event_count_; }
-  // Oldest first. Note nothing afterwards.
+  // The events, oldest first. note() must not be called afterwards.
   std::span<Event> close_events();
 
  private:

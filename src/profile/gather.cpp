@@ -13,7 +13,7 @@ namespace {
 
 using mpi::check;
 
-// For one rank. Rank 0 must hold everyone's.
+// How many events one rank keeps. Fewer in a large group, since rank 0 must hold everyone's.
 size_t most_events(size_t ranks) { return std::clamp<size_t>((size_t{1} << 20) / ranks, 1, size_t{1} << 16); }
 
 std::mutex mutex;
@@ -136,7 +136,7 @@ void ProfileGather::publish() {
 }
 
 void start_gather(std::unique_ptr<ProfileGather> gather) noexcept {
-  // What has started before a failure may still use the delivery's memory.
+  // MPI operations that started before a failure may still use the gather's memory.
   is_over_after([&] {
     gather->start();
     return false;

@@ -1,7 +1,7 @@
-// Brings the ledgers of a group's ranks to rank 0, which prints the report and writes the trace.
+// Gathers the counters of a group's ranks on rank 0, which prints the report and writes the trace.
 //
-// Ranks end a group at different times, and ending never waits. So a delivery outlives its group, on a communicator of
-// its own, and advances whenever another group ends, and at last when MPI does.
+// Ranks end a group at different times, and ending never waits. So the gather outlives its group, on a communicator of
+// its own. It advances whenever another group ends, and is finished when MPI ends.
 #pragma once
 
 #include <optional>
@@ -27,7 +27,7 @@ class ProfileGather {
   // Says whether it is done.
   bool advance();
 
-  std::unique_ptr<ProfileGather> next;  // among those under way
+  std::unique_ptr<ProfileGather> next;  // in the list of unfinished gathers
 
  private:
   void start_gathering_events();

@@ -76,7 +76,7 @@ std::unique_ptr<collectives::Runner> make_profiler(collectives::Runner &next, bo
     first_on_node = static_cast<size_t>(bootstrap::neighbours(peer_table, comms.rank(), COHORT_LEVEL_NODE).front());
   });
   bootstrap::agree(comms, [&] { gather->connect(comms.own()); });
-  // All ranks leave a vote at about the same time, and a node has one clock.
+  // Aligns the clocks: all ranks leave an agreement at about the same time, and a node has one clock.
   clocks[static_cast<size_t>(comms.rank())] = now();
   comms.allgather(clocks.data(), sizeof(int64_t)).wait();
   profiler->begin(std::move(gather), clocks[0] - clocks[first_on_node]);

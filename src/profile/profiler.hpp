@@ -9,7 +9,8 @@
 
 namespace cohort::profile {
 
-// Collective. Fails on all ranks or on none. Destroying the observer sends its notes to rank 0, and waits for nobody.
+// Collective. Fails on all ranks or on none. Destroying the profiler starts sending its counters to rank 0, and waits
+// for nobody.
 std::unique_ptr<collectives::Runner> make_profiler(collectives::Runner &next, bootstrap::Communicators &comms,
                                                    const bootstrap::PeerTable &peer_table, const Settings &settings,
                                                    const std::string &tag);

@@ -6,7 +6,7 @@
 
 namespace cohort::profile {
 
-// As MPI_DOUBLE_INT.
+// Laid out as MPI_DOUBLE_INT, for MPI_MINLOC.
 struct RankSeconds {
   double seconds = 0;
   int rank = 0;
@@ -25,7 +25,7 @@ struct Summary {
   Extremes extremes;
 };
 
-// Whole lines, or nothing for a group that ran no collective. `own` is any one rank's ledger.
+// Whole lines, or nothing for a group that ran no collective. `own` is any one rank's counters.
 std::string report_on(const std::string &tag, const bootstrap::PeerTable &peer_table, double seconds,
                       const Summary &summary, const Counters &own);
 

@@ -8,12 +8,12 @@
 
 namespace cohort::progress {
 
-// It needs no link, and may outlive its group. A transport's failure is thrown as an Error with its explanation.
+// A channel needs no link, and may outlive its group. A transport's failure is thrown as an Error with its explanation.
 class Channel : cohort_site_t {
  public:
   static bool is_offered_by(const cohort_transport_t *table) { return table->open_channel != nullptr; }
 
-  // Opens it, which involves no other rank. `siblings` is how many channels this rank opens for the plan.
+  // Opening involves no other rank. `siblings` is how many channels this rank opens for the plan.
   Channel(const cohort_transport_t &table, int own_rank, int peer, std::span<const cohort_message_t> sends,
           std::span<const cohort_message_t> receives, int siblings);
   ~Channel() { table_.close_channel(state_); }

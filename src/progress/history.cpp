@@ -26,7 +26,8 @@ std::string History::text() const {
   const auto add = [&](const std::string &call) { text += concat(text.empty() ? "" : "; ", call); };
   const uint64_t first = sequence_ - std::min(sequence_, length) + 1;
   uint64_t message = message_count_ - std::min(message_count_, length);
-  // Older messages would seem to follow each other with nothing between.
+  // Skips the messages from before the oldest collective that is kept. The collectives between them are forgotten, so
+  // they would seem to be consecutive.
   while (message < message_count_ && messages_[message % length].after + 1 < first) ++message;
   for (uint64_t sequence = first; sequence <= sequence_ + 1; ++sequence) {
     for (; message < message_count_ && messages_[message % length].after < sequence; ++message) {

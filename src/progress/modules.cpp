@@ -45,7 +45,7 @@ std::string fault_in(const cohort_transport_t &table, const std::string &name) {
   if (table.open == nullptr || table.close == nullptr) return "lacks open or close";
   if (table.connect_steps < 0 || (table.connect_steps > 0 && table.connect == nullptr)) return "lacks connect";
   if (table.send == nullptr && table.start == nullptr) return "lacks both send and start";
-  // Work on a stream ends only with its link.
+  // Work on a stream can't be cancelled singly, only by aborting its link.
   const bool can_give_up =
       (table.cancel != nullptr && table.abandon != nullptr) || (table.flags & COHORT_TRANSPORT_STREAMS) != 0;
   if (table.send != nullptr && (table.recv == nullptr || table.test == nullptr || !can_give_up)) {

@@ -15,12 +15,12 @@ struct Module {
   bool is_found = true;          // whether there is such a file
   std::string trouble;           // why it can't be used, or empty
   std::array<int, 3> version{};  // of the library that it stands on
-  // At this version's size, with zeros for what the module's lack. Absent if there is trouble.
+  // The module's tables at this version's size, with zeros for the entries that they lack. Absent if there is trouble.
   std::optional<cohort_transport_t> transport;
   std::optional<cohort_device_t> device;
 };
 
-// Loads it at the first call. The result lasts as long as the process. Any thread may call this.
+// Loads the module at the first call. The result lasts as long as the process. Any thread may call this.
 const Module &module(const std::string &name);
 
 // The directories in COHORT_PLUGIN_PATH, then "cohort" beside this library.

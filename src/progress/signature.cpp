@@ -59,7 +59,7 @@ std::string describe_mismatch(std::string_view group_label, std::span<const coho
     ranks_by_deed[deed].push_back(group_ranks[rank]);
   }
 
-  // The odd ones out come first.
+  // The smallest party comes first, since it is most likely the one in error.
   std::vector<std::pair<std::string, std::vector<int>>> parties(ranks_by_deed.begin(), ranks_by_deed.end());
   for (auto &party : parties) std::ranges::sort(party.second);
   std::ranges::sort(parties, {}, [](const auto &party) { return std::pair(party.second.size(), -party.second[0]); });

@@ -12,7 +12,8 @@ namespace cohort::progress {
 // Runs only inside advance(). Within it, `co_await until(condition)` and `co_await other_task` give control back for as
 // long as they would wait. Destroying a task unwinds it where it stands.
 //
-// What a task takes by reference must outlive it. So a task is never a lambda with captures.
+// What a task takes by reference must outlive it. So a task is never a lambda with captures, which live in the closure
+// and not in the coroutine's frame.
 class [[nodiscard]] Task {
  public:
   struct promise_type : pool::Pooled {

@@ -20,7 +20,7 @@ struct Terms {
   cohort_dtype_t dtype = 0;
 };
 
-// The digits that sums of one kind can reach. Only they travel.
+// The digits that sums of one type, with or without products, can reach. Only those are sent.
 //
 // A packed sum is those digits and the marks. Adding the packed sums of up to 2^31 ranks word by word, as int64, gives
 // the packed sum of all their terms.
@@ -40,7 +40,8 @@ class [[gnu::may_alias]] ExactSum {
   static constexpr size_t digit_count = 134;
   static constexpr int unit_exponent = -2150;  // of the lowest bit
 
-  // What digits can't say. A NaN marks both infinities. A sum is -0 if it has no other term than -0.
+  // Marks record the terms that digits can't hold. A NaN sets the marks of both infinities. A sum is -0 if it has no
+  // other term than -0.
   enum Mark { plus_infinity, minus_infinity, other_term, minus_zero, mark_count };
 
   // Adds all of the terms, or throws and adds none.

@@ -76,7 +76,7 @@ void Reduction::narrow(void *elements, const void *partials, size_t count, int r
   kernels_->narrow(elements, partials, count * kernels_->lanes, ranks);
 }
 
-// To the rest of this class, it is a user's operator on an opaque type.
+// The result looks to the rest of this class like a user's operator on an opaque type.
 Reduction Reduction::of_partials() const {
   Reduction partials;
   partials.function_ = [](const void *left, void *right, size_t count, cohort_dtype_t /*dtype*/, void *context) {

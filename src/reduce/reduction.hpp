@@ -14,7 +14,8 @@ namespace cohort::reduce {
 // Elements are widened to partials, partials are combined, and the last partial is narrowed to an element. That is how
 // small floats round only once, and how an average avoids overflow.
 //
-// A value that stays usable after its type and operator are destroyed. Buffers need only their element's alignment.
+// A Reduction is a plain value, which stays usable after the handles of its type and operator are destroyed. Buffers
+// need only their element's alignment.
 class Reduction {
  public:
   Reduction() = default;

@@ -10,7 +10,7 @@ namespace {
 // A fixed buffer, so that running out of memory can be reported too.
 thread_local std::array<char, 1024> last_message;
 
-// Made in advance for the same reason: copying an Error doesn't allocate.
+// Made in advance, since it is needed when memory has run out. Copying an Error doesn't allocate.
 const Error &out_of_memory = *new Error(COHORT_ERR_MEMORY, "out of memory");
 
 Error translate_current() {

@@ -11,7 +11,8 @@ namespace cohort {
 // One line that starts with "cohort: ", in one write. Allocates nothing.
 void print_line(std::initializer_list<std::string_view> parts) noexcept;
 
-// Deals with each topic once in a process's life. All the ranks concerned call it, and `speaker` is true on one.
+// Prints at most one warning on a topic in a process's life. All the ranks concerned call it, and only the one whose
+// `speaker` is true prints.
 void warn_once(std::string_view topic, bool speaker, std::string_view text);
 
 // COHORT_DEBUG: what the making of a group decides, and why. The group's rank 0 writes it.

@@ -5,7 +5,7 @@
 
 namespace cohort {
 
-// The list keeps the memory reachable, which tells leak checkers that this is meant.
+// The list keeps the memory reachable, so that leak checkers don't report it.
 void quarantine(const void *memory) noexcept {
   struct Entry {
     const void *memory;

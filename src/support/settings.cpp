@@ -48,7 +48,7 @@ void read_tuning(std::string_view path, Settings &settings) {
   settings.tuning = std::make_shared<std::vector<WordLine>>(read_word_file("COHORT_TUNING_FILE", std::string(path)));
 }
 
-// Ranks may have the same rules in different files.
+// Ranks compare the words of the tuning file and not its path, since they may have the same rules in different files.
 std::string tuning_words(const Settings &settings) {
   std::string text;
   for (size_t i = 0; settings.tuning != nullptr && i < settings.tuning->size(); ++i) {

@@ -29,7 +29,7 @@ COHORT_FIRST_RELEASE(cohort_module_t, device, "set struct_size with sizeof");
 COHORT_FIRST_RELEASE(cohort_device_t, launch, "set struct_size with sizeof");
 #undef COHORT_FIRST_RELEASE
 
-// A size past the upper bound was never set.
+// A size above 4096 is taken for a field that was never set.
 template <class Struct>
 bool has_valid_size(const Struct &given) {
   return given.struct_size >= FirstRelease<Struct>::bytes && given.struct_size <= 4096;

@@ -9,7 +9,8 @@ namespace {
 constexpr int hidden = INT_MAX;
 constexpr size_t nobody = SIZE_MAX;
 
-// Seats ranks one at a time along shortest augmenting paths, which keeps the seating optimal after each.
+// A matching of least cost. It adds ranks one at a time along shortest augmenting paths, which keeps it optimal after
+// each.
 class Assignment {
  public:
   explicit Assignment(size_t gpus) : load_(gpus) {}
@@ -61,7 +62,7 @@ class Assignment {
   std::vector<Rank> ranks_;
 };
 
-// The list's size if it isn't there.
+// The index of a bus id, or the list's size if it isn't there.
 size_t place_in(const std::vector<std::string> &list, const std::string &bus_id) {
   return static_cast<size_t>(std::ranges::find(list, bus_id) - list.begin());
 }

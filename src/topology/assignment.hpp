@@ -13,8 +13,9 @@ struct GpuSeeker {
   static auto fields(auto &self) { return std::tie(self.cpus, self.visible); }
 };
 
-// For each applicant one of its ordinals, or -1 if it has none. The GPUs are loaded as evenly as visibility allows, and
-// among such choices the sum of the distances is least. Where that leaves a choice, ranks take GPUs in turn.
+// For each rank, the ordinal of one of its visible GPUs, or -1 if it sees none. The GPUs are loaded as evenly as
+// visibility allows, and among such choices the sum of the distances is least. Where that leaves a choice, ranks take
+// GPUs in turn.
 std::vector<int> assign_gpus(const Machine &machine, std::span<const GpuSeeker> seekers);
 
 }  // namespace cohort::topology

@@ -12,9 +12,9 @@ enum class Detail { processors, devices };
 
 // This node, if the process already has it in at least that detail; otherwise NULL.
 const Machine *known_machine(Detail detail);
-// The known one, or else what hwloc finds.
+// This node: the known machine, or else what hwloc finds.
 const Machine &local_machine(Detail detail);
-// The known one, or else what another process on this node has found.
+// This node: the known machine, or else `found`, which another process on the node has discovered.
 const Machine &adopt_machine(Detail detail, Machine found);
 
 // From a file that lstopo wrote. Throws COHORT_ERR_ARGUMENT.

@@ -20,7 +20,8 @@ struct Placement {
   uint64_t at(cohort_level_t level) const;
 };
 
-// Of the calling thread. On a machine that isn't real, it counts as bound to the core `ordinal`, modulo their number.
+// The hardware threads that the calling thread may run on. On a machine that isn't real, it counts as bound to the core
+// `ordinal`, modulo the number of cores.
 CpuSet local_binding(const Machine &machine, int ordinal);
 Placement local_placement(const Machine &machine, std::string_view host, int ordinal);
 

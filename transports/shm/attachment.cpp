@@ -14,7 +14,7 @@ Attachment::Card Attachment::prepare() {
   return {};
 }
 
-// The MPI and later groups need their share.
+// Only half of the free space, since the MPI and later groups need /dev/shm too.
 size_t Attachment::available_bytes() const { return room_for(file_) / 2; }
 
 void Attachment::set_size(size_t bytes) {

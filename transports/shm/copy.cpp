@@ -1,6 +1,6 @@
 #include "transports/shm/copy.hpp"
 
-// The sanitizers can't see into the instruction.
+// The sanitizers can't see what inline assembly and non-temporal stores touch, so their builds use plain copies.
 #if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
 #include <cpuid.h>
 #include <immintrin.h>

@@ -22,8 +22,8 @@ namespace cohort::shm {
 // A copy that claims whole lines without first reading them, where the processor has one.
 void copy_whole_lines(std::byte *to, const std::byte *from, size_t bytes);
 
-// Into lines that other cores have read. Vector stores would fetch each line back first, which takes up to four times
-// as long.
+// A copy into shared memory, whose lines other cores have read. Vector stores would fetch each line back first, which
+// takes up to four times as long.
 [[gnu::always_inline]] inline void copy_in(std::byte *to, const std::byte *from, size_t bytes) {
   if (bytes >= 1024) return copy_whole_lines(to, from, bytes);
   copy_bytes(to, from, bytes);

@@ -24,7 +24,7 @@ sockaddr_un socket_name(const DescriptorSocket::Address &address) {
   return name;
 }
 
-// A secret, with room for one descriptor.
+// A message that holds the receiver's secret and one file descriptor.
 struct Datagram {
   Datagram() {
     header.msg_iov = &body;
@@ -61,7 +61,7 @@ void DescriptorSocket::post(const FileDescriptor &file, const Address &to) {
   rights->cmsg_len = CMSG_LEN(sizeof(int));
   const int number = file.get();
   std::memcpy(CMSG_DATA(rights), &number, sizeof number);
-  // A socket of its own, since unread letters count against their sender's buffer.
+  // A new socket for each datagram, since unread ones count against their sender's buffer.
   if (sendmsg(new_socket().get(), &datagram.header, MSG_NOSIGNAL) < 0)
     raise_errno("reach a rank with the same host name");
 }
@@ -69,7 +69,7 @@ void DescriptorSocket::post(const FileDescriptor &file, const Address &to) {
 FileDescriptor DescriptorSocket::take() {
   for (;;) {
     Datagram datagram;
-    // No room for a second descriptor in the padding.
+    // Without the padding, in which the kernel could put a second file descriptor that would leak.
     datagram.header.msg_controllen = CMSG_LEN(sizeof(int));
     if (recvmsg(socket_.get(), &datagram.header, MSG_CMSG_CLOEXEC) < 0) raise_errno("receive the shared file");
     const cmsghdr *rights = CMSG_FIRSTHDR(&datagram.header);

@@ -11,7 +11,7 @@ namespace cohort::shm {
 // A local datagram socket with a random abstract name, which goes away with its process.
 class DescriptorSocket {
  public:
-  // Anyone on the node can list the names, so a letter counts only if it holds the secret.
+  // Anyone on the node can list the sockets' names, so a datagram counts only if it holds the secret.
   struct Address {
     std::array<uint64_t, 2> name;
     std::array<uint64_t, 2> secret;
@@ -22,7 +22,7 @@ class DescriptorSocket {
   const Address &address() const { return address_; }
 
   static void post(const FileDescriptor &file, const Address &to);
-  // Never waits: the file must have been posted.
+  // Never waits: the file descriptor must have been sent already.
   FileDescriptor take();
 
  private:

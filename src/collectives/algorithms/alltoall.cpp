@@ -84,7 +84,7 @@ void alltoall_pairwise(const Shape &shape, Schedule &out) {
   if (!shape.in_place) out.copy(recv_buffer + received[shape.rank].first * unit, send_buffer + own.first, own.count);
 }
 
-// Slot i holds the block that has i ranks to go in all. It moves on in the round of each bit of i.
+// Slot i holds the block whose destination is i ranks from its source. It moves on in the round of each set bit of i.
 void alltoall_bruck(const Shape &shape, Schedule &out) {
   const auto size = static_cast<size_t>(shape.size);
   const size_t block = shape.count * shape.element_size;

@@ -1,4 +1,5 @@
-// A running reduction over one segment of the send buffer: all that algorithms need to know about partials.
+// A running reduction over one segment of the send buffer. It hides from the algorithms that elements may have to be
+// widened to partials (see reduce::Reduction).
 #pragma once
 
 #include <cstddef>

@@ -6,7 +6,7 @@
 namespace cohort::algorithms {
 namespace {
 
-// Keeps the root's queue of posted transfers, which an MPI searches linearly, short.
+// Bounds the root's pending transfers, since an MPI searches its queues linearly.
 constexpr int most_in_flight = 32;
 
 // A rank's view of the root's buffer, which moves through the tree one segment at a time. Ranks between the root and

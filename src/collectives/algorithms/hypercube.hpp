@@ -10,8 +10,9 @@
 
 namespace cohort::algorithms {
 
-// The largest hypercube that the ranks can fill. Each of the first corners holds two neighbouring ranks, so corners
-// stay in rank order. One of the two, the host, acts for both; the other is its guest. A root is never a guest.
+// The largest hypercube that the ranks can fill. Where their number is no power of two, each of the first corners holds
+// two neighbouring ranks, the mates, so corners stay in rank order. One mate, the host, acts for both; the other is its
+// guest. A root is never a guest.
 class Hypercube {
  public:
   explicit Hypercube(const Shape &shape, int root = 0)
@@ -39,7 +40,8 @@ class Hypercube {
 // farthest first leaves each corner with the part of its own number.
 enum class Pairing : uint8_t { nearest_first, farthest_first };
 
-// The part that halving leaves with a corner, and equally the corner with which it leaves a part.
+// The number of the part that a corner holds after recursive halving. The mapping is its own inverse, so it also gives
+// the corner that holds a part.
 inline int halved_part(const Hypercube &cube, Pairing pairing, int corner) {
   if (pairing == Pairing::farthest_first) return corner;
   int reversed = 0;

@@ -29,7 +29,8 @@ struct Situation {
   // know no size in common.
   size_t block_bytes = 0;
   bool commutes = true;
-  // Whether the team could give this call to a schedule, to shared_memory, to hierarchical, and to native.
+  // Whether the team has the means to give this call to a schedule, to `shared_memory`, to `hierarchical` and to
+  // `native`, in that order.
   bool can_schedule = true;
   bool can_share = false;
   bool can_split = false;
@@ -61,10 +62,11 @@ struct Rule {
   const Algorithm *algorithm;  // one of the collective's candidates
   const char *reason;
   Interval<int> nodes = any_ranks;
-  bool mpi_is_faster = false;  // its blocking collective, by the user's measurements
+  bool mpi_is_faster = false;  // the MPI's blocking collective beats Cohort here, by the user's measurements
 };
 
-// They end in a schedule that applies to any call. On a team with no hierarchy, shared_memory comes before all others.
+// A collective's built-in rules. The last names a schedule that applies to any call. On a team with no hierarchy,
+// shared_memory comes before all others.
 std::span<const Rule> default_rules(cohort_collective_t collective);
 
 // The first rule that applies and whose candidate the situation allows, or NULL.

@@ -7,8 +7,8 @@
 namespace cohort::collectives {
 namespace {
 
-// A segment holds a stretch of every block. It is staged rail after rail, and within a rail's share in the order of
-// the lineup, so that each team's blocks lie back to back however the ranks are placed.
+// A segment holds a stretch of every rank's block. In scratch, each rail has a share of it, and a share is in the order
+// of Partition::lineup. So each team's blocks lie back to back, however the ranks are placed.
 class BlockStages : public Stages {
  protected:
   BlockStages(Hierarchy &hierarchy, const Call &call, size_t unit)
@@ -51,7 +51,8 @@ class BlockStages : public Stages {
       return rail < stages.segmentation_.rails() ? stages.total(stages.partition_.lineup(), segment, rail) : 0;
     }
   };
-  // Counts, for each rail; for each part and each local member on this rank's rail; and of this rank on each rail.
+  // Functions that give the element counts of the v forms: of each rail's share, of each part and each local member on
+  // this rank's rail, and of this rank on each rail.
   ShareCounts share_counts(int segment) const { return {*this, segment}; }
   auto part_counts(int segment) const {
     return [this, segment](int part) { return total(partition_.members(part), segment, hierarchy_.position()); };
@@ -184,7 +185,7 @@ class ReduceScatter final : public BlockStages {
   }
 
   const Parts partials_;
-  std::array<std::byte *, 2> shares_{};  // this rank's rail's, on their way across
+  std::array<std::byte *, 2> shares_{};  // the share of this rank's rail, for two segments in turn
   std::byte *staged_ = nullptr;
   std::byte *narrowed_ = nullptr;
 };

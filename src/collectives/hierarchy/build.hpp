@@ -17,15 +17,15 @@ struct GroupHierarchy {
   std::unique_ptr<Hierarchy> hierarchy;  // NULL if the group is one level
 };
 
-// Collective. Teams within a node get a link of `shared`, unless that is NULL or fails there. `messages` connects the
-// whole group, and serves every team as its last resort.
+// Collective. Each team within a node gets a link of the transport `shared`, unless that is NULL or fails there.
+// `messages` connects the whole group, and serves every team as its last resort.
 GroupHierarchy build_hierarchy(const bootstrap::PeerTable &peer_table, const cohort_transport_t *shared,
                                progress::Link &messages, const Preferences &preferences,
                                bootstrap::Communicators &comms, progress::Engine &engine, const DebugLog &log);
 
 // ---- Its local steps ----
 
-// This rank's place in one level. Ranks are the group's.
+// The team and the local team (`part`) to which this rank belongs at one level. Both list ranks of the group.
 struct LevelMembership {
   std::vector<int> team;  // empty if this rank doesn't reach the level
   int rank = 0;           // in the team
@@ -34,7 +34,7 @@ struct LevelMembership {
 };
 
 std::vector<LevelMembership> find_memberships(const std::vector<Level> &levels, int group_rank);
-// For two levels or more, once the places have their links.
+// Makes the teams of two levels or more, once the memberships have their links.
 std::unique_ptr<Hierarchy> assemble(std::vector<Level> levels, std::vector<LevelMembership> memberships,
                                     progress::Link &messages, const Preferences &preferences);
 

@@ -12,9 +12,9 @@ namespace cohort::collectives {
 // Each part of the partition is a local team. Rail i is the team of member i of every part, so there are as many rails
 // as the smallest part has members. Rail 0 holds the leaders. A rail may have a hierarchy of its own.
 //
-// A call goes up through the local teams, across the rails and down again. In whatever it does first, a leader hears
-// from its whole local team, and it goes to rail 0 next. So ranks of one node that disagree meet on some link of theirs
-// before any of them waits for something else.
+// A call goes up through the local teams, across the rails and down again. In every collective, a leader first hears
+// from its whole local team and then goes to rail 0. So if ranks of one node make different calls, they still come to
+// the same shared-memory link, which finds the mismatch, before any of them waits for something else.
 class Hierarchy final : public Subteams {
  public:
   // For rank `rank` of the partition. `rail` is NULL if it is on none.
@@ -38,7 +38,7 @@ class Hierarchy final : public Subteams {
   progress::Task run(const Call &call) override;
   progress::Task compare(const Call &call) override;
   bool is_in_order() const override { return partition_.is_in_order(); }
-  // The leader hears from its local team, whose other members don't wait.
+  // An empty gather: the leader waits for its local team, whose other members don't wait.
   progress::Task check_in(const Call &call);
 
  private:

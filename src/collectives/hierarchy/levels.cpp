@@ -11,7 +11,7 @@ namespace {
 
 // Up to this many ranks read each other's memory directly, even across packages.
 constexpr int few_ranks = 16;
-// More than this many never do, even if they share a cache or are unbound.
+// More ranks than this are always divided, even if they share a cache or are unbound.
 constexpr int many_ranks = 32;
 // A level must cut the number of readers by this factor to be worth its two further waits.
 constexpr int least_gain = 4;
@@ -24,7 +24,7 @@ std::vector<uint64_t> keys_at(std::span<const topology::Placement> placements, c
   return keys;
 }
 
-// Ranks with equal keys, but where those are many, even runs of a few of them.
+// Ranks with equal keys form a part. A part that would be too large is divided evenly into runs of a few ranks.
 Partition modest_parts(std::vector<uint64_t> keys) {
   const Partition whole(keys);
   for (int rank = 0; rank < whole.ranks(); ++rank) {

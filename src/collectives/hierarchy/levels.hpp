@@ -23,7 +23,7 @@ struct Level {
 // The same on all ranks. Without shared memory there is nothing to gain from dividing a node.
 std::vector<Level> find_levels(std::vector<topology::Placement> placements, bool shares_memory);
 
-// For the debug log: its shape, and the reason for that.
+// For the debug log: how the level is divided, and why.
 std::string describe(const Level &level);
 
 }  // namespace cohort::collectives

@@ -23,7 +23,7 @@ class Partition {
 
   // All ranks, part after part.
   std::span<const int> lineup() const { return lineup_; }
-  // The ranks of the parts before this one, and its own.
+  // The ranks of all parts before `part`, and the ranks of `part` itself.
   std::span<const int> before(int part) const { return lineup().first(starts_[static_cast<size_t>(part)]); }
   std::span<const int> members(int part) const { return before(part + 1).subspan(before(part).size()); }
 

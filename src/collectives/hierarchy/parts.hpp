@@ -5,11 +5,11 @@
 
 namespace cohort::collectives {
 
-// Starts parts that share a kind of element. All keep the program's signature. Blocks lie back to back, and a part
-// works out for itself whether it is in place. A buffer that a rank doesn't use is ignored.
+// Runs sub-collectives of one call, all on one kind of element. They keep the program's signature. Blocks lie back to
+// back, and whether one is in place follows from its pointers. A buffer that a rank doesn't use is ignored.
 class Parts {
  public:
-  // Parts that move the call's elements, that reduce its partials, and that carry nothing.
+  // For sub-collectives that move the call's elements, that reduce its partials, and that carry no data.
   static Parts elements(const Call &call);
   static Parts partials(const Call &call);
   static Parts signals(const Call &call);

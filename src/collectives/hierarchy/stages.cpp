@@ -7,7 +7,7 @@ namespace {
 
 constexpr size_t KiB = 1024;
 
-// A further rail pays only if it gets this much.
+// A further rail pays only if its piece has this many bytes.
 constexpr size_t least_piece = 32 * KiB;
 // A rail's collective cuts its piece up again, so a piece grows with the rail's length.
 constexpr size_t piece_for_each_part = 16 * KiB;
@@ -29,7 +29,7 @@ Segmentation::Segmentation(const Partition &partition, size_t bytes, size_t most
 
 Stages::~Stages() {
   Scratch &scratch = hierarchy_.scratch();
-  // An abandoned transfer may still touch it.
+  // A transfer of an abandoned call may still touch the scratch.
   if (is_under_way_ && scratch.capacity() != 0) scratch.quarantine();
   if (scratch.capacity() > kept_scratch) scratch.clear();
 }

@@ -12,18 +12,19 @@ namespace cohort::collectives {
 
 using algorithms::Extent;
 
-// A call is cut into segments, which follow each other, and a segment into one piece for each rail in use. The cut is
-// the same on all ranks. It applies alike to a vector, or to each rank's block.
+// A call is cut into segments, which are pipelined, and a segment into one piece for each rail in use. All ranks cut
+// alike. What is cut is the call's vector, or else each rank's block.
 class Segmentation {
  public:
-  // For `bytes` in all, in at most `most_pieces` over at most `most_rails`.
+  // Cuts `bytes` into at most `most_pieces`, on at most `most_rails`.
   Segmentation(const Partition &partition, size_t bytes, size_t most_pieces, int most_rails);
 
   int segments() const { return segments_; }
   int rails() const { return rails_; }
   bool is_whole() const { return segments_ == 1 && rails_ == 1; }
 
-  // Of `count` elements. None is longer than the first. A position that is on no rail in use has an empty piece.
+  // Where a segment or a piece lies among `count` elements. None is longer than the first. `position` is a rank's in
+  // its local team; one that is on no rail in use has an empty piece.
   Extent segment(size_t count, int segment) const {
     return is_whole() ? Extent{0, count} : pieces(count).run(segment * rails_, (segment + 1) * rails_);
   }
@@ -53,11 +54,11 @@ class Stages {
   ~Stages();
 
   virtual progress::Task up(int segment) = 0;
-  // Only on a rail in use.
+  // Called only on ranks whose rail is in use.
   virtual progress::Task across(int segment) = 0;
   virtual progress::Task down(int segment) = 0;
 
-  // Buffers of these sizes in the hierarchy's scratch. Once for a call.
+  // Buffers of these sizes in the hierarchy's scratch. A second call would hand out the same memory.
   template <size_t count>
   std::array<std::byte *, count> reserve(const size_t (&bytes)[count]) {
     constexpr size_t line = 64;
@@ -78,7 +79,7 @@ class Stages {
     return call_.recv == nullptr ? nullptr : static_cast<std::byte *>(call_.recv) + element * call_.element_size;
   }
 
-  // Within the local team, in which the member at each position has count_of(position) of what `all` holds.
+  // The steps up and down within the local team. The member at each position owns count_of(position) elements of `all`.
   template <class CountOf>
   progress::Task reduce_to_rails(const Parts &partials, const void *all, void *own, CountOf count_of) {
     if (segmentation_.rails() == 1) return partials.run(hierarchy_.local(), COHORT_REDUCE, all, own, count_of(0));

@@ -30,7 +30,8 @@ class Broadcast final : public VectorStages {
 
  private:
   progress::Task up(int segment) override {
-    // The data alone would let a leader wait for its rail without having heard from its local team.
+    // A broadcast alone would let a leader wait on its rail before it has heard from its local team, and so miss a
+    // mismatch there.
     if (segment == 0 && hierarchy_.local().compares()) co_await hierarchy_.check_in(call_);
     if (!is_with_root()) co_return;
     const Extent part = whole(segment);

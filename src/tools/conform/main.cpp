@@ -12,7 +12,7 @@ namespace {
 constexpr const char *usage = "Usage: mpiexec -n RANKS cohort-conform TRANSPORT\nwith two or more ranks.\n";
 enum Status { passed = 0, failed = 1, refused = 2 };
 
-// Each check has a group of its own, since a failure may break it. The verdicts travel over plain MPI.
+// Each check has a group of its own, since a failure may break it. The ranks' results travel over plain MPI.
 Status run(const cohort::conform::Check &check, const cohort_options_t &options, int rank) {
   cohort_group_t group = nullptr;
   if (cohort_group_from_mpi(MPI_COMM_WORLD, &options, &group) != COHORT_SUCCESS) {

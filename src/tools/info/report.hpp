@@ -31,14 +31,14 @@ struct Transport {
   std::string name;
   std::array<int, 3> version{};
   std::string reason;        // why it is unavailable, or empty
-  std::vector<int> lacking;  // the ranks where it is, unless that is all of them
+  std::vector<int> lacking;  // the ranks where it is unavailable, unless that is all of them
 
   std::string version_text() const;
 
   static auto fields(auto &self) { return std::tie(self.name, self.version, self.reason); }
 };
 
-// Holds from its size up to that of the collective's next route.
+// A route holds from its `from_bytes` up to those of the collective's next route.
 struct Route {
   std::string collective;
   std::string memory;
@@ -73,7 +73,7 @@ void add_warnings(Report &report);
 std::string as_tables(const Report &report);
 std::string as_json(const Report &report);
 
-// As this process has them.
+// The transports that this process has, or lacks.
 std::vector<Transport> local_transports();
 std::string cohort_version_text();
 // "0-3,8".

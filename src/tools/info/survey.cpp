@@ -157,7 +157,7 @@ void add_routes(std::vector<Route> &routes, cohort_group_t group, cohort_memory_
   }
 }
 
-// Those of a group that is really made, since NCCL may load and still fail to connect.
+// The routes of device memory. They are asked of a real group, since NCCL may load and still fail to connect.
 void add_device_routes(std::vector<Route> &routes, cohort_group_t world, int device) {
   int lowest = 0;
   check(cohort_allreduce(&device, &lowest, 1, COHORT_INT32, COHORT_MIN, world, nullptr));

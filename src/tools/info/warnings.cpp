@@ -38,7 +38,7 @@ bool shares_gpu(const Node &node, const Rank &rank) {
 
 bool misses_gpu(const Node &node, const Rank &rank) { return rank.gpu.empty() && !node.machine.gpus.empty(); }
 
-// The least is twice what containers get by default.
+// The smallest size that passes is twice what containers get by default.
 bool lacks_shared_memory(const Node &node, const Rank & /*rank*/) {
   constexpr uint64_t mebibyte = 1 << 20;
   return node.shm_bytes.value_or(UINT64_MAX) < std::max<uint64_t>(128, 4 * node.ranks.size()) * mebibyte;

@@ -9,20 +9,22 @@ namespace cohort::shm {
 
 constexpr size_t word = sizeof(uint64_t);
 
-// Short pieces fill the pipeline sooner. A long block gains more from fewer flags, most of all between distant cores.
+// The bytes of one block that go into a chunk. Short pieces let readers start sooner. From `long_block` on, pieces are
+// twice as long, since fewer flag updates then gain more, most of all between distant cores.
 constexpr size_t usual_piece = size_t{32} << 10;
 constexpr size_t long_block = size_t{1} << 20;
 
 // A result of this size would leave the caches before anybody read it.
 constexpr size_t uncached_result = size_t{16} << 20;
 
-// From one reader's part to the next. Parts keep the alignment of their elements, and large ones start on lines.
+// The distance between the parts that a chunk holds for two readers. Parts keep the alignment of their elements, and
+// large ones start on cache lines.
 constexpr size_t stride_for(size_t bytes) {
   return bytes > line_bytes ? round_up(bytes, line_bytes) : round_up(bytes, word);
 }
 
 struct CallState {
-  // What has been seen of another rank's cell.
+  // What this rank has last read from another rank's flag line.
   struct Source {
     const FlagLine *line;
     uint32_t published;
@@ -34,18 +36,19 @@ struct CallState {
   const cohort_site_t &site;
   int rank;
   int size;
-  size_t whole_limit;   // the most bytes of one block in a chunk,
-  size_t part_limit;    // and where there is a block for each reader
+  size_t whole_limit;   // the most bytes of a block in one chunk, if all readers share the block
+  size_t part_limit;    // the same, if each reader has a block of its own
   size_t sliced_above;  // the bytes beyond which a reduction of whole vectors is sliced
 
   const cohort_call_t *call = nullptr;
   bool (*advance)(CallState &) = nullptr;
-  int arrived = 0;  // the sources below this rank have been seen
+  int arrived = 0;  // the sources below this rank number have announced the call
+  // The chunks that have passed each of the three stages, and their total.
   uint32_t packed = 0;
   uint32_t combined = 0;
   uint32_t unpacked = 0;
   uint32_t chunks = 0;
-  uint32_t own_chunks = 0;  // those to which this rank has something to give
+  uint32_t own_chunks = 0;  // the chunks in which this rank has data to write
   uint32_t first_slot = 0;
   size_t piece = 0;   // units of one block in a chunk
   size_t stride = 0;  // of this rank's parts

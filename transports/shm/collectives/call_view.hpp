@@ -14,7 +14,8 @@ struct Range {
   size_t begin, length;
 };
 
-// In a `sliced` call, every rank gives to all and reads from all.
+// A writer copies data into shared memory, and a reader takes it out. In a `sliced` reduction (see chunked.hpp) every
+// rank does both, whatever the collective.
 template <int collective, bool sliced = false>
 class CallView {
  public:
@@ -44,13 +45,13 @@ class CallView {
   bool is_source(int other) const { return other >= first_source() && other < end_of_sources(); }
   bool reads_from_all() const { return end_of_sources() - first_source() + (is_source(rank) ? 0 : 1) == size; }
 
-  // Whether every two ranks exchange parts of one size, which no third reads.
+  // Whether ping-pong buffers can serve: every two ranks exchange parts of one size, which no third rank reads.
   bool can_ping_pong() const {
     return flow == Flow::everyone && !sliced && !dataflow.varies &&
            size <= (dataflow.parted ? Geometry::most_ping_pong_ranks : 2);
   }
 
-  // In the send buffer, and in the receive buffer.
+  // Where a reader's block lies in the send buffer, and a writer's block in the receive buffer.
   Range block_for(int reader) const { return block(dataflow.parted, call.send_counts, call.send_offsets, reader); }
   Range block_from(int writer) const { return block(dataflow.placed, call.recv_counts, call.recv_offsets, writer); }
 

@@ -12,10 +12,11 @@ namespace cohort::shm {
 // Each chunk holds the next piece of every block. A rank packs its chunks into its own slots, and unpacks the others'
 // straight out of theirs. Chunk k is packed before it is unpacked, which is all that working in place needs.
 //
-// A sliced reduction has a stage between the two, in which each rank combines one slice of the chunk. So nobody reads
-// everything from everybody.
+// A sliced reduction is a reduce-scatter and an allgather for each chunk: between packing and unpacking, each rank
+// combines one slice of the chunk. So no rank reads every other rank's whole vector.
 //
-// A part may end in a trailer of one word: the size of the whole block in a sized pattern, or the writer's factor.
+// A chunk has one part, or one for each reader. A part may end in a trailer of one word: the size of the whole block
+// where only its two ends know that (Dataflow::sized), or the writer's factor in a premultiplied sum.
 template <int collective, bool sliced>
 class Chunked : CallView<collective, sliced> {
   using Base = CallView<collective, sliced>;
@@ -39,7 +40,7 @@ class Chunked : CallView<collective, sliced> {
 
   size_t trailer() const { return dataflow.sized || (dataflow.folds && call.has_factor != 0) ? word : 0; }
 
-  // Whether this rank's parts fit its cell.
+  // Whether all that this rank writes fits in the payload of its flag line.
   bool is_tiny() const {
     return !sliced && state_.stride * this->parts() <= FlagLine::payload_bytes && state_.own_chunks == 1;
   }
@@ -80,7 +81,7 @@ class Chunked : CallView<collective, sliced> {
     }
     state_.stride =
         writes() ? stride_for(round_up(std::min(longest_given, state_.piece) * unit(), word) + trailer()) : 0;
-    // More ranks need the slack of the longer ring.
+    // With more than two ranks, a writer needs the ring of slots to run ahead of its slowest reader.
     state_.uses_ping_pong = this->can_ping_pong() && size == 2 && !is_tiny();
     state_.prefetches = !is_long && size == 2;  // a long call is bound by memory instead
     state_.streams = longest * unit() * (dataflow.placed ? static_cast<size_t>(size) : 1) >= uncached_result;
@@ -89,7 +90,7 @@ class Chunked : CallView<collective, sliced> {
     segment_.begin(call.signature);
   }
 
-  // Each stage does one chunk, and says whether it could.
+  // Takes the stages in turn, one chunk each. Returns false once the call's patience has passed without progress.
   bool run() {
     for (unsigned polls = 0;;) {
       bool moved = state_.packed < state_.own_chunks && pack();
@@ -115,7 +116,7 @@ class Chunked : CallView<collective, sliced> {
     return true;
   }
 
-  // NULL while the memory for this chunk is in use.
+  // The memory into which to pack a chunk, or NULL while another rank may still read it.
   std::byte *claim(uint32_t chunk) {
     if (!state_.uses_ping_pong) return segment_.claim_slot(chunk);
     return chunk - state_.unpacked < Geometry::ping_pong_buffers
@@ -185,6 +186,7 @@ class Chunked : CallView<collective, sliced> {
     return true;
   }
 
+  // False if the source has not announced the call yet. Otherwise checks that it made the same call.
   bool read_announcement(int source) {
     const FlagLine &line = segment_.flag_line(source);
     const uint32_t published = segment_.published(line);
@@ -259,7 +261,8 @@ class Chunked : CallView<collective, sliced> {
     return true;
   }
 
-  // The slice is reduced in the receive buffer if there is one, since a copy is the fastest way into shared lines.
+  // Reduces this rank's slice of a chunk. The result goes to the receive buffer first if there is one, since a plain
+  // copy is the fastest way to write cache lines that other cores hold.
   bool combine() {
     const uint32_t chunk = state_.combined;
     if (!sources_have(chunk)) return false;
@@ -275,6 +278,7 @@ class Chunked : CallView<collective, sliced> {
     return true;
   }
 
+  // The last stage of a sliced reduction: copies out the slices that the other ranks have combined.
   bool collect() {
     const uint32_t chunk = state_.unpacked;
     if (call.recv == nullptr) return true;

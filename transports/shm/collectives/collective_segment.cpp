@@ -40,8 +40,8 @@ ChunkPosition CollectiveSegment::find_slowest() {
   return slowest_ = slowest;
 }
 
-// Of ranks that wait for each other, the one furthest behind sees all the others' cells for its call. So comparing
-// those finds a disagreement even where nobody reads from anybody, as between two roots.
+// Among ranks that wait for each other, the one furthest behind can see every other rank's flag line for its call. So
+// comparing those finds a mismatch even where no rank reads from another, as when two take themselves for the root.
 void CollectiveSegment::compare_calls() const {
   if (signature_ == nullptr) return;
   for (int rank = 0; rank < site_->size; ++rank) {
@@ -66,7 +66,8 @@ void CollectiveSegment::check_liveness() const {
   }
 }
 
-// A rank ahead of this one may be rewriting its older signatures, but not those within the window.
+// Raises each rank's entry to the sequence number of the latest call that it has announced, up to this rank's own. A
+// rank that is ahead may be overwriting its older signatures, but not those within the window.
 void CollectiveSegment::find_arrivals(uint64_t *sequences) const {
   for (int rank = 0; rank < site_->size; ++rank) {
     const uint64_t latest = std::min(logged_by(rank), call_);
@@ -76,7 +77,7 @@ void CollectiveSegment::find_arrivals(uint64_t *sequences) const {
   }
 }
 
-// The group is lost by now, and a report is worth more if it names everybody.
+// Gives late ranks a moment to announce the call. The group is broken anyway, and the report should name everybody.
 void CollectiveSegment::await_stragglers() const {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(250);
   for (int rank = 0; rank < site_->size; ++rank) {
@@ -102,7 +103,8 @@ void CollectiveSegment::raise_abort_flag(cohort_result_t result, std::string_vie
   abort_flag().state.store(AbortFlag::raised, std::memory_order_release);
 }
 
-// Ranks that only sent may have passed the call that differs, so this looks for the earliest.
+// A rank that only writes compares nothing, and may have run past the call that differs. So this searches the window
+// for the earliest such call.
 void CollectiveSegment::raise_mismatch() const {
   await_stragglers();
   check_abort_flag();

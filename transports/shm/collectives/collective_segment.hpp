@@ -11,7 +11,8 @@
 
 namespace cohort::shm {
 
-// A point in the link's life. Stamps carry only the low half of the call's number.
+// A chunk of a call, in the order in which all ranks pass them. A sequence flag holds one in 64 bits, and so has only
+// the low half of the call's number.
 struct ChunkPosition {
   uint64_t call = 0;
   uint32_t chunk = 0;
@@ -20,11 +21,11 @@ struct ChunkPosition {
   auto operator<=>(const ChunkPosition &) const = default;
 };
 
-// Every rank announces every call, whether or not it has data to give. It waits only for the ranks that it reads from,
-// and for the slowest rank when its cells or slots run out.
+// Every rank announces every call in a flag line, whether or not it has data to write. It waits only for the ranks that
+// it reads from, and for the slowest rank when it has no free flag line or slot. That is all the flow control.
 class CollectiveSegment {
  public:
-  // Prepares this rank's desk. Nobody may make a call until all have done so.
+  // Initialises this rank's control block. No rank may make a call until all have done so.
   CollectiveSegment(const cohort_site_t &site, std::byte *memory, const Geometry &geometry);
 
   uint64_t call() const { return call_; }
@@ -39,7 +40,7 @@ class CollectiveSegment {
   FlagLine &own_flag_line() { return own_->flag_lines[call_ % ControlBlock::window]; }
   bool own_flag_line_is_free() { return all_reached({call_ - ControlBlock::window + 1, 0}); }
 
-  // Publishes the cell, and the first chunk with it.
+  // Publishes this rank's flag line, and the first chunk with it.
   void announce() {
     own_flag_line().history = history_;
     publish(1);
@@ -63,12 +64,12 @@ class CollectiveSegment {
   // ---- Reading ----
 
   const FlagLine &flag_line(int rank) const { return control_block(rank).flag_lines[call_ % ControlBlock::window]; }
-  // How many chunks of this call the cell's owner has published: 0 if it has not arrived.
+  // How many chunks of this call the line's owner has published: 0 if it has not announced the call.
   uint32_t published(const FlagLine &line) const {
     const uint64_t sequence_flag = line.sequence_flag.load(std::memory_order_acquire);
     return sequence_flag >> 32 == static_cast<uint32_t>(call_) ? static_cast<uint32_t>(sequence_flag) : 0;
   }
-  // Throws COHORT_ERR_MISMATCH unless the owner of this published cell has made the same calls.
+  // Throws COHORT_ERR_MISMATCH unless the owner of this published line has made the same calls as this rank.
   void require_agreement(const FlagLine &line) const {
     if (line.history != history_) [[unlikely]]
       raise_mismatch();
@@ -78,26 +79,28 @@ class CollectiveSegment {
            index % Geometry::slots * slot_bytes_;
   }
 
-  // Whoever has announced this call is done with the earlier ones, which saves asking.
+  // A rank that has announced this call has finished reading the earlier ones. So once all have, their `consumed` flags
+  // needn't be fetched.
   void note_all_arrived() { slowest_ = std::max(slowest_, ChunkPosition{call_, 0}); }
   void note_consumed(uint32_t chunks) {
     own_->consumed.store(ChunkPosition{call_, chunks}.sequence_flag(), std::memory_order_release);
   }
-  // The next call is likely to need as many bytes of a slot as this one.
+  // Ends the call, and prefetches for the next one, which is likely to write as many bytes of a slot as this one did.
   void end(size_t slot_bytes) {
     ++call_;
     signature_ = nullptr;
     note_consumed(0);
-    // Any sooner, and the others' polls of this call's cell would take the next one back.
+    // Not sooner: processors fetch lines in pairs, so the others' polls of this call's flag line would take the next
+    // one back.
     prepare_to_write(&own_flag_line(), sizeof(FlagLine));
     prepare_to_write(slot(rank_, next_slot_), slot_bytes);
   }
 
-  // ---- Trading ----
+  // ---- Ping-pong buffers ----
 
-  // Where every two ranks exchange parts that no third reads, they trade trays: each writes into the one that it has
-  // last read. Its core has those lines already, and nobody else can still need them. A rank may be `ahead` of its
-  // reading by less than Geometry::trays chunks.
+  // Where every two ranks exchange parts that no third reads, the two swap buffers after each chunk: each writes into
+  // the one that it has just read. Its core has those cache lines already, and no other rank can still need them. A
+  // rank's writing may be `ahead` of its reading by fewer than Geometry::ping_pong_buffers chunks.
   std::byte *ping_pong_buffer(int writer, int reader, uint32_t ahead = 0) const {
     const uint32_t round = ping_pongs_ + ahead;
     if (round / Geometry::ping_pong_buffers % 2 != 0) std::swap(writer, reader);
@@ -106,9 +109,9 @@ class CollectiveSegment {
   }
   void end_ping_pong() { ++ping_pongs_; }
 
-  // ---- Trouble ----
+  // ---- Failures ----
 
-  // These look for what could keep this rank waiting for ever, and throw it. Each costs more than the one before.
+  // These three look for what could keep this rank waiting for ever, and throw it. Each costs more than the one before.
   void check_abort_flag() const;
   void compare_calls() const;
   void check_liveness() const;
@@ -118,10 +121,11 @@ class CollectiveSegment {
   void raise_abort_flag(cohort_result_t result, std::string_view text) noexcept;
 
  private:
-  // Close to where the stamps wrap around, so that every run crosses it.
+  // Close to where sequence flags wrap around, so that every run tests that.
   static constexpr uint64_t first_call = (uint64_t{1} << 32) - 2 * ControlBlock::window;
 
-  // Any change in one field changes the result, and in several, all but surely. The products don't wait for each other.
+  // Adds a signature to the digest of all calls. A change in one field always changes the result, and one in several
+  // all but surely. The multiplications are independent, so the processor overlaps them.
   static uint64_t extended(uint64_t history, const cohort_signature_t &s) {
     return (history ^ history >> 32) * 0x9e3779b97f4a7c15U + s.sequence * 0xbf58476d1ce4e5b9U +
            s.count * 0x94d049bb133111ebU + (uint64_t{s.element_size} << 32 | s.counts_digest) * 0xd6e8feb86659fd93U +

@@ -13,8 +13,8 @@ struct Dataflow {
   bool parted = false;  // a writer has a block for each reader, not one for all
   bool placed = false;  // a reader has a block for each writer
   bool folds = false;   // a reader reduces what it reads
-  bool varies = false;  // blocks have sizes of their own
-  bool sized = false;   // and only their two ends know them, so each size travels with its block
+  bool varies = false;  // a v form: blocks have sizes of their own
+  bool sized = false;   // only a block's writer and reader know its size, so the size travels with it
 };
 
 constexpr Dataflow dataflow_of(int collective) {

@@ -11,7 +11,7 @@
 namespace cohort::shm {
 namespace {
 
-// Room for a large piece, or for a useful one to each reader; and a line for each trailer.
+// A slot should hold one large piece, or a useful one for each reader, and a cache line for each reader's trailer.
 size_t wanted_slot_bytes(size_t ranks) {
   const size_t data = ranks <= 16 ? 64 << 10 : 128 << 10;
   return std::max(data + line_bytes * (ranks - 1), Pipeline::least_slot_bytes(ranks));
@@ -46,8 +46,8 @@ class Link {
     }
   }
 
-  // Reading every rank's cell disturbs them all, and asking after their processes takes system calls. So those are kept
-  // for waits that have lasted.
+  // Reading every rank's flag line takes it from its owner's cache, and checking that the processes live takes system
+  // calls. So both are kept for waits that have lasted.
   void progress() {
     using namespace std::chrono_literals;
     segment().check_abort_flag();

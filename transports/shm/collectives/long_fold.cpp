@@ -43,7 +43,7 @@ void fold_prefetching(CallState &state, std::byte *out, int ranks, size_t count)
 void fold_past_caches(CallState &state, std::byte *out, int ranks, size_t count) {
   alignas(line_bytes) std::array<std::byte, 1024> block;
   const size_t unit = state.call->element_size;
-  // Each block must end on a line, or the copy would read the lines at its ends.
+  // Each block must end on a cache line, or the copy would have to fetch the partial lines at its ends.
   if (block.size() % unit != 0) return fold_block(state, out, ranks, count);
   const size_t head = std::min(count, -reinterpret_cast<uintptr_t>(out) % line_bytes / unit);
   const auto fold = [&](size_t offset, size_t length) {

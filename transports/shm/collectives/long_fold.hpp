@@ -1,16 +1,17 @@
-// Folds that wait for memory, and so fetch their inputs ahead.
+// Reductions that are bound by the latency of memory, and so prefetch their inputs.
 #pragma once
 
 #include "transports/shm/collectives/call_state.hpp"
 
 namespace cohort::shm {
 
-// Each reduces `count` elements of the first `ranks` of progress.inputs, and uses those pointers up.
+// Each reduces `count` elements of the first `ranks` of state.inputs, and leaves those pointers changed.
 
-// Between cores that share no cache, a fold with one writer keeps too few of its lines on their way.
+// For two ranks. Between cores that share no cache, the processor's own prefetching keeps too few of the one writer's
+// lines in flight.
 void fold_prefetching(CallState &state, std::byte *out, int ranks, size_t count);
 
-// As copy_past_caches.
+// Writes the result with non-temporal stores, as copy_past_caches does.
 void fold_past_caches(CallState &state, std::byte *out, int ranks, size_t count);
 
 }  // namespace cohort::shm

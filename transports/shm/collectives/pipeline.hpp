@@ -1,4 +1,4 @@
-// Runs a collective over the board, in the way that suits its size.
+// Runs a collective through the collective segment, in the way that suits its size.
 #pragma once
 
 #include "transports/shm/collectives/call_state.hpp"

@@ -1,6 +1,7 @@
-// What lies where in a link's shared memory. Every line has one writer at a time, apart from the alarm.
+// The layout of a link's collective segment. Every cache line but the abort flag's has one writer at a time.
 //
-//   AbortFlag | rank 0's ControlBlock, its slots, its trays | rank 1's ControlBlock, its slots, its trays | ...
+//   AbortFlag | rank 0's region | rank 1's region | ...
+//   a region: ControlBlock | slots | ping-pong buffers
 #pragma once
 
 #include <array>
@@ -42,9 +43,10 @@ struct ControlBlock {
   alignas(apart) std::atomic<uint64_t> consumed;
   std::atomic<uint64_t> logged;  // the latest call in `signatures`
   alignas(apart) ProcessId owner;
-  std::atomic<bool> has_left;  // in good order; stored with release order after its last call
+  std::atomic<bool> has_left;  // it has closed the link; stored with release order after its last call
   alignas(apart) std::array<FlagLine, window> flag_lines;
-  // Twice as long, so that what a rank finds in the window behind it stays put while the others run ahead.
+  // For reports of mismatches. Twice as long as the window, so that the entries which a rank reads for its own last
+  // calls aren't overwritten by a rank that is ahead.
   std::array<cohort_signature_t, 2 * window> signatures;
 };
 
@@ -59,7 +61,7 @@ struct AbortFlag {
 struct Geometry {
   static constexpr uint32_t slots = 8;
   static constexpr uint32_t ping_pong_buffers = 2;  // each of a slot's size
-  static constexpr int most_ping_pong_ranks = 16;   // more ranks have no trays, to save memory
+  static constexpr int most_ping_pong_ranks = 16;   // more ranks get no ping-pong buffers, to save memory
 
   size_t ranks = 0;
   size_t slot_bytes = 0;  // a multiple of line_bytes

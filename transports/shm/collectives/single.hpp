@@ -7,7 +7,8 @@
 
 namespace cohort::shm {
 
-// What runs before the announcement or after the wait adds to every rank's latency. What runs between them is free.
+// Work before the announcement or after the wait adds to every rank's latency. Work between the two overlaps the wait,
+// so this rank's own block is copied there.
 template <int collective>
 class Single : CallView<collective> {
   using Base = CallView<collective>;
