@@ -1,6 +1,7 @@
 // A call of any size, as a pipeline of chunks.
 #pragma once
 
+#include "support/assert.hpp"
 #include "support/error.hpp"
 #include "transports/shm/collectives/call_state.hpp"
 #include "transports/shm/collectives/call_view.hpp"
@@ -87,12 +88,21 @@ class Chunked : CallView<collective, sliced> {
     state_.streams = longest * unit() * (dataflow.placed ? static_cast<size_t>(size) : 1) >= uncached_result;
     state_.packed = state_.combined = state_.unpacked = 0;
     state_.arrived = first_source();
+    COHORT_ASSERT(state_.stride * this->parts() <= segment_.slot_bytes());
+    COHORT_ASSERT(state_.stride / word <= UINT16_MAX);  // FlagLine::stride_words holds it
     segment_.begin(call.signature);
+  }
+
+  bool stages_are_in_order() const {
+    if (state_.packed > state_.own_chunks || state_.own_chunks > state_.chunks) return false;
+    if (sliced) return state_.unpacked <= state_.combined && state_.combined <= state_.packed;
+    return std::min(state_.unpacked, state_.own_chunks) <= state_.packed;
   }
 
   // Takes the stages in turn, one chunk each. Returns false once the call's patience has passed without progress.
   bool run() {
     for (unsigned polls = 0;;) {
+      COHORT_ASSERT(stages_are_in_order());
       bool moved = state_.packed < state_.own_chunks && pack();
       if constexpr (sliced) moved = (state_.combined < state_.packed && combine()) || moved;
       const bool may_unpack = sliced ? state_.unpacked < state_.combined
@@ -111,6 +121,7 @@ class Chunked : CallView<collective, sliced> {
         return false;
       }
     }
+    COHORT_ASSERT(state_.packed == state_.own_chunks);
     if (state_.streams) finish_copies();
     segment_.end(state_.uses_ping_pong || is_tiny() ? 0 : state_.stride * this->parts());
     return true;
@@ -131,6 +142,8 @@ class Chunked : CallView<collective, sliced> {
     const uint16_t slot = is_tiny() ? FlagLine::no_slot : segment_.next_slot();
     std::byte *const memory = is_tiny() ? line.payload.data() : claim(chunk);
     if (memory == nullptr) return false;
+    // Readers find a chunk by counting from the first slot.
+    COHORT_ASSERT(chunk == 0 || state_.uses_ping_pong || slot == (line.first_slot + chunk) % Geometry::slots);
 
     for (int reader = 0; writes() && reader < (dataflow.parted ? size : 1); ++reader) {
       if (!dataflow.parted || reader != rank)
@@ -153,6 +166,7 @@ class Chunked : CallView<collective, sliced> {
 
   void pack_part(std::byte *part, Range block, uint32_t chunk) const {
     const Range whole = piece(block, chunk);
+    COHORT_ASSERT(whole.length * unit() + trailer() <= state_.stride);
     if constexpr (sliced) {
       const Range own = slice(whole.length, rank);
       const size_t after = own.begin + own.length;
@@ -180,6 +194,8 @@ class Chunked : CallView<collective, sliced> {
     for (int source = first_source(); source < end; ++source) {
       CallState::Source &seen = state_.sources[static_cast<size_t>(source)];
       if (source == rank || seen.published > chunk || piece(block_from(source), chunk).length == 0) continue;
+      // The source can't reuse its flag line while this rank is in the call.
+      COHORT_ASSERT(segment_.published(*seen.line) >= seen.published);
       seen.published = segment_.published(*seen.line);
       if (seen.published <= chunk) return false;
     }

@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <chrono>
+#include <cstdlib>
 #include <cstring>
 #include <new>
 #include <vector>
@@ -29,6 +30,8 @@ void CollectiveSegment::leave() noexcept { own_->has_left.store(true, std::memor
 ChunkPosition CollectiveSegment::consumed_by(int rank) const {
   const uint64_t sequence_flag = control_block(rank).consumed.load(std::memory_order_acquire);
   const auto lead = static_cast<int32_t>(static_cast<uint32_t>(sequence_flag >> 32) - static_cast<uint32_t>(call_));
+  // Flow control keeps the ranks within a window of each other, which is why half of a call's number is enough.
+  COHORT_ASSERT(static_cast<size_t>(std::abs(int64_t{lead})) <= ControlBlock::window);
   return {call_ + static_cast<uint64_t>(lead), static_cast<uint32_t>(sequence_flag)};
 }
 
@@ -37,6 +40,7 @@ ChunkPosition CollectiveSegment::find_slowest() {
   for (int rank = 0; rank < site_->size; ++rank) {
     if (rank != rank_) slowest = std::min(slowest, consumed_by(rank));
   }
+  COHORT_ASSERT(slowest >= slowest_);
   return slowest_ = slowest;
 }
 

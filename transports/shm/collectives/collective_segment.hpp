@@ -6,6 +6,7 @@
 #include <string_view>
 #include <utility>
 
+#include "support/assert.hpp"
 #include "transports/shm/collectives/segment_layout.hpp"
 #include "transports/shm/copy.hpp"
 
@@ -30,10 +31,12 @@ class CollectiveSegment {
 
   uint64_t call() const { return call_; }
   size_t slot_bytes() const { return slot_bytes_; }
+  size_t ping_pong_part_bytes() const { return ping_pong_part_bytes_; }
 
   // ---- Writing ----
 
   void begin(const cohort_signature_t &signature) {
+    COHORT_ASSERT(signature_ == nullptr);  // one call at a time
     signature_ = &signature;
     history_ = extended(history_, signature);
   }
@@ -42,12 +45,15 @@ class CollectiveSegment {
 
   // Publishes this rank's flag line, and the first chunk with it.
   void announce() {
+    COHORT_ASSERT(call_ < slowest_.call + ControlBlock::window);  // no rank still reads the line
+    COHORT_ASSERT(call_ == first_call || own_->logged.load(std::memory_order_relaxed) == call_ - 1);
     own_flag_line().history = history_;
     publish(1);
     own_->signatures[call_ % own_->signatures.size()] = *signature_;
     own_->logged.store(call_, std::memory_order_release);
   }
   void publish(uint32_t chunks) {
+    COHORT_ASSERT(chunks == published(own_flag_line()) + 1);
     own_flag_line().sequence_flag.store(ChunkPosition{call_, chunks}.sequence_flag(), std::memory_order_release);
   }
 
@@ -55,6 +61,7 @@ class CollectiveSegment {
   // The next slot, for this chunk of this call, or NULL while somebody may still read it.
   std::byte *claim_slot(uint32_t chunk) {
     if (!all_reached(slot_free_at_[next_slot_])) return nullptr;
+    COHORT_ASSERT(slot_free_at_[next_slot_] <= slowest_ && slot_free_at_[next_slot_] <= (ChunkPosition{call_, chunk}));
     slot_free_at_[next_slot_] = {call_, chunk + 1};
     std::byte *memory = slot(rank_, next_slot_);
     next_slot_ = (next_slot_ + 1) % Geometry::slots;
@@ -83,10 +90,13 @@ class CollectiveSegment {
   // needn't be fetched.
   void note_all_arrived() { slowest_ = std::max(slowest_, ChunkPosition{call_, 0}); }
   void note_consumed(uint32_t chunks) {
+    COHORT_ASSERT(chunks == 0 || consumed_by(rank_) == (ChunkPosition{call_, chunks - 1}));
     own_->consumed.store(ChunkPosition{call_, chunks}.sequence_flag(), std::memory_order_release);
   }
   // Ends the call, and prefetches for the next one, which is likely to write as many bytes of a slot as this one did.
   void end(size_t slot_bytes) {
+    COHORT_ASSERT(published(own_flag_line()) != 0);  // every rank announces every call
+    COHORT_ASSERT(slot_bytes <= slot_bytes_);
     ++call_;
     signature_ = nullptr;
     note_consumed(0);
@@ -102,6 +112,8 @@ class CollectiveSegment {
   // the one that it has just read. Its core has those cache lines already, and no other rank can still need them. A
   // rank's writing may be `ahead` of its reading by fewer than Geometry::ping_pong_buffers chunks.
   std::byte *ping_pong_buffer(int writer, int reader, uint32_t ahead = 0) const {
+    COHORT_ASSERT(writer != reader && ahead < Geometry::ping_pong_buffers);
+    COHORT_ASSERT(site_->size <= Geometry::most_ping_pong_ranks);
     const uint32_t round = ping_pongs_ + ahead;
     if (round / Geometry::ping_pong_buffers % 2 != 0) std::swap(writer, reader);
     return slot(writer, 0) + (Geometry::slots + round % Geometry::ping_pong_buffers) * slot_bytes_ +

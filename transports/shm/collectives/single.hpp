@@ -1,6 +1,7 @@
 // A call of one chunk whose blocks have one size: write, announce, wait once, read.
 #pragma once
 
+#include "support/assert.hpp"
 #include "transports/shm/collectives/call_state.hpp"
 #include "transports/shm/collectives/call_view.hpp"
 #include "transports/shm/copy.hpp"
@@ -56,6 +57,8 @@ class Single : CallView<collective> {
   }
 
   [[gnu::always_inline]] bool pack() {
+    COHORT_ASSERT(uses_ping_pong() ? bytes_ <= segment_.ping_pong_part_bytes()
+                                   : stride_ * this->parts() <= segment_.slot_bytes());
     if (!segment_.own_flag_line_is_free()) return false;
     FlagLine &line = segment_.own_flag_line();
     if (uses_ping_pong()) {
