@@ -1,5 +1,6 @@
-TESTS += %D%/layers.sh %D%/abi.sh
-EXTRA_DIST += %D%/layers.sh %D%/layers.awk %D%/abi.sh %D%/abi.awk %D%/abi.txt
+TESTS += %D%/layers.sh %D%/abi.sh %D%/tables.sh
+EXTRA_DIST += %D%/layers.sh %D%/layers.awk %D%/abi.sh %D%/abi.awk %D%/abi.txt %D%/tables.sh
+AM_TESTS_ENVIRONMENT += export TABLES_CXX='$(CXX) $(MPI_CPPFLAGS) $(CPPFLAGS)';
 
 record-abi: libcohort.la libcohort-pmpi.la
 	$(AM_TESTS_ENVIRONMENT) bash $(srcdir)/%D%/abi.sh --record
