@@ -10,7 +10,7 @@ namespace cohort::collectives {
 namespace {
 
 constexpr size_t format_version = 1;
-// Every call looks through them.
+// Bounded, since selection searches the rules one by one.
 constexpr size_t most_rules = 1000;
 
 // Such as 12 or, `in_bytes`, 64k, 1mib or 512b.
@@ -29,7 +29,8 @@ std::optional<size_t> parse_number(std::string_view word, bool in_bytes) {
 }
 
 template <class T>
-algorithms::Range<T> parse_range(const WordLine &line, size_t column, const char *what, algorithms::Range<T> all) {
+algorithms::Interval<T> parse_range(const WordLine &line, size_t column, const char *what,
+                                    algorithms::Interval<T> all) {
   constexpr bool in_bytes = std::is_same_v<T, size_t>;
   const std::string_view word = line.words[column];
   if (word == "any" || word == "*") return all;

@@ -1,5 +1,6 @@
-// An id's maker gathers claims. Since a claimant may have timed out meanwhile, it calls the roll before it admits them:
-// one who answers that has promised to stay, so nobody enters MPI's blocking calls alone.
+// The process that made an id collects a claim from each process that joins. A claimant may have timed out since, so
+// the maker holds a roll call before it admits them. A claimant that answers has promised to stay, so no rank enters
+// MPI's blocking calls alone.
 #include "group/join.hpp"
 
 #include <algorithm>
@@ -51,16 +52,16 @@ class Join {
 
   // False if the time ran out first.
   template <class Condition>
-  bool wait(bool may_time_out, Condition is_met) {
-    bool met = false;
+  bool wait(bool may_time_out, Condition holds) {
+    bool has_held = false;
     progress::wait_until([&] {
-      world_.engine().poll_links();  // the reception is one
+      world_.engine().poll_links();  // the join server is one of them
       world_.engine().require_unbroken();
-      met = met || is_met();
-      return met || (may_time_out && timeout_seconds_ > 0 &&
-                     std::chrono::duration<double>(Clock::now() - start_).count() > timeout_seconds_);
+      has_held = has_held || holds();
+      return has_held || (may_time_out && timeout_seconds_ > 0 &&
+                          std::chrono::duration<double>(Clock::now() - start_).count() > timeout_seconds_);
     });
-    return met;
+    return has_held;
   }
   std::vector<JoinMessage> gather_claims(const JoinMessage &own);
   std::vector<JoinMessage>::iterator find_claim(const JoinMessage &message) {

@@ -1,8 +1,8 @@
 // The program's buffers as plain bytes: themselves where their type is dense, and otherwise a packed copy. Ranks may
 // describe the same data with different types, so bytes are all that they agree on.
 //
-// Making one only looks at the arguments. `load` or `reserve` then gives the bytes an address, and `store` hands what
-// arrived there to the program.
+// A constructor only looks at the arguments. `load` then packs the program's data, or `reserve` only allocates; both
+// return the bytes' address. `store` unpacks what has arrived there into the program's buffer.
 #pragma once
 
 #include <climits>
@@ -14,7 +14,7 @@
 
 namespace cohort::pmpi {
 
-// Stands in for blocks of one size whose type is not dense.
+// A packed copy of blocks of one size whose type is not dense.
 class PackedCopy {
  public:
   PackedCopy(const void *address, size_t count, const Type &type, size_t blocks, MPI_Comm comm)
@@ -30,16 +30,16 @@ class PackedCopy {
   size_t count_, blocks_;
   Type type_;
   MPI_Comm comm_;
-  Scratch bytes_;
+  OwnedBytes bytes_;
 };
 
 // Blocks of one size, back to back. Made without arguments, it stands for a buffer that this rank doesn't use.
 // Its address never leaves inlined code, so with a predefined type it lives in registers.
-class Buffer {
+class EvenBuffer {
  public:
-  Buffer() = default;
-  Buffer(const void *address, MPI_Count count, MPI_Datatype type, int blocks, MPI_Comm comm) {
-    const Type &known = datatypes::place_for(type);
+  EvenBuffer() = default;
+  EvenBuffer(const void *address, MPI_Count count, MPI_Datatype type, int blocks, MPI_Comm comm) {
+    const Type &known = datatypes::entry_for(type);
     if (known.is_dense && count >= 0 && count <= INT_MAX && address != MPI_IN_PLACE) [[likely]] {
       bytes_ = displaced(address, 0);
       block_bytes_ = static_cast<size_t>(count) * known.size;
@@ -63,7 +63,7 @@ class Buffer {
   }
 
  private:
-  static Buffer examine(const void *address, MPI_Count count, MPI_Datatype handle, int blocks, MPI_Comm comm);
+  static EvenBuffer examine(const void *address, MPI_Count count, MPI_Datatype handle, int blocks, MPI_Comm comm);
 
   std::byte *bytes_ = nullptr;
   size_t block_bytes_ = 0;
@@ -100,8 +100,9 @@ class UnevenBuffer {
   bool is_legal() const { return is_legal_; }
   size_t total_bytes() const { return total_bytes_; }
 
-  // Comes first, and reserves. `room` gets the counts and offsets.
-  void lay_out(std::span<size_t> room);
+  // Must come before the functions below. Writes the counts and offsets to `arrays`, and allocates the packed copy if
+  // one is needed.
+  void lay_out(std::span<size_t> arrays);
   const size_t *counts() const { return counts_.data(); }
   const size_t *offsets() const { return offsets_.data(); }
   size_t bytes_of(int block) const { return counts_[static_cast<size_t>(block)]; }
@@ -124,7 +125,7 @@ class UnevenBuffer {
   bool is_legal_ = true;
   std::span<size_t> counts_, offsets_;  // in bytes
   std::byte *bytes_ = nullptr;
-  Scratch copy_;
+  OwnedBytes copy_;
 };
 
 }  // namespace cohort::pmpi

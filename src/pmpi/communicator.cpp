@@ -16,12 +16,12 @@
 namespace cohort::pmpi {
 namespace {
 
-// Making a group takes as long as a few thousand small calls. It waits for several times that, so that little is lost
-// if the communicator is then freed.
+// Making a group takes as long as a few thousand small calls. A communicator gets one only after several times that
+// much use, so that little is lost if it is then freed.
 constexpr uint64_t use_that_pays = 16384;
 constexpr size_t bytes_per_use = 1024;
 
-// Besides the world's. Each takes two of the MPI's communicators, and some shared memory.
+// Groups besides the world's. Each takes two of the MPI's communicators, and some shared memory.
 constexpr int most_groups = 32;
 std::atomic<int> live_groups;
 
@@ -35,7 +35,7 @@ bool is_on(const char *setting) {
 }
 
 // The user wants diagnosis, and so Cohort takes every call that it can, whatever that does to speed.
-bool is_watching() {
+bool wants_diagnosis() {
   static const bool answer = is_on("COHORT_TIMEOUT") || is_on("COHORT_CHECK");
   return answer;
 }
@@ -59,8 +59,8 @@ bool lies_within_world(MPI_Comm comm, int size) {
   return std::ranges::find(world_ranks, MPI_UNDEFINED) == world_ranks.end();
 }
 
-// A class of sizes follows its smallest. The question is about integers, since Cohort keeps floats from the MPI for the
-// sake of promises that a program written for MPI doesn't rely on.
+// All sizes of a class go where its smallest goes. The query names an integer type, since Cohort keeps floats from the
+// MPI for the sake of promises that a program written for MPI doesn't rely on.
 bool is_better_left_to_mpi(cohort_group_t group, cohort_collective_t collective, size_t bytes) {
   const size_t count = (std::bit_floor(bytes) + sizeof(int64_t) - 1) / sizeof(int64_t);
   cohort_route_t route = COHORT_ROUTE_INIT;
@@ -72,7 +72,7 @@ bool is_better_left_to_mpi(cohort_group_t group, cohort_collective_t collective,
 
 // There is one world, so its group costs little; and making it shows at once whether the ranks' settings differ.
 Communicator::Communicator(MPI_Comm handle)
-    : handle_(handle), next_attempt_(handle == MPI_COMM_WORLD || is_watching() ? 1 : use_that_pays) {
+    : handle_(handle), next_attempt_(handle == MPI_COMM_WORLD || wants_diagnosis() ? 1 : use_that_pays) {
   check_mpi(PMPI_Comm_rank(handle, &rank_));
   check_mpi(PMPI_Comm_size(handle, &size_));
 }
@@ -90,8 +90,8 @@ bool Communicator::decide(cohort_collective_t collective, size_t bytes) {
     try_to_make_group();
     if (group_ == nullptr) return false;
   }
-  const bool is_taken = is_watching() || !is_better_left_to_mpi(group_, collective, bytes);
-  verdicts_[collective - 1][size_class(bytes)] = is_taken ? Verdict::take : Verdict::pass_on;
+  const bool is_taken = wants_diagnosis() || !is_better_left_to_mpi(group_, collective, bytes);
+  decisions_[collective - 1][size_class(bytes)] = is_taken ? Decision::take : Decision::pass_on;
   return is_taken;
 }
 
@@ -102,7 +102,7 @@ void Communicator::try_to_make_group() {
     return;
   }
   layouts_.resize(4 * static_cast<size_t>(size_));
-  if (!has_room()) return;
+  if (!count_group_in()) return;
 
   std::array<char, MPI_MAX_OBJECT_NAME> name{};
   int length = 0;
@@ -123,8 +123,8 @@ void Communicator::try_to_make_group() {
   if (!is_shortage) check(result);
 }
 
-// Counts the group in, if all ranks can afford another.
-bool Communicator::has_room() {
+// Collective. Counts another group against the limit, or returns false if some rank has reached it.
+bool Communicator::count_group_in() {
   if (handle_ == MPI_COMM_WORLD) return true;
   int all_have = static_cast<int>(++live_groups <= most_groups);
   const int code = PMPI_Allreduce(MPI_IN_PLACE, &all_have, 1, MPI_INT, MPI_MIN, handle_);

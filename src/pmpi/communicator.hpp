@@ -30,32 +30,33 @@ class Communicator {
   // Whether the group runs this call, or the MPI. All ranks ask, with equal arguments, and get the same answer:
   // `bytes` is one block, the mean block of a v form, or 0 where the ranks don't all know that. May make the group.
   bool takes(cohort_collective_t collective, size_t bytes) {
-    const Verdict verdict = verdicts_[collective - 1][size_class(bytes)];
-    return verdict == Verdict::take || (verdict == Verdict::unknown && decide(collective, bytes));
+    const Decision decision = decisions_[collective - 1][size_class(bytes)];
+    return decision == Decision::take || (decision == Decision::unknown && decide(collective, bytes));
   }
 
-  // Room for the counts and offsets of side 0 or 1 of a v form, once there is a group.
+  // Memory for the counts and offsets of one of a v form's two buffers, numbered 0 and 1. It exists once there is a
+  // group.
   std::span<size_t> layout(size_t side) {
     return std::span(layouts_).subspan(side * layouts_.size() / 2, layouts_.size() / 2);
   }
 
  private:
-  enum class Verdict : uint8_t { unknown, take, pass_on };
+  enum class Decision : uint8_t { unknown, take, pass_on };
   static constexpr size_t size_classes = 65;
   static size_t size_class(size_t bytes) { return static_cast<size_t>(std::bit_width(bytes)); }
 
   bool decide(cohort_collective_t collective, size_t bytes);
   void try_to_make_group();
-  bool has_room();
+  bool count_group_in();
 
   MPI_Comm handle_;
   int rank_ = 0;
   int size_ = 0;
   cohort_group_t group_ = nullptr;
-  uint64_t use_ = 0;           // so far, in small calls
+  uint64_t use_ = 0;           // how much the communicator has been used, counted in small calls
   uint64_t next_attempt_ = 0;  // the use at which to try for a group
   std::vector<size_t> layouts_;
-  std::array<std::array<Verdict, size_classes>, last_collective> verdicts_{};
+  std::array<std::array<Decision, size_classes>, last_collective> decisions_{};
 };
 
 }  // namespace cohort::pmpi

@@ -1,4 +1,5 @@
-// Finds what is kept for a communicator. The truth is an attribute, which MPI deletes before it reuses the handle.
+// Finds the drop-in's state for a communicator. The state hangs on an attribute, which MPI deletes before it reuses the
+// handle. A cache without locks stands in front of that.
 #pragma once
 
 #include <atomic>
@@ -22,7 +23,7 @@ constexpr int cache_bits = 8;
 inline std::array<std::atomic<Entry *>, size_t{1} << cache_bits> cache;
 
 inline Entry *cached(MPI_Comm comm) {
-  Entry *entry = cache[place_of<cache_bits>(comm)].load(std::memory_order_acquire);
+  Entry *entry = cache[hash_of<cache_bits>(comm)].load(std::memory_order_acquire);
   return entry != nullptr && entry->handle.load(std::memory_order_relaxed) == comm ? entry : nullptr;
 }
 

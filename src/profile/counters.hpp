@@ -30,8 +30,8 @@ struct Totals {
   static constexpr size_t window_count = 512;
 
   std::array<double, row_count> calls{}, bytes{}, seconds{};
-  // The time in calls that no rank leaves before all have come, in equal runs of such calls. Whoever spent the least
-  // in a window came last.
+  // The time in synchronizing calls, which no rank leaves before all have come. Each window sums an equal number of
+  // consecutive ones. The rank that spent the least time in a window arrived last.
   std::array<double, window_count> windows{};
 };
 
@@ -41,22 +41,22 @@ class Counters {
   explicit Counters(size_t most_events)
       : most_events_(most_events), events_(std::make_unique_for_overwrite<Event[]>(most_events)) {}
 
-  void note(const Event &event, bool all_ranks_meet);
+  void note(const Event &event, bool is_synchronizing);
 
   const Totals &totals() const { return totals_; }
-  // Those that the row's calls used, such as "shm,mpi".
+  // The transports that the row's calls used, such as "shm,mpi".
   const std::string &transports(size_t row) const { return transports_[row]; }
   uint64_t event_count() const { return event_count_; }
-  // Oldest first. Note nothing afterwards.
+  // The events, oldest first. note() must not be called afterwards.
   std::span<Event> close_events();
 
  private:
-  void note_meeting(double seconds);
+  void add_to_window(double seconds);
 
   Totals totals_;
   std::array<std::string, row_count> transports_;
   uint64_t last_sequence_ = 0;
-  uint64_t meetings_ = 0;
+  uint64_t synchronizing_calls_ = 0;
   uint64_t window_length_ = 1;
   size_t most_events_;
   uint64_t event_count_ = 0;

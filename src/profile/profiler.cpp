@@ -21,7 +21,7 @@ uint64_t bytes_of(const collectives::Call &call, int rank, int size) {
   return std::max(elements(traits.send, call.send_counts), elements(traits.recv, call.recv_counts)) * call.element_size;
 }
 
-bool all_ranks_meet(cohort_collective_t collective) {
+bool is_synchronizing(cohort_collective_t collective) {
   const CollectiveTraits &traits = traits_of(collective);
   return !traits.is_rooted() && traits.sizes_are_shared() && traits.prefix == CollectiveTraits::no_prefix;
 }
@@ -50,7 +50,7 @@ class Profiler final : public collectives::Runner {
     Event event{start + clock_correction_, now() - start, bytes_of(call, rank_, size_), call.signature, {}};
     std::string_view(transport_of(select(call))).copy(event.transport.data(), event.transport.size() - 1);
     if (call.signature.collective != progress::plan_kind)
-      gather_->counters().note(event, all_ranks_meet(call.collective));
+      gather_->counters().note(event, is_synchronizing(call.collective));
   }
 
  private:
@@ -76,7 +76,7 @@ std::unique_ptr<collectives::Runner> make_profiler(collectives::Runner &next, bo
     first_on_node = static_cast<size_t>(bootstrap::neighbours(peer_table, comms.rank(), COHORT_LEVEL_NODE).front());
   });
   bootstrap::agree(comms, [&] { gather->connect(comms.own()); });
-  // All ranks leave a vote at about the same time, and a node has one clock.
+  // Aligns the clocks: all ranks leave an agreement at about the same time, and a node has one clock.
   clocks[static_cast<size_t>(comms.rank())] = now();
   comms.allgather(clocks.data(), sizeof(int64_t)).wait();
   profiler->begin(std::move(gather), clocks[0] - clocks[first_on_node]);

@@ -9,10 +9,11 @@ namespace {
 constexpr int hidden = INT_MAX;
 constexpr size_t nobody = SIZE_MAX;
 
-// Seats ranks one at a time along shortest augmenting paths, which keeps the seating optimal after each.
-class Seating {
+// A matching of least cost. It adds ranks one at a time along shortest augmenting paths, which keeps it optimal after
+// each.
+class Assignment {
  public:
-  explicit Seating(size_t gpus) : load_(gpus) {}
+  explicit Assignment(size_t gpus) : load_(gpus) {}
 
   // Takes the next rank's distance from each GPU.
   void add(std::vector<int> distances) {
@@ -61,35 +62,35 @@ class Seating {
   std::vector<Rank> ranks_;
 };
 
-// The list's size if it isn't there.
+// The index of a bus id, or the list's size if it isn't there.
 size_t place_in(const std::vector<std::string> &list, const std::string &bus_id) {
   return static_cast<size_t>(std::ranges::find(list, bus_id) - list.begin());
 }
 
 }  // namespace
 
-std::vector<int> assign_gpus(const Machine &machine, std::span<const Candidate> candidates) {
+std::vector<int> assign_gpus(const Machine &machine, std::span<const GpuSeeker> seekers) {
   std::vector<std::string> gpus;
-  for (const Candidate &candidate : candidates) {
-    for (const std::string &bus_id : candidate.visible) {
+  for (const GpuSeeker &seeker : seekers) {
+    for (const std::string &bus_id : seeker.visible) {
       if (place_in(gpus, bus_id) == gpus.size()) gpus.push_back(bus_id);
     }
   }
 
-  Seating seating(gpus.size());
-  for (const Candidate &candidate : candidates) {
+  Assignment assignment(gpus.size());
+  for (const GpuSeeker &seeker : seekers) {
     std::vector<int> distances(gpus.size(), hidden);
-    for (const std::string &bus_id : candidate.visible) {
+    for (const std::string &bus_id : seeker.visible) {
       const Gpu *gpu = machine.find_gpu(bus_id);
-      distances[place_in(gpus, bus_id)] = gpu != nullptr ? machine.distance(candidate.cpus, gpu->near) : 0;
+      distances[place_in(gpus, bus_id)] = gpu != nullptr ? machine.distance(seeker.cpus, gpu->near) : 0;
     }
-    seating.add(std::move(distances));
+    assignment.add(std::move(distances));
   }
 
-  std::vector<int> ordinals(candidates.size(), -1);
-  for (size_t rank = 0; rank < candidates.size(); ++rank) {
-    const size_t gpu = seating.gpu_of(rank);
-    if (gpu != nobody) ordinals[rank] = static_cast<int>(place_in(candidates[rank].visible, gpus[gpu]));
+  std::vector<int> ordinals(seekers.size(), -1);
+  for (size_t rank = 0; rank < seekers.size(); ++rank) {
+    const size_t gpu = assignment.gpu_of(rank);
+    if (gpu != nobody) ordinals[rank] = static_cast<int>(place_in(seekers[rank].visible, gpus[gpu]));
   }
   return ordinals;
 }

@@ -1,4 +1,5 @@
-// A running reduction over one segment of the send buffer: all that algorithms need to know about partials.
+// A running reduction over one segment of the send buffer. It hides from the algorithms that elements may have to be
+// widened to partials (see reduce::Reduction).
 #pragma once
 
 #include <cstddef>
@@ -81,7 +82,7 @@ class Fold {
 
   const Shape &shape_;
   Schedule &out_;
-  Scratch work_, spare_, incoming_;
+  LazyScratch work_, spare_, incoming_;
   size_t first_ = 0;  // of the segment
   Place value_;
   Operand operand_;

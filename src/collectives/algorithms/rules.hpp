@@ -29,7 +29,8 @@ struct Situation {
   // know no size in common.
   size_t block_bytes = 0;
   bool commutes = true;
-  // Whether the team could give this call to a schedule, to shared_memory, to hierarchical, and to native.
+  // Whether the team has the means to give this call to a schedule, to `shared_memory`, to `hierarchical` and to
+  // `native`, in that order.
   bool can_schedule = true;
   bool can_share = false;
   bool can_split = false;
@@ -45,26 +46,27 @@ struct Situation {
 
 // Both ends are included.
 template <class T>
-struct Range {
+struct Interval {
   T least, most;
   constexpr bool contains(T value) const { return least <= value && value <= most; }
 };
 
-inline constexpr Range<int> any_ranks{1, INT_MAX};
-inline constexpr Range<size_t> any_bytes{0, SIZE_MAX};
+inline constexpr Interval<int> any_ranks{1, INT_MAX};
+inline constexpr Interval<size_t> any_bytes{0, SIZE_MAX};
 
 // The local teams and rails of a hierarchy follow the rules too, each by its own ranks and nodes.
 struct Rule {
   cohort_collective_t collective;
-  Range<int> ranks;
-  Range<size_t> bytes;         // of one block
+  Interval<int> ranks;
+  Interval<size_t> bytes;      // of one block
   const Algorithm *algorithm;  // one of the collective's candidates
   const char *reason;
-  Range<int> nodes = any_ranks;
-  bool mpi_is_faster = false;  // its blocking collective, by the user's measurements
+  Interval<int> nodes = any_ranks;
+  bool mpi_is_faster = false;  // the MPI's blocking collective beats Cohort here, by the user's measurements
 };
 
-// They end in a schedule that applies to any call. On a team with no hierarchy, shared_memory comes before all others.
+// A collective's built-in rules. The last names a schedule that applies to any call. On a team with no hierarchy,
+// shared_memory comes before all others.
 std::span<const Rule> default_rules(cohort_collective_t collective);
 
 // The first rule that applies and whose candidate the situation allows, or NULL.

@@ -1,6 +1,7 @@
 // A call of any size, as a pipeline of chunks.
 #pragma once
 
+#include "support/assert.hpp"
 #include "support/error.hpp"
 #include "transports/shm/collectives/call_state.hpp"
 #include "transports/shm/collectives/call_view.hpp"
@@ -12,10 +13,11 @@ namespace cohort::shm {
 // Each chunk holds the next piece of every block. A rank packs its chunks into its own slots, and unpacks the others'
 // straight out of theirs. Chunk k is packed before it is unpacked, which is all that working in place needs.
 //
-// A sliced reduction has a stage between the two, in which each rank combines one slice of the chunk. So nobody reads
-// everything from everybody.
+// A sliced reduction is a reduce-scatter and an allgather for each chunk: between packing and unpacking, each rank
+// combines one slice of the chunk. So no rank reads every other rank's whole vector.
 //
-// A part may end in a trailer of one word: the size of the whole block in a sized pattern, or the writer's factor.
+// A chunk has one part, or one for each reader. A part may end in a trailer of one word: the size of the whole block
+// where only its two ends know that (Dataflow::sized), or the writer's factor in a premultiplied sum.
 template <int collective, bool sliced>
 class Chunked : CallView<collective, sliced> {
   using Base = CallView<collective, sliced>;
@@ -39,7 +41,7 @@ class Chunked : CallView<collective, sliced> {
 
   size_t trailer() const { return dataflow.sized || (dataflow.folds && call.has_factor != 0) ? word : 0; }
 
-  // Whether this rank's parts fit its cell.
+  // Whether all that this rank writes fits in the payload of its flag line.
   bool is_tiny() const {
     return !sliced && state_.stride * this->parts() <= FlagLine::payload_bytes && state_.own_chunks == 1;
   }
@@ -80,18 +82,27 @@ class Chunked : CallView<collective, sliced> {
     }
     state_.stride =
         writes() ? stride_for(round_up(std::min(longest_given, state_.piece) * unit(), word) + trailer()) : 0;
-    // More ranks need the slack of the longer ring.
+    // With more than two ranks, a writer needs the ring of slots to run ahead of its slowest reader.
     state_.uses_ping_pong = this->can_ping_pong() && size == 2 && !is_tiny();
     state_.prefetches = !is_long && size == 2;  // a long call is bound by memory instead
     state_.streams = longest * unit() * (dataflow.placed ? static_cast<size_t>(size) : 1) >= uncached_result;
     state_.packed = state_.combined = state_.unpacked = 0;
     state_.arrived = first_source();
+    COHORT_ASSERT(state_.stride * this->parts() <= segment_.slot_bytes());
+    COHORT_ASSERT(state_.stride / word <= UINT16_MAX);  // FlagLine::stride_words holds it
     segment_.begin(call.signature);
   }
 
-  // Each stage does one chunk, and says whether it could.
+  bool stages_are_in_order() const {
+    if (state_.packed > state_.own_chunks || state_.own_chunks > state_.chunks) return false;
+    if (sliced) return state_.unpacked <= state_.combined && state_.combined <= state_.packed;
+    return std::min(state_.unpacked, state_.own_chunks) <= state_.packed;
+  }
+
+  // Takes the stages in turn, one chunk each. Returns false once the call's patience has passed without progress.
   bool run() {
     for (unsigned polls = 0;;) {
+      COHORT_ASSERT(stages_are_in_order());
       bool moved = state_.packed < state_.own_chunks && pack();
       if constexpr (sliced) moved = (state_.combined < state_.packed && combine()) || moved;
       const bool may_unpack = sliced ? state_.unpacked < state_.combined
@@ -110,12 +121,13 @@ class Chunked : CallView<collective, sliced> {
         return false;
       }
     }
+    COHORT_ASSERT(state_.packed == state_.own_chunks);
     if (state_.streams) finish_copies();
     segment_.end(state_.uses_ping_pong || is_tiny() ? 0 : state_.stride * this->parts());
     return true;
   }
 
-  // NULL while the memory for this chunk is in use.
+  // The memory into which to pack a chunk, or NULL while another rank may still read it.
   std::byte *claim(uint32_t chunk) {
     if (!state_.uses_ping_pong) return segment_.claim_slot(chunk);
     return chunk - state_.unpacked < Geometry::ping_pong_buffers
@@ -130,6 +142,8 @@ class Chunked : CallView<collective, sliced> {
     const uint16_t slot = is_tiny() ? FlagLine::no_slot : segment_.next_slot();
     std::byte *const memory = is_tiny() ? line.payload.data() : claim(chunk);
     if (memory == nullptr) return false;
+    // Readers find a chunk by counting from the first slot.
+    COHORT_ASSERT(chunk == 0 || state_.uses_ping_pong || slot == (line.first_slot + chunk) % Geometry::slots);
 
     for (int reader = 0; writes() && reader < (dataflow.parted ? size : 1); ++reader) {
       if (!dataflow.parted || reader != rank)
@@ -152,6 +166,7 @@ class Chunked : CallView<collective, sliced> {
 
   void pack_part(std::byte *part, Range block, uint32_t chunk) const {
     const Range whole = piece(block, chunk);
+    COHORT_ASSERT(whole.length * unit() + trailer() <= state_.stride);
     if constexpr (sliced) {
       const Range own = slice(whole.length, rank);
       const size_t after = own.begin + own.length;
@@ -171,7 +186,7 @@ class Chunked : CallView<collective, sliced> {
     const int end = end_of_sources();
     if (chunk == 0) {
       for (int source = state_.arrived; source < end; state_.arrived = ++source) {
-        if (source != rank && !meet(source)) return false;
+        if (source != rank && !read_announcement(source)) return false;
       }
       if (this->reads_from_all()) segment_.note_all_arrived();
       return true;
@@ -179,13 +194,16 @@ class Chunked : CallView<collective, sliced> {
     for (int source = first_source(); source < end; ++source) {
       CallState::Source &seen = state_.sources[static_cast<size_t>(source)];
       if (source == rank || seen.published > chunk || piece(block_from(source), chunk).length == 0) continue;
+      // The source can't reuse its flag line while this rank is in the call.
+      COHORT_ASSERT(segment_.published(*seen.line) >= seen.published);
       seen.published = segment_.published(*seen.line);
       if (seen.published <= chunk) return false;
     }
     return true;
   }
 
-  bool meet(int source) {
+  // False if the source has not announced the call yet. Otherwise checks that it made the same call.
+  bool read_announcement(int source) {
     const FlagLine &line = segment_.flag_line(source);
     const uint32_t published = segment_.published(line);
     if (published == 0) return false;
@@ -229,12 +247,12 @@ class Chunked : CallView<collective, sliced> {
     state_.factors[static_cast<size_t>(rank)] = call.factor;
     if constexpr (!sliced) {
       if (state_.streams && call.in_place == 0) return fold_past_caches(state_, out, ranks, range.length);
-      if (state_.prefetches) return fold_from_afar(state_, out, ranks, range.length);
+      if (state_.prefetches) return fold_prefetching(state_, out, ranks, range.length);
     }
     state_.site.services->fold(&call, out, state_.inputs.data(), state_.factors.data(), ranks, range.length);
   }
 
-  void deliver(std::byte *to, const std::byte *from, size_t bytes) const {
+  void copy_out(std::byte *to, const std::byte *from, size_t bytes) const {
     state_.streams ? copy_past_caches(to, from, bytes) : copy_bytes(to, from, bytes);
   }
 
@@ -253,13 +271,14 @@ class Chunked : CallView<collective, sliced> {
       for (int source = first_source(); source < end_of_sources(); ++source) {
         const Range to = piece(block_from(source), chunk);
         if (to.length == 0 || piece_from(source, chunk) == recv(to.begin)) continue;
-        deliver(recv(to.begin), piece_from(source, chunk), to.length);
+        copy_out(recv(to.begin), piece_from(source, chunk), to.length);
       }
     }
     return true;
   }
 
-  // The slice is reduced in the receive buffer if there is one, since a copy is the fastest way into shared lines.
+  // Reduces this rank's slice of a chunk. The result goes to the receive buffer first if there is one, since a plain
+  // copy is the fastest way to write cache lines that other cores hold.
   bool combine() {
     const uint32_t chunk = state_.combined;
     if (!sources_have(chunk)) return false;
@@ -275,6 +294,7 @@ class Chunked : CallView<collective, sliced> {
     return true;
   }
 
+  // The last stage of a sliced reduction: copies out the slices that the other ranks have combined.
   bool collect() {
     const uint32_t chunk = state_.unpacked;
     if (call.recv == nullptr) return true;
@@ -285,7 +305,7 @@ class Chunked : CallView<collective, sliced> {
     for (int source = 0; source < size; ++source) {
       if (source == rank) continue;
       const Range range = slice(whole.length, source);
-      deliver(recv(whole.begin + range.begin), part_from(source, chunk) + range.begin * unit(), range.length * unit());
+      copy_out(recv(whole.begin + range.begin), part_from(source, chunk) + range.begin * unit(), range.length * unit());
     }
     return true;
   }

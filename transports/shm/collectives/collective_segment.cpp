@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <chrono>
+#include <cstdlib>
 #include <cstring>
 #include <new>
 #include <vector>
@@ -26,22 +27,25 @@ CollectiveSegment::CollectiveSegment(const cohort_site_t &site, std::byte *memor
 
 void CollectiveSegment::leave() noexcept { own_->has_left.store(true, std::memory_order_release); }
 
-Position CollectiveSegment::consumed_by(int rank) const {
+ChunkPosition CollectiveSegment::consumed_by(int rank) const {
   const uint64_t sequence_flag = control_block(rank).consumed.load(std::memory_order_acquire);
   const auto lead = static_cast<int32_t>(static_cast<uint32_t>(sequence_flag >> 32) - static_cast<uint32_t>(call_));
+  // Flow control keeps the ranks within a window of each other, which is why half of a call's number is enough.
+  COHORT_ASSERT(static_cast<size_t>(std::abs(int64_t{lead})) <= ControlBlock::window);
   return {call_ + static_cast<uint64_t>(lead), static_cast<uint32_t>(sequence_flag)};
 }
 
-Position CollectiveSegment::find_slowest() {
-  Position slowest{UINT64_MAX, 0};
+ChunkPosition CollectiveSegment::find_slowest() {
+  ChunkPosition slowest{UINT64_MAX, 0};
   for (int rank = 0; rank < site_->size; ++rank) {
     if (rank != rank_) slowest = std::min(slowest, consumed_by(rank));
   }
+  COHORT_ASSERT(slowest >= slowest_);
   return slowest_ = slowest;
 }
 
-// Of ranks that wait for each other, the one furthest behind sees all the others' cells for its call. So comparing
-// those finds a disagreement even where nobody reads from anybody, as between two roots.
+// Among ranks that wait for each other, the one furthest behind can see every other rank's flag line for its call. So
+// comparing those finds a mismatch even where no rank reads from another, as when two take themselves for the root.
 void CollectiveSegment::compare_calls() const {
   if (signature_ == nullptr) return;
   for (int rank = 0; rank < site_->size; ++rank) {
@@ -49,7 +53,7 @@ void CollectiveSegment::compare_calls() const {
   }
 }
 
-void CollectiveSegment::look_for_the_dead() const {
+void CollectiveSegment::check_liveness() const {
   for (int rank = 0; rank < site_->size; ++rank) {
     if (rank == rank_) continue;
     const ControlBlock &other = control_block(rank);
@@ -66,7 +70,8 @@ void CollectiveSegment::look_for_the_dead() const {
   }
 }
 
-// A rank ahead of this one may be rewriting its older signatures, but not those within the window.
+// Raises each rank's entry to the sequence number of the latest call that it has announced, up to this rank's own. A
+// rank that is ahead may be overwriting its older signatures, but not those within the window.
 void CollectiveSegment::find_arrivals(uint64_t *sequences) const {
   for (int rank = 0; rank < site_->size; ++rank) {
     const uint64_t latest = std::min(logged_by(rank), call_);
@@ -76,7 +81,7 @@ void CollectiveSegment::find_arrivals(uint64_t *sequences) const {
   }
 }
 
-// The group is lost by now, and a report is worth more if it names everybody.
+// Gives late ranks a moment to announce the call. The group is broken anyway, and the report should name everybody.
 void CollectiveSegment::await_stragglers() const {
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::milliseconds(250);
   for (int rank = 0; rank < site_->size; ++rank) {
@@ -102,7 +107,8 @@ void CollectiveSegment::raise_abort_flag(cohort_result_t result, std::string_vie
   abort_flag().state.store(AbortFlag::raised, std::memory_order_release);
 }
 
-// Ranks that only sent may have passed the call that differs, so this looks for the earliest.
+// A rank that only writes compares nothing, and may have run past the call that differs. So this searches the window
+// for the earliest such call.
 void CollectiveSegment::raise_mismatch() const {
   await_stragglers();
   check_abort_flag();

@@ -11,7 +11,7 @@
 namespace cohort::shm {
 namespace {
 
-// Room for a large piece, or for a useful one to each reader; and a line for each trailer.
+// A slot should hold one large piece, or a useful one for each reader, and a cache line for each reader's trailer.
 size_t wanted_slot_bytes(size_t ranks) {
   const size_t data = ranks <= 16 ? 64 << 10 : 128 << 10;
   return std::max(data + line_bytes * (ranks - 1), Pipeline::least_slot_bytes(ranks));
@@ -46,8 +46,8 @@ class Link {
     }
   }
 
-  // Reading every rank's cell disturbs them all, and asking after their processes takes system calls. So those are kept
-  // for waits that have lasted.
+  // Reading every rank's flag line takes it from its owner's cache, and checking that the processes live takes system
+  // calls. So both are kept for waits that have lasted.
   void progress() {
     using namespace std::chrono_literals;
     segment().check_abort_flag();
@@ -56,9 +56,9 @@ class Link {
       next_comparison_ = now + 1ms;
       segment().compare_calls();
     }
-    if (now >= next_head_count_) {
-      next_head_count_ = now + 250ms;
-      if (std::exchange(call_at_head_count_, segment().call()) == segment().call()) segment().look_for_the_dead();
+    if (now >= next_liveness_check_) {
+      next_liveness_check_ = now + 250ms;
+      if (std::exchange(call_at_liveness_check_, segment().call()) == segment().call()) segment().check_liveness();
     }
   }
   void arrivals(uint64_t *sequences) { segment().find_arrivals(sequences); }
@@ -75,10 +75,10 @@ class Link {
   Attachment::Card prepare() {
     Attachment::Card card = attachment_.prepare();
     if (site_.rank != 0) return card;
-    const size_t room = attachment_.room();
+    const size_t available = attachment_.available_bytes();
     const size_t least = Pipeline::least_slot_bytes(geometry_.ranks);
     geometry_.slot_bytes = wanted_slot_bytes(geometry_.ranks);
-    while (geometry_.total_bytes() > room && geometry_.slot_bytes > least) {
+    while (geometry_.total_bytes() > available && geometry_.slot_bytes > least) {
       geometry_.slot_bytes = std::max(least, round_up(geometry_.slot_bytes / 2, line_bytes));
     }
     attachment_.set_size(geometry_.total_bytes());
@@ -95,8 +95,8 @@ class Link {
 
   std::optional<Pipeline> pipeline_;
   const cohort_site_t &site_;
-  std::chrono::steady_clock::time_point next_comparison_, next_head_count_;
-  uint64_t call_at_head_count_ = 0;
+  std::chrono::steady_clock::time_point next_comparison_, next_liveness_check_;
+  uint64_t call_at_liveness_check_ = 0;
   Geometry geometry_;
   Attachment attachment_;
 };

@@ -1,13 +1,15 @@
 // A call of one chunk whose blocks have one size: write, announce, wait once, read.
 #pragma once
 
+#include "support/assert.hpp"
 #include "transports/shm/collectives/call_state.hpp"
 #include "transports/shm/collectives/call_view.hpp"
 #include "transports/shm/copy.hpp"
 
 namespace cohort::shm {
 
-// What runs before the announcement or after the wait adds to every rank's latency. What runs between them is free.
+// Work before the announcement or after the wait adds to every rank's latency. Work between the two overlaps the wait,
+// so this rank's own block is copied there.
 template <int collective>
 class Single : CallView<collective> {
   using Base = CallView<collective>;
@@ -38,7 +40,7 @@ class Single : CallView<collective> {
       state_.arrived = this->first_source();
       if (bytes_ != 0 && this->is_source(rank)) take_own_block();
     }
-    if (!meet_sources()) return suspend(1);
+    if (!poll_sources()) return suspend(1);
     if (bytes_ != 0) unpack();
     if (uses_ping_pong()) segment_.end_ping_pong();
     segment_.end(is_tiny_ || uses_ping_pong() ? 0 : stride_ * this->parts());
@@ -55,6 +57,8 @@ class Single : CallView<collective> {
   }
 
   [[gnu::always_inline]] bool pack() {
+    COHORT_ASSERT(uses_ping_pong() ? bytes_ <= segment_.ping_pong_part_bytes()
+                                   : stride_ * this->parts() <= segment_.slot_bytes());
     if (!segment_.own_flag_line_is_free()) return false;
     FlagLine &line = segment_.own_flag_line();
     if (uses_ping_pong()) {
@@ -78,7 +82,7 @@ class Single : CallView<collective> {
   }
 
   // Leaves in `inputs` where each source's block lies.
-  [[gnu::always_inline]] bool meet_sources() {
+  [[gnu::always_inline]] bool poll_sources() {
     const int end = this->end_of_sources();
     for (int source = state_.arrived; source < end; ++source) {
       if (source == rank) continue;
