@@ -1,7 +1,5 @@
 #include "batch/gpu_staging.hpp"
 
-#include <algorithm>
-
 #include "gpu/arbiter.hpp"
 #include "support/rounding.hpp"
 
@@ -13,15 +11,15 @@ size_t padded(size_t bytes) {
   return round_up(bytes, alignment);
 }
 
-gpu::Stream stream_of(int gpu) { return gpu == gpu::none ? gpu::Stream() : gpu::Arbiter::of(gpu).to_host(); }
-
 }  // namespace
 
 void StagingBuffers::reset(int device) {
   device_ = device;
   entries_.clear();
-  for (auto &[gpu, lane] : lanes_) lane.is_used = false;
-  memory_ = {};
+  for (auto &[ordinal, gpu] : gpus_) {
+    gpu.bytes = 0;
+    gpu.buffer.release();
+  }
   is_placed_ = false;
 }
 
@@ -34,24 +32,27 @@ void StagingBuffers::add(collectives::Call &call, const collectives::PointerAttr
   if (send_bytes == 0 && recv_bytes == 0) return;
   const auto copier = [&](size_t bytes, cohort_location_t location) {
     if (bytes == 0) return gpu::none;
-    const int gpu = location.device != gpu::none ? location.device : device_;
-    lanes_[gpu].is_used = true;
-    return gpu;
+    const int ordinal = location.device != gpu::none ? location.device : device_;
+    gpus_[ordinal].bytes += padded(bytes);
+    return ordinal;
   };
   entries_.push_back(
       {&call, copier(send_bytes, where.send), copier(recv_bytes, where.recv), send_bytes, recv_bytes, {}});
 }
 
 void StagingBuffers::place(int rank, int ranks) {
-  size_t bytes = 0;
-  for (const Entry &entry : entries_) bytes += padded(entry.send_bytes) + padded(entry.recv_bytes);
-  const int gpu = std::max(entries_[0].send_device, entries_[0].recv_device);
-  memory_ = device_ == gpu::none ? gpu::Memory::on_host(gpu, bytes) : gpu::Memory::on_device(device_, bytes);
-  std::byte *next = memory_.get();
-  const auto room = [&](size_t size) { return size == 0 ? nullptr : std::exchange(next, next + padded(size)); };
+  for (auto &[ordinal, gpu] : gpus_) {
+    device_ == gpu::none ? gpu.buffer.reserve(ordinal, gpu.bytes) : gpu.buffer.reserve_on_device(device_, gpu.bytes);
+    gpu.placed_bytes = 0;
+  }
+  const auto take = [&](int ordinal, size_t bytes) -> std::byte * {
+    if (bytes == 0) return nullptr;
+    Gpu &gpu = gpus_.at(ordinal);
+    return gpu.buffer.data() + std::exchange(gpu.placed_bytes, gpu.placed_bytes + padded(bytes));
+  };
   for (Entry &entry : entries_) {
-    std::byte *const send_room = room(entry.send_bytes);
-    entry.piece.cut(*entry.call, rank, ranks, {}, send_room, room(entry.recv_bytes));
+    std::byte *const staged_send = take(entry.send_device, entry.send_bytes);
+    entry.piece.cut(*entry.call, rank, ranks, {}, staged_send, take(entry.recv_device, entry.recv_bytes));
     *entry.call = entry.piece.call();
   }
   is_placed_ = true;
@@ -60,36 +61,32 @@ void StagingBuffers::place(int rank, int ranks) {
 // A copy from or to plain host memory may block until its stream has run, so each is made only when it has.
 progress::Task StagingBuffers::fetch(const gpu::Stream given, int rank, int ranks) {
   if (is_empty()) co_return;
-  for (auto &[gpu, lane] : lanes_) {
-    if (lane.is_used) lane.dependencies.set({given, gpu, gpu});
+  for (auto &[ordinal, gpu] : gpus_) {
+    if (gpu.bytes != 0) gpu.dependencies.set({given, ordinal, ordinal});
   }
-  for (const auto &pair : lanes_) co_await progress::until([&] { return pair.second.dependencies.is_open(); });
+  for (const auto &pair : gpus_) co_await progress::until([&] { return pair.second.dependencies.is_open(); });
   if (!is_placed_ && device_ != gpu::none) {
     co_await progress::until([&] { return gpu::Arbiter::of(device_).nccl_has_drained(); });
   }
   if (!is_placed_) place(rank, ranks);
-  for (const Entry &entry : entries_) entry.piece.fetch_input(stream_of(entry.send_device));
-  co_await finish_copies();
+  co_await copy(true);
 }
 
-progress::Task StagingBuffers::deliver() {
-  for (const Entry &entry : entries_) entry.piece.deliver_output(stream_of(entry.recv_device));
-  co_await finish_copies();
-}
-
-progress::Task StagingBuffers::finish_copies() {
-  for (auto &[gpu, lane] : lanes_) {
-    if (lane.is_used) lane.copied.record(stream_of(gpu));
+progress::Task StagingBuffers::copy(bool is_input) {
+  for (auto &[ordinal, gpu] : gpus_) {
+    if (gpu.bytes == 0) continue;
+    gpu.buffer.start_copy(gpu::stream_to_host(ordinal), [&](const gpu::Stream &stream) {
+      for (const Entry &entry : entries_) {
+        if (is_input && entry.send_device == stream.device) entry.piece.fetch_input(stream);
+        if (!is_input && entry.recv_device == stream.device) entry.piece.deliver_output(stream);
+      }
+    });
   }
-  for (const auto &pair : lanes_) co_await progress::until([&] { return pair.second.copied.is_done(); });
+  for (auto &pair : gpus_) co_await progress::until([&] { return pair.second.buffer.is_copy_done(); });
 }
 
 void StagingBuffers::abandon() noexcept {
-  memory_.quarantine();
-  try {
-    for (const auto &[gpu, lane] : lanes_) stream_of(gpu).synchronize();
-  } catch (...) {  // A device that has failed copies nothing.
-  }
+  for (auto &[ordinal, gpu] : gpus_) gpu.buffer.abandon();
 }
 
 }  // namespace cohort::batch

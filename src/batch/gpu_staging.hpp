@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "collectives/gpu/staging.hpp"
-#include "gpu/memory.hpp"
+#include "gpu/staging_buffer.hpp"
 
 namespace cohort::batch {
 
@@ -21,7 +21,7 @@ class StagingBuffers {
   // Follows the program's work on `given`, as in StreamDependencies, and copies the inputs. The first time, it gets the
   // memory and points the calls at that.
   progress::Task fetch(gpu::Stream given, int rank, int ranks);
-  progress::Task deliver();
+  progress::Task deliver() { return copy(false); }
   // After a failure: leaves the program's buffers alone from now on, and gives the memory up for good.
   void abandon() noexcept;
 
@@ -32,20 +32,20 @@ class StagingBuffers {
     size_t send_bytes, recv_bytes;  // 0 for a buffer that stays
     collectives::Piece piece;
   };
-  // One for each GPU that copies.
-  struct Lane {
+  // A GPU whose stream copies some of the buffers, and the memory into which it copies them.
+  struct Gpu {
+    size_t bytes = 0;  // 0 if it has no part in these calls
+    size_t placed_bytes = 0;
     gpu::DependencyEvents dependencies;
-    gpu::Event copied;
-    bool is_used = false;
+    gpu::StagingBuffer buffer;
   };
 
   void place(int rank, int ranks);
-  progress::Task finish_copies();
+  progress::Task copy(bool is_input);
 
   int device_ = gpu::none;
   std::vector<Entry> entries_;
-  std::map<int, Lane> lanes_;
-  gpu::Memory memory_;
+  std::map<int, Gpu> gpus_;  // outlives reset(), so that its events are made once
   bool is_placed_ = false;
 };
 

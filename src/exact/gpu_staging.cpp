@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
-#include "gpu/arbiter.hpp"
-#include "gpu/memory.hpp"
 #include "gpu/ordering.hpp"
+#include "gpu/pipeline.hpp"
 
 namespace cohort::exact {
 namespace {
@@ -16,62 +15,15 @@ std::array<gpu::StreamDependencies, 2> dependencies_of(const ExactPlaces &places
   return {{{places.given, places.x, places.y}, {places.given, places.results, gpu::none}}};
 }
 
-// Host memory with at most one copy under way, which it outlasts.
-class Room {
- public:
-  Room() = default;
-  Room(const Room &) = delete;
-  ~Room() {
-    try {
-      if (!is_ready()) stream_.synchronize();
-    } catch (...) {
-      memory_.quarantine();
-    }
-  }
-
-  // Returns where the bytes will be on the host once the room is ready.
-  const void *fetch(const void *array, int device, size_t offset, size_t bytes) {
-    if (array == nullptr) return nullptr;
-    const void *from = static_cast<const std::byte *>(array) + offset;
-    if (device == gpu::none) return from;
-    reserve(device, bytes);
-    start(gpu::Arbiter::of(device).to_host(), memory_.get(), from, bytes);
-    return memory_.get();
-  }
-
-  void deliver(void *to, int device, std::span<const std::byte> bytes) {
-    reserve(device, bytes.size());
-    std::memcpy(memory_.get(), bytes.data(), bytes.size());
-    start(gpu::Arbiter::of(device).to_device(), to, memory_.get(), bytes.size());
-  }
-
-  bool is_ready() const { return copied_.is_done(); }
-
- private:
-  void reserve(int device, size_t bytes) {
-    if (memory_.size() < bytes) memory_ = gpu::Memory::on_host(device, bytes);
-  }
-
-  void start(const gpu::Stream &stream, void *to, const void *from, size_t bytes) {
-    stream_ = stream;
-    stream.copy(to, from, bytes);
-    try {
-      copied_.record(stream);
-    } catch (...) {
-      stream.synchronize();
-      throw;
-    }
-  }
-
-  gpu::Memory memory_;
-  gpu::Stream stream_;
-  gpu::Event copied_;
-};
-
-struct Slot {
-  Room x, y;
-  reduce::Terms terms;
-};
+// Returns where the bytes will be on the host once the buffer's copy is done. An array on the host is read in place.
+const void *fetch_range(gpu::StagingBuffer &buffer, const void *array, int device, size_t offset, size_t bytes) {
+  if (array == nullptr) return nullptr;
+  const void *from = static_cast<const std::byte *>(array) + offset;
+  if (device == gpu::none) return from;
+  buffer.reserve(device, bytes);
+  buffer.fetch(from, bytes);
+  return buffer.data();
+}
 
 }  // namespace
 
@@ -90,31 +42,32 @@ progress::Task add_staged(reduce::ExactSum &sum, const reduce::Terms terms, cons
   co_await progress::until([&] { return events[0].is_open() && events[1].is_open(); });
   if (terms.count == 0) co_return;
 
-  // While one piece is added, the next is on its way.
+  using Slot = gpu::Pipeline::Slot;
   const size_t size = reduce::element_size(terms.dtype);
   const size_t length = piece_bytes / size;
-  const size_t pieces = (terms.count - 1) / length + 1;
-  std::array<Slot, 2> slots;
-  const auto fetch = [&](size_t index) {
-    Slot &slot = slots[index % 2];
-    const size_t count = std::min(length, terms.count - index * length);
-    const void *x = slot.x.fetch(terms.x, places.x, index * piece_bytes, count * size);
-    const void *y = terms.y == terms.x ? x : slot.y.fetch(terms.y, places.y, index * piece_bytes, count * size);
-    slot.terms = {x, y, count, terms.dtype};
+  std::array<reduce::Terms, gpu::Pipeline::depth> on_host;
+  const auto fetch = [&](size_t piece, Slot &slot) {
+    const size_t count = std::min(length, terms.count - piece * length);
+    const size_t offset = piece * piece_bytes;
+    const void *x = fetch_range(slot[0], terms.x, places.x, offset, count * size);
+    const void *y = terms.y == terms.x ? x : fetch_range(slot[1], terms.y, places.y, offset, count * size);
+    on_host[piece % on_host.size()] = {x, y, count, terms.dtype};
   };
-  fetch(0);
-  for (size_t index = 0; index < pieces; ++index) {
-    if (index + 1 < pieces) fetch(index + 1);
-    Slot &slot = slots[index % 2];
-    co_await progress::until([&] { return slot.x.is_ready() && slot.y.is_ready(); });
-    sum.add(slot.terms);
-  }
+  const auto add = [&](size_t piece, Slot & /*slot*/) {
+    sum.add(on_host[piece % on_host.size()]);
+    return progress::Task();
+  };
+  const auto deliver_nothing = [](size_t /*piece*/, Slot & /*slot*/) {};
+  gpu::Pipeline pipeline;
+  co_await pipeline.run((terms.count - 1) / length + 1, fetch, add, deliver_nothing);
 }
 
 progress::Task copy_to_device(void *to, int device, std::span<const std::byte> bytes) {
-  Room room;
-  room.deliver(to, device, bytes);
-  co_await progress::until([&] { return room.is_ready(); });
+  gpu::StagingBuffer buffer;
+  buffer.reserve(device, bytes.size());
+  std::memcpy(buffer.data(), bytes.data(), bytes.size());
+  buffer.deliver(to, bytes.size());
+  co_await progress::until([&] { return buffer.is_copy_done(); });
 }
 
 }  // namespace cohort::exact

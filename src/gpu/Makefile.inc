@@ -5,4 +5,6 @@ libinternal_la_SOURCES += \
   %D%/device.cpp %D%/device.hpp \
   %D%/memory.cpp %D%/memory.hpp \
   %D%/nccl.cpp %D%/nccl.hpp \
-  %D%/ordering.cpp %D%/ordering.hpp
+  %D%/ordering.cpp %D%/ordering.hpp \
+  %D%/pipeline.hpp \
+  %D%/staging_buffer.cpp %D%/staging_buffer.hpp

@@ -37,9 +37,10 @@ mutant() {
 
 calls=collectives/random_calls
 mutant src/collectives/gpu/route.cpp 'dependencies_.hold(*stream_);' nccl stream $calls
-mutant src/collectives/gpu/route.cpp 'given_.hold_until(end);' nccl stream $calls
+mutant src/collectives/gpu/route.cpp 'binding_.stream.hold_until(end);' nccl stream $calls
 mutant src/collectives/gpu/route.cpp 'if (is_chained) arbiter_->follow_nccl(*stream_);' nccl device own_gpus
 mutant src/collectives/gpu/workspace.cpp 'if (std::exchange(has_new_work_, false)) caught_up_.record(stream_);' mpi device $calls
-mutant src/collectives/gpu/staging.cpp 'co_await until([&] { return dependencies_.is_open(); });' staging device $calls
-mutant src/collectives/gpu/staging.cpp 'slot.piece.fetch_input(rooms.inward);' staging device $calls
+mutant src/collectives/gpu/staging.cpp 'co_await progress::until([&] { return dependencies_.is_open(); });' staging device $calls
+mutant src/collectives/gpu/staging.cpp 'piece(index).fetch_input(stream);' staging device $calls
+mutant src/gpu/staging_buffer.cpp 'if (busy_stream_.device != none && !copied_.is_done()) return false;' staging device $calls
 GPUSIM_PATIENCE_MS=3000 mutant src/collectives/executor.cpp '    connect_new_peers(call);' nccl device $calls 5

@@ -3,8 +3,6 @@
 #include <algorithm>
 
 #include "bootstrap/agree.hpp"
-#include "gpu/arbiter.hpp"
-#include "gpu/memory.hpp"
 
 namespace cohort::collectives {
 namespace {
@@ -28,39 +26,6 @@ PointerAttributes::PointerAttributes(const Call &call, int ranks)
       send(gpu::locate(send_buffer.first_element())),
       recv(gpu::locate(recv_buffer.first_element())) {}
 
-// The host memory of one call, and the streams that fill and empty it.
-class Stager::Rooms {
- public:
-  Rooms(const PointerAttributes &where, size_t length, size_t pieces) {
-    if (where.send.device != gpu::none) inward = gpu::Arbiter::of(where.send.device).to_host();
-    if (where.recv.device != gpu::none) outward = gpu::Arbiter::of(where.recv.device).to_device();
-    const auto room = [&](const CallBuffer &buffer, int device) {
-      return gpu::Memory::on_host(device, device != gpu::none || pieces > 1 ? buffer.bytes({0, length}) : 0);
-    };
-    for (size_t slot = 0; slot < std::min(pieces, send.size()); ++slot) {
-      send[slot] = room(where.send_buffer, where.send.device);
-      recv[slot] = room(where.recv_buffer, where.recv.device);
-    }
-  }
-  Rooms(const Rooms &) = delete;
-
-  // A call that is cut short leaves the program's buffers alone from then on, but MPI may still use the rooms.
-  ~Rooms() {
-    if (is_done) return;
-    for (gpu::Memory &memory : send) memory.quarantine();
-    for (gpu::Memory &memory : recv) memory.quarantine();
-    try {
-      inward.synchronize();
-      outward.synchronize();
-    } catch (...) {  // A device that has failed copies nothing.
-    }
-  }
-
-  gpu::Stream inward, outward;
-  std::array<gpu::Memory, 2> send, recv;
-  bool is_done = false;
-};
-
 progress::Task Stager::run_in_pieces(const Call &call, const PointerAttributes where, const gpu::Stream given) {
   uint64_t longest = call.count;
   if (call.traits().varies) {
@@ -80,25 +45,30 @@ progress::Task Stager::run(const Call &call, const PointerAttributes where, cons
   dependencies_.set({given, where.send.device, where.recv.device});
   co_await progress::until([&] { return dependencies_.is_open(); });
 
-  Rooms rooms(where, length, pieces);
-  const auto fetch = [&](size_t index) {
-    Slot &slot = slots_[index % 2];
-    slot.piece.cut(call, rank_, ranks_, {index * length, length}, rooms.send[index % 2].get(),
-                   rooms.recv[index % 2].get());
-    slot.piece.fetch_input(rooms.inward);
-    slot.fetched.record(rooms.inward);
+  // A buffer on the host is used in place, unless the call is cut: the blocks of a piece must lie back to back.
+  const auto staged_bytes = [&](const CallBuffer &buffer, int device) {
+    return device != gpu::none || pieces > 1 ? buffer.bytes({0, length}) : 0;
   };
-  fetch(0);
-  for (size_t index = 0; index < pieces; ++index) {
-    if (index + 1 < pieces) fetch(index + 1);
-    Slot &slot = slots_[index % 2];
-    co_await progress::until([&] { return slot.fetched.is_done() && slot.delivered.is_done(); });
-    co_await host_.run(slot.piece.call());
-    slot.piece.deliver_output(rooms.outward);
-    slot.delivered.record(rooms.outward);
-  }
-  co_await progress::until([&] { return slots_[0].delivered.is_done() && slots_[1].delivered.is_done(); });
-  rooms.is_done = true;
+  const size_t send_bytes = staged_bytes(where.send_buffer, where.send.device);
+  const size_t recv_bytes = staged_bytes(where.recv_buffer, where.recv.device);
+  const gpu::Stream to_host = gpu::stream_to_host(where.send.device);
+  const gpu::Stream to_device = gpu::stream_to_device(where.recv.device);
+
+  using Slot = gpu::Pipeline::Slot;
+  const auto piece = [&](size_t index) -> Piece & { return pieces_[index % pieces_.size()]; };
+  const auto fetch = [&](size_t index, Slot &slot) {
+    auto &[send, recv] = slot;
+    send.reserve(where.send.device, send_bytes);
+    recv.reserve(where.recv.device, recv_bytes);
+    piece(index).cut(call, rank_, ranks_, {index * length, length}, send.data(), recv.data());
+    send.start_copy(to_host, [&](const gpu::Stream &stream) { piece(index).fetch_input(stream); });
+  };
+  const auto process = [&](size_t index, Slot & /*slot*/) { return host_.run(piece(index).call()); };
+  const auto deliver = [&](size_t index, Slot &slot) {
+    auto &[send, recv] = slot;
+    recv.start_copy(to_device, [&](const gpu::Stream &stream) { piece(index).deliver_output(stream); });
+  };
+  co_await pipeline_.run(pieces, fetch, process, deliver);
 }
 
 }  // namespace cohort::collectives

@@ -7,6 +7,7 @@
 #include "collectives/gpu/piece.hpp"
 #include "collectives/runner_oob.hpp"
 #include "gpu/ordering.hpp"
+#include "gpu/pipeline.hpp"
 
 namespace cohort::collectives {
 
@@ -36,12 +37,6 @@ class Stager {
   }
 
  private:
-  class Rooms;
-  struct Slot {
-    Piece piece;
-    gpu::Event fetched, delivered;
-  };
-
   progress::Task run(const Call &call, PointerAttributes where, gpu::Stream given, size_t length, size_t pieces);
 
   Runner &host_;
@@ -49,7 +44,8 @@ class Stager {
   int rank_;
   int ranks_;
   gpu::DependencyEvents dependencies_;
-  std::array<Slot, 2> slots_;
+  gpu::Pipeline pipeline_;
+  std::array<Piece, gpu::Pipeline::depth> pieces_;
 };
 
 }  // namespace cohort::collectives
