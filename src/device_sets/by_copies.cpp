@@ -37,9 +37,10 @@ void fold(const Work &work, std::span<const gpu::Pointer> inputs, std::span<cons
   const reduce::Reduction &reduction = work.reduction;
   const int worker = worker_for(reduction, inputs, outputs);
   const size_t step = std::clamp<size_t>(segment_bytes / reduction.partial_size(), 1, work.count);
-  const gpu::Allocation fetched(worker, step * work.element_size);
-  const gpu::Allocation total(worker, step * reduction.partial_size());
-  const gpu::Allocation widened(worker, reduction.is_direct() ? 0 : step * reduction.partial_size());
+  const auto fetched = gpu::Memory::wait_and_allocate(worker, step * work.element_size);
+  const auto total = gpu::Memory::wait_and_allocate(worker, step * reduction.partial_size());
+  const auto widened =
+      gpu::Memory::wait_and_allocate(worker, reduction.is_direct() ? 0 : step * reduction.partial_size());
   gpu::Copier copier;
   for (size_t done = 0; done < work.count; done += step) {
     const size_t count = std::min(step, work.count - done);

@@ -1,20 +1,10 @@
 #include "gpu/copier.hpp"
 
-#include "gpu/arbiter.hpp"
 #include "gpu/ordering.hpp"
+#include "gpu/staging_buffer.hpp"
 #include "progress/waiting.hpp"
 
 namespace cohort::gpu {
-
-Allocation::Allocation(int device, size_t bytes) : device_(device) {
-  if (bytes == 0) return;
-  if (device == host) {
-    memory_ = Memory::on_host(host, bytes);
-    return;
-  }
-  progress::wait_until([&] { return Arbiter::of(device).nccl_has_drained(); });
-  memory_ = Memory::on_device(device, bytes);
-}
 
 void wait_for(const Stream &stream) {
   if (stream.device == host) return;
@@ -38,7 +28,7 @@ Stream Copier::stream(int device) {
   for (const Stream &stream : busy_) {
     if (stream.device == device) return stream;
   }
-  return busy_.emplace_back(Arbiter::of(device).to_device());
+  return busy_.emplace_back(stream_to_device(device));
 }
 
 void Copier::copy_rows(Pointer to, size_t to_pitch, Pointer from, size_t from_pitch, size_t bytes, size_t rows) {

@@ -8,27 +8,6 @@
 
 namespace cohort::gpu {
 
-inline constexpr int host = none;
-
-// An address, and whose memory it is in.
-struct Pointer {
-  std::byte *data = nullptr;
-  int device = host;
-
-  Pointer operator+(size_t bytes) const { return {data + bytes, device}; }
-};
-
-class Allocation {
- public:
-  Allocation() = default;
-  Allocation(int device, size_t bytes);
-  Pointer pointer() const { return {memory_.get(), device_}; }
-
- private:
-  Memory memory_;
-  int device_ = host;
-};
-
 // Waits for what is on a stream now, and keeps the thread's requests moving. Refuses one that is being captured.
 void wait_for(const Stream &stream);
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "gpu/arbiter.hpp"
+#include "progress/waiting.hpp"
 #include "support/error.hpp"
 #include "support/quarantine.hpp"
 #include "support/rounding.hpp"
@@ -101,6 +102,14 @@ Memory Memory::on_host(int device, size_t bytes) {
     if (block.data != nullptr || (Arbiter::all_are_quiet() && allocate(block) == COHORT_SUCCESS)) return Memory(block);
   }
   return Memory({static_cast<std::byte *>(::operator new(bytes, host_alignment)), bytes, COHORT_LOCATION_HOST, none});
+}
+
+Memory Memory::wait_and_allocate(int device, size_t bytes) {
+  if (device == host) return on_host(host, bytes);
+  // Even an empty array is reported to the program as lying on its GPU.
+  if (bytes == 0) return Memory({nullptr, 0, COHORT_LOCATION_DEVICE, device});
+  progress::wait_until([&] { return Arbiter::of(device).nccl_has_drained(); });
+  return on_device(device, bytes);
 }
 
 Memory::~Memory() {

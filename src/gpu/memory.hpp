@@ -8,6 +8,16 @@
 
 namespace cohort::gpu {
 
+inline constexpr int host = none;
+
+// An address, and the GPU whose memory it is in, or `host`.
+struct Pointer {
+  std::byte *data = nullptr;
+  int device = host;
+
+  Pointer operator+(size_t bytes) const { return {data + bytes, device}; }
+};
+
 // Goes back to the pool when it is destroyed, so no stream or transfer may then be using it.
 class Memory {
  public:
@@ -16,6 +26,9 @@ class Memory {
   // For copies to and from a device. It is pinned unless that could deadlock or fails, or it is very large. For the
   // device `none` it is plain memory, and CUDA is not asked.
   static Memory on_host(int device, size_t bytes);
+  // For blocking calls: memory of a GPU, or plain memory for `host`. It first waits until allocating is safe, and keeps
+  // the thread's requests moving meanwhile.
+  static Memory wait_and_allocate(int device, size_t bytes);
 
   Memory() = default;
   Memory(Memory &&other) noexcept : block_(std::exchange(other.block_, {})) {}
@@ -26,6 +39,7 @@ class Memory {
   ~Memory();
 
   std::byte *get() const { return block_.data; }
+  Pointer pointer() const { return {block_.data, block_.kind == COHORT_LOCATION_DEVICE ? block_.device : host}; }
   size_t size() const { return block_.bytes; }  // at least what was asked for
 
   // Gives it up for good, because abandoned work may still touch it.

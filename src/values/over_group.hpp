@@ -61,8 +61,8 @@ class OverGroup : public Members {
   std::byte *landing(gpu::Pointer to, size_t done) const;
   void deliver(gpu::Pointer to, size_t done, size_t bytes);
 
-  gpu::Allocation own_bucket_;
-  gpu::Allocation common_bucket_;  // a share for each rank
+  gpu::Memory own_bucket_;
+  gpu::Memory common_bucket_;  // a share for each rank
   BlockingOob oob_{*this};
   std::vector<size_t> counts_;
   std::vector<Schema> schemas_;

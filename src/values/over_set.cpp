@@ -5,7 +5,7 @@
 namespace cohort::values {
 namespace {
 
-using gpu::Allocation;
+using gpu::Memory;
 using gpu::Pointer;
 
 constexpr size_t bucket_bytes = size_t{4} << 20;
@@ -39,7 +39,7 @@ std::vector<const Schema *> OverSet::collect(std::span<const Tree> own) {
 
 void OverSet::broadcast(PackCursor &from, std::span<const Pointer> to, size_t length, int root) {
   if (size() == 1) return;
-  const Allocation bucket(set_.device(root), std::min(length, bucket_bytes));
+  const auto bucket = Memory::wait_and_allocate(set_.device(root), std::min(length, bucket_bytes));
   gpu::Copier copier;
   for (size_t done = 0; done < length; done += bucket_bytes) {
     const size_t bytes = std::min(bucket_bytes, length - done);
@@ -59,7 +59,7 @@ void OverSet::scatter(std::span<PackCursor> from, std::span<const Pointer> to, s
 void OverSet::gather(std::span<PackCursor> from, std::span<PackCursor> to, std::span<const size_t> lengths,
                      int /*root*/) {
   for (size_t member = 0; member < size(); ++member) {
-    const Allocation bucket(set_.device(local(member)), std::min(lengths[member], bucket_bytes));
+    const auto bucket = Memory::wait_and_allocate(set_.device(local(member)), std::min(lengths[member], bucket_bytes));
     for (size_t done = 0; done < lengths[member]; done += bucket_bytes) {
       const size_t bytes = std::min(bucket_bytes, lengths[member] - done);
       from[member].read(bucket.pointer(), bytes);
@@ -69,10 +69,10 @@ void OverSet::gather(std::span<PackCursor> from, std::span<PackCursor> to, std::
 }
 
 void OverSet::sum(std::span<PackCursor> from, PackCursor &to, size_t length, cohort_dtype_t dtype, int root) {
-  std::vector<Allocation> buckets(size());
+  std::vector<Memory> buckets(size());
   std::vector<void *> buffers(size());
   for (size_t member = 0; member < size(); ++member) {
-    buckets[member] = Allocation(set_.device(local(member)), std::min(length, bucket_bytes));
+    buckets[member] = Memory::wait_and_allocate(set_.device(local(member)), std::min(length, bucket_bytes));
     buffers[member] = buckets[member].pointer().data;
   }
   for (size_t done = 0; done < length; done += bucket_bytes) {

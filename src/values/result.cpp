@@ -75,7 +75,9 @@ void Result::build(Locate locate) {
 }
 
 Result::Result(Schema schema, int device)
-    : cohort_value_t{}, outline_(std::move(schema)), payload_(device, tape_length(outline_)) {
+    : cohort_value_t{},
+      outline_(std::move(schema)),
+      payload_(gpu::Memory::wait_and_allocate(device, tape_length(outline_))) {
   size_t offset = 0;
   build([&](Index /*index*/, const Node &node) -> Elements {
     const size_t bytes = outline_.bytes(node);

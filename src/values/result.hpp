@@ -28,7 +28,7 @@ class Result : public cohort_value_t {
   void build(Locate locate);
 
   Schema outline_;
-  gpu::Allocation payload_;
+  gpu::Memory payload_;
   std::vector<cohort_value_t> nodes_;
   std::vector<cohort_value_t *> items_;
   std::vector<const char *> names_;
