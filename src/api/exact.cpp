@@ -64,11 +64,11 @@ exact::ExactCall one_sum(int kind, const reduce::Terms &terms, void *result, con
 void accumulate(const reduce::Terms &terms, const cohort_memory_t &memory, cohort_accumulator_t *accumulator) {
   reduce::ExactSum &sum = checked_sum(accumulator, "accumulator");
   const bool is_on_host = checked_memory(memory, "memory") == COHORT_MEMORY_HOST;
-  const exact::ExactPlaces places = is_on_host ? exact::ExactPlaces() : exact::ExactPlaces::of(terms, nullptr, {});
-  if (!places.involve_a_gpu()) return sum.add(terms);
+  const exact::ArrayDevices devices = is_on_host ? exact::ArrayDevices() : exact::ArrayDevices::of(terms, nullptr, {});
+  if (!devices.involve_a_gpu()) return sum.add(terms);
   // Apart, so that a failure adds nothing.
   reduce::ExactSum part;
-  progress::Task staging = exact::add_staged(part, terms, places);
+  progress::Task staging = exact::add_staged(part, terms, devices);
   progress::wait_until([&] { return staging.advance(); });
   sum.add(part);
 }

@@ -19,7 +19,7 @@ void DeviceBatch::prepare(std::span<collectives::Call> calls, std::span<const me
   own_device_ = gpu::none;
   has_data_ = has_route_ = needs_no_gpu_ = uses_nccl_ = false;
   is_small_ = true;
-  places_.clear();
+  attributes_.clear();
   launched_.clear();
   messages_.clear();
   staging_.reset(gpu::none);
@@ -28,7 +28,7 @@ void DeviceBatch::prepare(std::span<collectives::Call> calls, std::span<const me
     if (has_data && own_device_ == gpu::none) own_device_ = gpu;
   };
   for (const collectives::Call &call : calls) {
-    const collectives::PointerAttributes &where = places_.emplace_back(call, group_.size());
+    const collectives::PointerAttributes &where = attributes_.emplace_back(call, group_.size());
     if (call.is_on_host) continue;
     note(!where.is_empty(), where.any_device());
     is_small_ = is_small_ && group_.devices()->is_small(call);
@@ -63,7 +63,7 @@ progress::Task DeviceBatch::choose_route(const cohort_signature_t signature, boo
 void DeviceBatch::arrange() {
   const collectives::DeviceRoute &route = group_.devices()->route();
   const auto stage = [&](collectives::Call &call) {
-    staging_.add(call, places_[static_cast<size_t>(&call - calls_.data())]);
+    staging_.add(call, attributes_[static_cast<size_t>(&call - calls_.data())]);
   };
   if (!uses_nccl_) return fusion_.for_each_fused(stage);
   staging_.reset(route.device());
@@ -117,8 +117,8 @@ progress::Task DeviceBatch::run(uint64_t sequence, [[maybe_unused]] std::unique_
     co_await progress::until([&] { return dependencies_.is_open(); });
   }
 
-  const auto abandon = [](StagingBuffers *staging) { staging->abandon(); };
-  std::unique_ptr<StagingBuffers, decltype(abandon)> running(&staging_);
+  const auto abandon = [](StagedCalls *staging) { staging->abandon(); };
+  std::unique_ptr<StagedCalls, decltype(abandon)> running(&staging_);
   co_await staging_.fetch(given, group_.rank(), group_.size());
   progress::Task work = uses_nccl_ ? run_on_nccl(signature) : fusion_.run_in_turn(group_, sequence);
   co_await work;

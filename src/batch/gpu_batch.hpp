@@ -47,7 +47,7 @@ class DeviceBatch {
   group::Group &group_;
   Fusion &fusion_;
   std::span<collectives::Call> calls_;
-  std::vector<collectives::PointerAttributes> places_;
+  std::vector<collectives::PointerAttributes> attributes_;
   uint64_t digest_ = 0;
   int own_device_ = gpu::none;  // of one of the buffers
   bool has_data_ = false;
@@ -58,7 +58,7 @@ class DeviceBatch {
   bool uses_nccl_ = false;
   std::vector<collectives::Call *> launched_;
   std::vector<Message> messages_;
-  StagingBuffers staging_;
+  StagedCalls staging_;
   gpu::DependencyEvents dependencies_;
   gpu::Event finished_;
 };

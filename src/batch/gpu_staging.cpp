@@ -13,7 +13,7 @@ size_t padded(size_t bytes) {
 
 }  // namespace
 
-void StagingBuffers::reset(int device) {
+void StagedCalls::reset(int device) {
   device_ = device;
   entries_.clear();
   for (auto &[ordinal, gpu] : gpus_) {
@@ -23,7 +23,7 @@ void StagingBuffers::reset(int device) {
   is_placed_ = false;
 }
 
-void StagingBuffers::add(collectives::Call &call, const collectives::PointerAttributes &where) {
+void StagedCalls::add(collectives::Call &call, const collectives::PointerAttributes &where) {
   const auto stays = [&](cohort_location_t location) {
     return location.device == device_ || (device_ != gpu::none && location.kind == COHORT_LOCATION_MANAGED);
   };
@@ -40,7 +40,7 @@ void StagingBuffers::add(collectives::Call &call, const collectives::PointerAttr
       {&call, copier(send_bytes, where.send), copier(recv_bytes, where.recv), send_bytes, recv_bytes, {}});
 }
 
-void StagingBuffers::place(int rank, int ranks) {
+void StagedCalls::place(int rank, int ranks) {
   for (auto &[ordinal, gpu] : gpus_) {
     device_ == gpu::none ? gpu.buffer.reserve(ordinal, gpu.bytes) : gpu.buffer.reserve_on_device(device_, gpu.bytes);
     gpu.placed_bytes = 0;
@@ -59,7 +59,7 @@ void StagingBuffers::place(int rank, int ranks) {
 }
 
 // A copy from or to plain host memory may block until its stream has run, so each is made only when it has.
-progress::Task StagingBuffers::fetch(const gpu::Stream given, int rank, int ranks) {
+progress::Task StagedCalls::fetch(const gpu::Stream given, int rank, int ranks) {
   if (is_empty()) co_return;
   for (auto &[ordinal, gpu] : gpus_) {
     if (gpu.bytes != 0) gpu.dependencies.set({given, ordinal, ordinal});
@@ -72,7 +72,7 @@ progress::Task StagingBuffers::fetch(const gpu::Stream given, int rank, int rank
   co_await copy(true);
 }
 
-progress::Task StagingBuffers::copy(bool is_input) {
+progress::Task StagedCalls::copy(bool is_input) {
   for (auto &[ordinal, gpu] : gpus_) {
     if (gpu.bytes == 0) continue;
     gpu.buffer.start_copy(gpu::stream_to_host(ordinal), [&](const gpu::Stream &stream) {
@@ -85,7 +85,7 @@ progress::Task StagingBuffers::copy(bool is_input) {
   for (auto &pair : gpus_) co_await progress::until([&] { return pair.second.buffer.is_copy_done(); });
 }
 
-void StagingBuffers::abandon() noexcept {
+void StagedCalls::abandon() noexcept {
   for (auto &[ordinal, gpu] : gpus_) gpu.buffer.abandon();
 }
 

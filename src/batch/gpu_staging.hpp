@@ -10,7 +10,7 @@
 namespace cohort::batch {
 
 // They are on the host, or on one GPU. A plan keeps them from start to start.
-class StagingBuffers {
+class StagedCalls {
  public:
   // Forgets all calls. The next ones are to lie on `device`, which is none for the host.
   void reset(int device);

@@ -11,8 +11,8 @@ namespace {
 
 constexpr size_t piece_bytes = size_t{1} << 20;
 
-std::array<gpu::StreamDependencies, 2> dependencies_of(const ExactPlaces &places) {
-  return {{{places.given, places.x, places.y}, {places.given, places.results, gpu::none}}};
+std::array<gpu::StreamDependencies, 2> dependencies_of(const ArrayDevices &devices) {
+  return {{{devices.given, devices.x, devices.y}, {devices.given, devices.results, gpu::none}}};
 }
 
 // Returns where the bytes will be on the host once the buffer's copy is done. An array on the host is read in place.
@@ -27,18 +27,19 @@ const void *fetch_range(gpu::StagingBuffer &buffer, const void *array, int devic
 
 }  // namespace
 
-ExactPlaces ExactPlaces::of(const reduce::Terms &terms, const void *results, gpu::Stream given) {
+ArrayDevices ArrayDevices::of(const reduce::Terms &terms, const void *results, gpu::Stream given) {
   const auto owner = [&](const void *array) { return terms.count != 0 ? gpu::owner(array) : gpu::none; };
-  const ExactPlaces places{owner(terms.x), owner(terms.y), gpu::owner(results), given};
-  if (places.involve_a_gpu() && std::ranges::any_of(dependencies_of(places), &gpu::StreamDependencies::is_capturing)) {
+  const ArrayDevices devices{owner(terms.x), owner(terms.y), gpu::owner(results), given};
+  if (devices.involve_a_gpu() &&
+      std::ranges::any_of(dependencies_of(devices), &gpu::StreamDependencies::is_capturing)) {
     gpu::refuse_capture("exact sums are formed on the host");
   }
-  return places;
+  return devices;
 }
 
-progress::Task add_staged(reduce::ExactSum &sum, const reduce::Terms terms, const ExactPlaces places) {
+progress::Task add_staged(reduce::ExactSum &sum, const reduce::Terms terms, const ArrayDevices devices) {
   std::array<gpu::DependencyEvents, 2> events;
-  for (size_t i = 0; i < events.size(); ++i) events[i].set(dependencies_of(places)[i]);
+  for (size_t i = 0; i < events.size(); ++i) events[i].set(dependencies_of(devices)[i]);
   co_await progress::until([&] { return events[0].is_open() && events[1].is_open(); });
   if (terms.count == 0) co_return;
 
@@ -49,8 +50,8 @@ progress::Task add_staged(reduce::ExactSum &sum, const reduce::Terms terms, cons
   const auto fetch = [&](size_t piece, Slot &slot) {
     const size_t count = std::min(length, terms.count - piece * length);
     const size_t offset = piece * piece_bytes;
-    const void *x = fetch_range(slot[0], terms.x, places.x, offset, count * size);
-    const void *y = terms.y == terms.x ? x : fetch_range(slot[1], terms.y, places.y, offset, count * size);
+    const void *x = fetch_range(slot[0], terms.x, devices.x, offset, count * size);
+    const void *y = terms.y == terms.x ? x : fetch_range(slot[1], terms.y, devices.y, offset, count * size);
     on_host[piece % on_host.size()] = {x, y, count, terms.dtype};
   };
   const auto add = [&](size_t piece, Slot & /*slot*/) {

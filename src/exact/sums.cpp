@@ -46,9 +46,9 @@ cohort_signature_t signature_of(const ExactCall &exact) {
 
 const void *results_of(const ExactCall &exact) { return sums_in(exact) != 0 ? exact.results : nullptr; }
 
-ExactPlaces places_of(const group::Group &group, const ExactCall &exact) {
+ArrayDevices devices_of(const group::Group &group, const ExactCall &exact) {
   if (group.devices() == nullptr) return {};
-  return ExactPlaces::of(exact.terms, results_of(exact), group.devices()->route().given_stream());
+  return ArrayDevices::of(exact.terms, results_of(exact), group.devices()->route().given_stream());
 }
 
 // A call has either accumulators or terms, and packing the other kind does nothing.
@@ -88,9 +88,9 @@ void round_sums(const ExactCall &exact, int64_t *words) {
   }
 }
 
-progress::Task pack_staged_terms(const ExactCall &exact, const ExactPlaces &places, int64_t *words) {
+progress::Task pack_staged_terms(const ExactCall &exact, const ArrayDevices &devices, int64_t *words) {
   reduce::ExactSum sum;
-  co_await add_staged(sum, exact.terms, places);
+  co_await add_staged(sum, exact.terms, devices);
   if (exact.kind != reduce::accumulator_kind) sum.pack(window_of(exact), words);
 }
 
@@ -103,9 +103,9 @@ progress::Task round_to_device(const ExactCall &exact, int device, int64_t *word
 }
 
 // `words` has room for all sums, and holds the accumulators' already.
-progress::Task sum_exactly(group::Group &group, const ExactCall exact, const ExactPlaces places, Words words) {
-  if (places.involve_a_gpu()) {
-    co_await pack_staged_terms(exact, places, words.data());
+progress::Task sum_exactly(group::Group &group, const ExactCall exact, const ArrayDevices devices, Words words) {
+  if (devices.involve_a_gpu()) {
+    co_await pack_staged_terms(exact, devices, words.data());
   } else {
     pack_terms(exact, words.data());
   }
@@ -113,21 +113,21 @@ progress::Task sum_exactly(group::Group &group, const ExactCall exact, const Exa
   InFlight flight(words);
   co_await group.runner().run(call);
   flight.land();
-  if (places.results != gpu::none) {
-    co_await round_to_device(exact, places.results, words.data());
+  if (devices.results != gpu::none) {
+    co_await round_to_device(exact, devices.results, words.data());
   } else {
     round_sums(exact, words.data());
   }
 }
 
 std::unique_ptr<progress::Request> prepare(group::Group &group, const ExactCall &exact) {
-  const ExactPlaces places = places_of(group, exact);
+  const ArrayDevices devices = devices_of(group, exact);
   group.engine().history().note(signature_of(exact));
   try {
     Words words(words_in(exact));
     pack_accumulators(exact, words.data());
     auto request = std::make_unique<progress::Request>();
-    request->task = sum_exactly(group, exact, places, std::move(words));
+    request->task = sum_exactly(group, exact, devices, std::move(words));
     return request;
   } catch (...) {
     throw Error(group.engine().break_with(current_error()));  // The other ranks have started.
@@ -162,13 +162,13 @@ class RecordedSum final : public batch::DerivedCall {
   void finish(std::byte *buffer) const override { round_sums(exact_, words(buffer)); }
 
   progress::Task prepare_from_any_memory(std::byte *buffer) const override {
-    const ExactPlaces places = places_of(group_, exact_);
-    if (!places.involve_a_gpu()) co_return prepare(buffer);
+    const ArrayDevices devices = devices_of(group_, exact_);
+    if (!devices.involve_a_gpu()) co_return prepare(buffer);
     pack_accumulators(exact_, words(buffer));
-    co_await pack_staged_terms(exact_, places, words(buffer));
+    co_await pack_staged_terms(exact_, devices, words(buffer));
   }
   progress::Task finish_to_any_memory(std::byte *buffer) const override {
-    const int device = places_of(group_, exact_).results;
+    const int device = devices_of(group_, exact_).results;
     if (device == gpu::none) co_return finish(buffer);
     co_await round_to_device(exact_, device, words(buffer));
   }

@@ -41,23 +41,22 @@ LaunchOrder::LaunchOrder(const void *group, uint64_t sequence, bool may_use_nccl
     : group_(group),
       sequence_(sequence),
       may_use_nccl_(may_use_nccl),
-      place_(List::of_this_thread().end),
+      previous_next_(List::of_this_thread().end),
       list_(List::of_this_thread()) {
-  *place_ = this;
+  *previous_next_ = this;
   list_.end = &next_;
 }
 
 LaunchOrder::~LaunchOrder() {
-  *place_ = next_;
-  (next_ != nullptr ? next_->place_ : list_.end) = place_;
+  *previous_next_ = next_;
+  (next_ != nullptr ? next_->previous_next_ : list_.end) = previous_next_;
 }
 
 bool LaunchOrder::is_turn_of(const void *group, uint64_t sequence, bool uses_nccl) {
-  for (const LaunchOrder *launch_order = List::of_this_thread().first; launch_order != nullptr;
-       launch_order = launch_order->next_) {
-    if (launch_order->group_ == group) {
-      if (launch_order->sequence_ >= sequence) return true;
-    } else if (uses_nccl || launch_order->may_use_nccl_) {
+  for (const LaunchOrder *entry = List::of_this_thread().first; entry != nullptr; entry = entry->next_) {
+    if (entry->group_ == group) {
+      if (entry->sequence_ >= sequence) return true;
+    } else if (uses_nccl || entry->may_use_nccl_) {
       return false;
     }
   }

@@ -53,7 +53,7 @@ class LaunchOrder : public pool::Pooled {
   uint64_t sequence_;
   bool may_use_nccl_;
   LaunchOrder *next_ = nullptr;
-  LaunchOrder **place_;  // what points to this one
+  LaunchOrder **previous_next_;  // what points to this one
   struct List;
   List &list_;
 };

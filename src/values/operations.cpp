@@ -166,7 +166,7 @@ void scatter_checked(Members &members, const cohort_value_t *value, const Option
         const Slice slice = cut.slice(schema, array, member);
         piece.words[schema.nodes[array].first + slice.axis] = slice.extent;
       }
-      lengths[member] = tape_length(piece);
+      lengths[member] = packed_length(piece);
       const auto number = static_cast<int>(member);
       if (members.is_local(number)) {
         results.make(static_cast<size_t>(number - members.local(0)), piece, members.device_for(number, options.memory));
@@ -353,7 +353,7 @@ void replicate(Members &members, const cohort_value_t *value, const Options *giv
     return part_of(tree, next++);
   });
   members.agree([&] {
-    length = tape_length(tree.schema);
+    length = packed_length(tree.schema);
     for (size_t local = 0; local < members.locals(); ++local) {
       const int member = members.local(local);
       if (member == root) {

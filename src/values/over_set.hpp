@@ -14,7 +14,7 @@ class OverSet final : public Members {
   Tree read(const cohort_value_t *value, int member) override;
   int device_for(int member, cohort_memory_t memory) override;
 
-  void spread(Schema & /*outline*/, int /*root*/) override {}
+  void spread(Schema & /*schema*/, int /*root*/) override {}
   void spread(std::span<size_t> /*numbers*/, int /*root*/) override {}
   std::vector<const Schema *> collect(std::span<const Tree> own) override;
 

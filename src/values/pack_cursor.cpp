@@ -52,11 +52,11 @@ void copy_line(Copier &copier, Line to, Line from, size_t bytes, size_t runs) {
   std::vector<std::byte> arranged(batch * bytes);
   for (size_t done = 0; done < runs; done += batch) {
     const size_t count = std::min(batch, runs - done);
-    // Makes the line's lowest run the first in `room`, and gives the line as it lies there.
-    const auto stand_in = [&](Line line, std::vector<std::byte> &room) -> Line {
+    // Makes the line's lowest run the first in `staged`, and gives the line as it lies there.
+    const auto staged_line = [&](Line line, std::vector<std::byte> &staged) -> Line {
       if (line.pointer.device == host) return {line.at(done), line.pitch};
       const auto step = static_cast<ptrdiff_t>(line.pitch == 0 ? 0 : bytes);
-      return line.pitch < 0 ? Line{{&room[(count - 1) * bytes], host}, -step} : Line{{room.data(), host}, step};
+      return line.pitch < 0 ? Line{{&staged[(count - 1) * bytes], host}, -step} : Line{{staged.data(), host}, step};
     };
     const auto lowest = [&](Line line) { return line.at(line.pitch < 0 ? done + count - 1 : done); };
     const auto pitch = [&](Line line) { return std::max(bytes, static_cast<size_t>(std::abs(line.pitch))); };
@@ -65,7 +65,7 @@ void copy_line(Copier &copier, Line to, Line from, size_t bytes, size_t runs) {
       own.copy_rows({fetched.data(), host}, bytes, lowest(from), pitch(from), bytes, from.pitch == 0 ? 1 : count);
       own.finish();
     }
-    copy_on_host<0>(stand_in(to, arranged), stand_in(from, fetched), bytes, count);
+    copy_on_host<0>(staged_line(to, arranged), staged_line(from, fetched), bytes, count);
     if (to.pointer.device != host) own.copy_rows(lowest(to), pitch(to), {arranged.data(), host}, bytes, bytes, count);
     own.finish();
   }

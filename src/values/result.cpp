@@ -25,7 +25,7 @@ Registry &registry() {
 
 }  // namespace
 
-size_t tape_length(const Schema &schema) {
+size_t packed_length(const Schema &schema) {
   size_t length = 0;
   for (const Node &node : schema.nodes) {
     if (node.is_array()) length = extended(length, schema.bytes(node));
@@ -37,15 +37,15 @@ template <class Locate>
 void Result::build(Locate locate) {
   size_t item_count = 0;
   size_t name_count = 0;
-  for (const Node &node : outline_.nodes) {
+  for (const Node &node : schema_.nodes) {
     item_count += node.has_items() ? node.count : 0;
     name_count += node.has_names() ? node.count : 0;
   }
   // Nothing may move once it is pointed to.
-  nodes_.reserve(outline_.nodes.size());
+  nodes_.reserve(schema_.nodes.size());
   items_.reserve(item_count);
   names_.reserve(name_count);
-  for (const Node &node : outline_.nodes) {
+  for (const Node &node : schema_.nodes) {
     const auto index = static_cast<Index>(nodes_.size());
     cohort_value_t &value = nodes_.emplace_back();
     value.kind = static_cast<cohort_value_kind_t>(node.kind);
@@ -56,18 +56,18 @@ void Result::build(Locate locate) {
       value.dtype = node.dtype;
       value.memory = elements.pointer.device == gpu::host ? COHORT_MEMORY_HOST : COHORT_MEMORY_DEVICE;
       value.data = elements.pointer.data;
-      value.shape = outline_.shape(node).data();
+      value.shape = schema_.shape(node).data();
       value.strides = elements.strides;
     } else if (node.has_items()) {
       value.items = items_.data() + items_.size();
-      for (size_t i = 0; i < node.count; ++i) items_.push_back(&nodes_[outline_.item(node, i)]);
+      for (size_t i = 0; i < node.count; ++i) items_.push_back(&nodes_[schema_.item(node, i)]);
       if (node.has_names()) value.names = names_.data() + names_.size();
-      for (size_t i = 0; node.has_names() && i < node.count; ++i) names_.push_back(outline_.name(node, i));
+      for (size_t i = 0; node.has_names() && i < node.count; ++i) names_.push_back(schema_.name(node, i));
     }
     if (node.kind == COHORT_VALUE_INTEGER) value.integer = static_cast<int64_t>(node.first);
     if (node.kind == COHORT_VALUE_REAL) value.real = std::bit_cast<double>(node.first);
-    if (node.kind == COHORT_VALUE_STRING) value.text = &outline_.text[node.first];
-    if (node.kind == COHORT_VALUE_BYTES) value.data = &outline_.text[node.first];
+    if (node.kind == COHORT_VALUE_STRING) value.text = &schema_.text[node.first];
+    if (node.kind == COHORT_VALUE_BYTES) value.data = &schema_.text[node.first];
   }
   static_cast<cohort_value_t &>(*this) = nodes_.back();
   const std::lock_guard lock(registry().mutex);
@@ -76,21 +76,21 @@ void Result::build(Locate locate) {
 
 Result::Result(Schema schema, int device)
     : cohort_value_t{},
-      outline_(std::move(schema)),
-      payload_(gpu::Memory::wait_and_allocate(device, tape_length(outline_))) {
+      schema_(std::move(schema)),
+      payload_(gpu::Memory::wait_and_allocate(device, packed_length(schema_))) {
   size_t offset = 0;
   build([&](Index /*index*/, const Node &node) -> Elements {
-    const size_t bytes = outline_.bytes(node);
+    const size_t bytes = schema_.bytes(node);
     if (bytes == 0) return {{nullptr, device}};
     return {payload() + std::exchange(offset, offset + padded(bytes))};
   });
 }
 
-Result::Result(const Tree &original) : cohort_value_t{}, outline_(original.schema) {
+Result::Result(const Tree &original) : cohort_value_t{}, schema_(original.schema) {
   build([&](Index index, const Node &node) -> Elements {
     const Elements &elements = original.elements[index];
     if (elements.strides == nullptr) return elements;
-    strides_.resize(outline_.words.size());
+    strides_.resize(schema_.words.size());
     std::copy_n(elements.strides, node.count, strides_.data() + node.first);
     return {elements.pointer, strides_.data() + node.first};
   });

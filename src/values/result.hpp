@@ -27,7 +27,7 @@ class Result : public cohort_value_t {
   template <class Locate>
   void build(Locate locate);
 
-  Schema outline_;
+  Schema schema_;
   gpu::Memory payload_;
   std::vector<cohort_value_t> nodes_;
   std::vector<cohort_value_t *> items_;
@@ -36,6 +36,6 @@ class Result : public cohort_value_t {
 };
 
 // That of a tape of all the outline's arrays.
-size_t tape_length(const Schema &schema);
+size_t packed_length(const Schema &schema);
 
 }  // namespace cohort::values

@@ -318,7 +318,7 @@ BOOST_AUTO_TEST_CASE(damage_is_refused_or_harmless) {
       for (inner::Index index = 0; index <= schema.top(); ++index) {
         BOOST_CHECK(!schema.place(index).empty() && !schema.describe(schema.nodes[index]).empty());
       }
-      if (inner::tape_length(schema) < 100000)
+      if (inner::packed_length(schema) < 100000)
         BOOST_CHECK(!show(std::make_unique<inner::Result>(schema, COHORT_HOST).get()).empty());
       return true;
     } catch (const cohort::Error &error) {

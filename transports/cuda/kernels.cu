@@ -53,14 +53,14 @@ struct Identity {
 };
 
 template <class Body>
-__global__ void for_each_lane(Work work) {
+__global__ void for_each_scalar(Work work) {
   const size_t stride = size_t{gridDim.x} * blockDim.x;
-  for (size_t i = size_t{blockIdx.x} * blockDim.x + threadIdx.x; i < work.lanes; i += stride) Body::run(work, i);
+  for (size_t i = size_t{blockIdx.x} * blockDim.x + threadIdx.x; i < work.scalars; i += stride) Body::run(work, i);
 }
 
 struct Kernels {
   std::array<void (*)(Work), COHORT_KERNEL_IDENTITY + 1> steps{};
-  size_t lanes = 0;  // of one element; zero if the operator doesn't apply
+  size_t scalars = 0;  // of one element; zero if the operator doesn't apply
 };
 
 class Table {
@@ -87,19 +87,20 @@ class Table {
   }
 
   // The same steps as on the host, since one schedule serves both.
-  template <class Format, class Method, int Lanes>
-  void add(cohort_dtype_t dtype, int op, reduce::Operation<Format, Method, Lanes> /*operation*/) {
+  template <class Format, class Method, int Scalars>
+  void add(cohort_dtype_t dtype, int op, reduce::Operation<Format, Method, Scalars> /*operation*/) {
     using Partial = typename Method::Partial;
     Kernels &kernels = entries_[index(dtype, op)];
-    kernels.lanes = Lanes;
+    kernels.scalars = Scalars;
     if constexpr (Method::plain && sizeof(Partial) == sizeof(typename Format::Stored)) {
-      kernels.steps[COHORT_KERNEL_COMBINE] = for_each_lane<Combine<Format, Method>>;
+      kernels.steps[COHORT_KERNEL_COMBINE] = for_each_scalar<Combine<Format, Method>>;
     } else {
-      kernels.steps[COHORT_KERNEL_WIDEN] = for_each_lane<Widen<Format, Method>>;
-      kernels.steps[COHORT_KERNEL_COMBINE] = for_each_lane<Combine<Native<Partial>, Method>>;
-      kernels.steps[COHORT_KERNEL_NARROW] = for_each_lane<Narrow<Format, Method>>;
+      kernels.steps[COHORT_KERNEL_WIDEN] = for_each_scalar<Widen<Format, Method>>;
+      kernels.steps[COHORT_KERNEL_COMBINE] = for_each_scalar<Combine<Native<Partial>, Method>>;
+      kernels.steps[COHORT_KERNEL_NARROW] = for_each_scalar<Narrow<Format, Method>>;
     }
-    if constexpr (Method::has_identity) kernels.steps[COHORT_KERNEL_IDENTITY] = for_each_lane<Identity<Format, Method>>;
+    if constexpr (Method::has_identity)
+      kernels.steps[COHORT_KERNEL_IDENTITY] = for_each_scalar<Identity<Format, Method>>;
   }
 
   std::array<Kernels, reduce::builtin_type_count * columns> entries_{};
@@ -132,9 +133,9 @@ void launch(const cohort_kernel_t &kernel, cudaStream_t stream) {
     fail(COHORT_ERR_UNSUPPORTED, "there is no kernel for step ", static_cast<int>(kernel.step), " of operator ",
          kernel.op, " on type ", kernel.dtype);
   }
-  Work work{kernel.out, kernel.left, kernel.right, kernel.count * kernels->lanes, kernel.factor, kernel.ranks};
+  Work work{kernel.out, kernel.left, kernel.right, kernel.count * kernels->scalars, kernel.factor, kernel.ranks};
   void *arguments[] = {&work};
-  const auto blocks = static_cast<unsigned>(std::min((work.lanes + threads - 1) / threads, most_blocks));
+  const auto blocks = static_cast<unsigned>(std::min((work.scalars + threads - 1) / threads, most_blocks));
   check(cudaLaunchKernel(reinterpret_cast<const void *>(function), dim3(blocks), dim3(threads), arguments, 0, stream),
         "cudaLaunchKernel");
 }

@@ -17,7 +17,7 @@ struct Work {
   void *out;
   const void *left;
   const void *right;
-  size_t lanes;
+  size_t scalars;
   double factor;
   int64_t ranks;  // so that there is no padding
 };

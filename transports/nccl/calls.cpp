@@ -13,8 +13,8 @@ namespace {
 
 struct Type {
   cohort_dtype_t dtype;
-  ncclDataType_t lane;
-  size_t lanes;
+  ncclDataType_t scalar;
+  size_t scalars;
   cohort_op_t last_op;  // NCCL serves the operators from COHORT_SUM to this one
 };
 
@@ -48,7 +48,7 @@ std::optional<Arithmetic> arithmetic_of(const cohort_call_t &call) {
   if (call.op == 0) return Arithmetic{.count = call.count * call.element_size};
   const auto *type = std::ranges::find(types, call.dtype, &Type::dtype);
   if (type == types.end() || call.op < COHORT_SUM || call.op > type->last_op) return std::nullopt;
-  return Arithmetic{type->lane, call.count * type->lanes, operators[static_cast<size_t>(call.op - COHORT_SUM)]};
+  return Arithmetic{type->scalar, call.count * type->scalars, operators[static_cast<size_t>(call.op - COHORT_SUM)]};
 }
 
 // Looked up by name, so that one build works with an older NCCL too.

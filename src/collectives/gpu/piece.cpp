@@ -51,12 +51,12 @@ size_t CallBuffer::bytes(Slice slice) const {
   return count * element_size_;
 }
 
-void CallBuffer::copy(Slice slice, std::byte *room, const gpu::Stream &stream, bool packs) const {
+void CallBuffer::copy(Slice slice, std::byte *packed, const gpu::Stream &stream, bool packs) const {
   const auto copy_rows = [&](std::byte *own, size_t bytes, size_t rows, size_t pitch) {
     if (bytes == 0) return;
-    stream.copy(packs ? cohort_copy_t{room, own, bytes, rows, bytes, pitch}
-                      : cohort_copy_t{own, room, bytes, rows, pitch, bytes});
-    room += bytes * rows;
+    stream.copy(packs ? cohort_copy_t{packed, own, bytes, rows, bytes, pitch}
+                      : cohort_copy_t{own, packed, bytes, rows, pitch, bytes});
+    packed += bytes * rows;
   };
   if (counts_ == nullptr && slice.count_within(count_) < count_) {
     return copy_rows(address(0, slice.first), slice.count_within(count_) * element_size_, blocks_,
@@ -77,16 +77,16 @@ void CallBuffer::copy(Slice slice, std::byte *room, const gpu::Stream &stream, b
   copy_rows(run, run_bytes, 1, 0);
 }
 
-void Piece::cut(const Call &whole, int rank, int ranks, Slice slice, std::byte *send_room, std::byte *recv_room) {
+void Piece::cut(const Call &whole, int rank, int ranks, Slice slice, std::byte *staged_send, std::byte *staged_recv) {
   const auto size = static_cast<size_t>(ranks);
   call_ = whole;
   call_.count = slice.count_within(whole.count);
-  if (send_room != nullptr || recv_room != nullptr) call_.in_place = 0;
+  if (staged_send != nullptr || staged_recv != nullptr) call_.in_place = 0;
   slice_ = slice;
   send_ = CallBuffer::sent_by(whole, ranks);
   recv_ = CallBuffer::received_by(whole, ranks);
-  send_room_ = send_room;
-  output_ = has_no_output(whole, rank) ? nullptr : recv_room;
+  staged_send_ = staged_send;
+  staged_output_ = has_no_output(whole, rank) ? nullptr : staged_recv;
 
   layout_.resize(whole.traits().varies ? 4 * size : 0);
   const auto pack_layout = [&](const size_t *&counts, const size_t *&offsets, size_t start) {
@@ -100,22 +100,22 @@ void Piece::cut(const Call &whole, int rank, int ranks, Slice slice, std::byte *
     counts = new_counts;
     offsets = new_offsets;
   };
-  if (send_room != nullptr) {
-    call_.send = send_room;
+  if (staged_send != nullptr) {
+    call_.send = staged_send;
     pack_layout(call_.send_counts, call_.send_offsets, 0);
   }
-  if (recv_room != nullptr) {
-    call_.recv = recv_room;
+  if (staged_recv != nullptr) {
+    call_.recv = staged_recv;
     pack_layout(call_.recv_counts, call_.recv_offsets, 2 * size);
   }
 }
 
 void Piece::fetch_input(const gpu::Stream &stream) const {
-  if (send_room_ != nullptr) send_.pack(slice_, send_room_, stream);
+  if (staged_send_ != nullptr) send_.pack(slice_, staged_send_, stream);
 }
 
 void Piece::deliver_output(const gpu::Stream &stream) const {
-  if (output_ != nullptr) recv_.unpack(slice_, output_, stream);
+  if (staged_output_ != nullptr) recv_.unpack(slice_, staged_output_, stream);
 }
 
 }  // namespace cohort::collectives

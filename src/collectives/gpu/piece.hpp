@@ -28,9 +28,9 @@ class CallBuffer {
   size_t longest_block() const;
   size_t bytes(Slice slice = {}) const;
 
-  // Copy a slice to and from a room in which its blocks lie back to back.
-  void pack(Slice slice, std::byte *room, const gpu::Stream &stream) const { copy(slice, room, stream, true); }
-  void unpack(Slice slice, std::byte *room, const gpu::Stream &stream) const { copy(slice, room, stream, false); }
+  // Copy a slice to and from a packed in which its blocks lie back to back.
+  void pack(Slice slice, std::byte *packed, const gpu::Stream &stream) const { copy(slice, packed, stream, true); }
+  void unpack(Slice slice, std::byte *packed, const gpu::Stream &stream) const { copy(slice, packed, stream, false); }
 
  private:
   CallBuffer(const Call &call, const void *base, size_t blocks, const size_t *counts, const size_t *offsets);
@@ -39,7 +39,7 @@ class CallBuffer {
   std::byte *address(size_t block, size_t element) const {
     return base_ + ((offsets_ != nullptr ? offsets_[block] : block * count_) + element) * element_size_;
   }
-  void copy(Slice slice, std::byte *room, const gpu::Stream &stream, bool packs) const;
+  void copy(Slice slice, std::byte *packed, const gpu::Stream &stream, bool packs) const;
 
   std::byte *base_ = nullptr;
   size_t blocks_ = 0;
@@ -53,8 +53,8 @@ class CallBuffer {
 // writes only where it has read.
 class Piece {
  public:
-  // A side whose room is NULL stays where it is, which needs it to be empty or the slice to be whole.
-  void cut(const Call &whole, int rank, int ranks, Slice slice, std::byte *send_room, std::byte *recv_room);
+  // A side whose packed is NULL stays where it is, which needs it to be empty or the slice to be whole.
+  void cut(const Call &whole, int rank, int ranks, Slice slice, std::byte *staged_send, std::byte *staged_recv);
 
   const Call &call() const { return call_; }
   void fetch_input(const gpu::Stream &stream) const;
@@ -65,8 +65,8 @@ class Piece {
   BlockArrays layout_;
   Slice slice_;
   CallBuffer send_, recv_;
-  std::byte *send_room_ = nullptr;
-  std::byte *output_ = nullptr;  // NULL if there is nothing to deliver
+  std::byte *staged_send_ = nullptr;
+  std::byte *staged_output_ = nullptr;  // NULL if there is nothing to deliver
 };
 
 }  // namespace cohort::collectives
