@@ -10,18 +10,18 @@
 
 namespace cohort::batch {
 
-// On the NCCL route, all that NCCL has goes into one NCCL group. On the others, small calls are fused on the host, for
-// which each rank stages its own buffers, and the rest go as they would by themselves.
+// On the NCCL route, every call that NCCL has a collective for goes into one NCCL group. On the other routes, small
+// calls are staged and fused on the host. The remaining calls run as they would outside a batch.
 //
-// Where the group's memory is COHORT_MEMORY_ANY, one vote finds the route for all calls. A batch of small calls has
-// none.
+// Where the group's memory is COHORT_MEMORY_ANY, one agreement finds the route for all calls. A batch of only small
+// calls needs no agreement.
 class DeviceBatch {
  public:
   DeviceBatch(group::Group &group, Fusion &fusion) : group_(group), fusion_(fusion) {}
 
-  // Local, once the fusion has been prepared with the same calls. It changes them.
+  // Not collective. The fusion must have been prepared with the same calls. Choosing the route later modifies them.
   void prepare(std::span<collectives::Call> calls, std::span<const messages::SendRecv> planned, uint64_t digest);
-  // Collective. A plan does it when it is made, and a batch as it runs.
+  // Collective. A plan chooses when it is made, and a batch as it runs.
   progress::Task choose_route(cohort_signature_t signature, bool always_locates);
 
   bool needs_no_gpu() const { return needs_no_gpu_; }

@@ -1,4 +1,4 @@
-// Memory that takes the place of a batch's buffers where those lie out of their route's reach.
+// Points a batch's calls at staging buffers, where the batch's route can't use the program's buffers.
 #pragma once
 
 #include <map>
@@ -9,27 +9,28 @@
 
 namespace cohort::batch {
 
-// They are on the host, or on one GPU. A plan keeps them from start to start.
+// The staging buffers are on the host for fused calls, and on the group's GPU for NCCL. A plan keeps them from start to
+// start. Each call is staged whole, since all of them run together.
 class StagedCalls {
  public:
-  // Forgets all calls. The next ones are to lie on `device`, which is none for the host.
+  // Forgets all calls. The next ones are staged on `device`, which is none for the host.
   void reset(int device);
-  // Notes the buffers of the call that lie elsewhere.
+  // Notes those buffers of the call that are not on that device.
   void add(collectives::Call &call, const collectives::PointerAttributes &where);
   bool is_empty() const { return entries_.empty(); }
 
-  // Follows the program's work on `given`, as in StreamDependencies, and copies the inputs. The first time, it gets the
-  // memory and points the calls at that.
+  // Waits for the program's work on `given`, as in StreamDependencies, and copies the inputs. The first time, it also
+  // reserves the staging buffers and points the calls at them.
   progress::Task fetch(gpu::Stream given, int rank, int ranks);
   progress::Task deliver() { return copy(false); }
-  // After a failure: leaves the program's buffers alone from now on, and gives the memory up for good.
+  // After a failure: leaves the program's buffers alone from now on, and quarantines the staging buffers.
   void abandon() noexcept;
 
  private:
   struct Entry {
     collectives::Call *call;
     int send_device, recv_device;   // whose streams copy them
-    size_t send_bytes, recv_bytes;  // 0 for a buffer that stays
+    size_t send_bytes, recv_bytes;  // 0 for a buffer that is used in place
     collectives::Piece piece;
   };
   // A GPU whose stream copies some of the buffers, and the memory into which it copies them.

@@ -12,7 +12,7 @@
 
 namespace cohort::device_sets {
 
-// Whether NCCL has this arithmetic, with Cohort's results. It must be loadable.
+// Whether NCCL has this type and operator, and gives the results that Cohort promises. NCCL must be loadable.
 bool nccl_takes(cohort_dtype_t dtype, cohort_op_t op);
 
 class Communicators {
@@ -26,7 +26,7 @@ class Communicators {
   void run(const Work &work);
 
  private:
-  // As in a group, the program's stream is never in NCCL's hands.
+  // NCCL launches on a stream of the set's own, between two events, so that its threads never use the program's stream.
   struct Gpu {
     explicit Gpu(int device) : arbiter(gpu::Arbiter::of(device)), stream(device) {}
 

@@ -2,22 +2,22 @@
 #pragma once
 
 #include <span>
-
 #include <vector>
+
 #include "gpu/copier.hpp"
 #include "support/collective_traits.hpp"
 
 namespace cohort::device_sets {
 
 struct Work {
-  // A buffer that a member doesn't use is NULL.
+  // One member's arguments. A buffer that the member doesn't use is NULL.
   struct Share {
     gpu::Pointer send, recv;
     gpu::Stream stream;
   };
 
   cohort_collective_t collective{};
-  size_t count = 0;  // one block
+  size_t count = 0;  // elements in one block
   cohort_dtype_t dtype = 0;
   cohort_op_t op = 0;
   int root = 0;

@@ -9,14 +9,14 @@
 
 namespace cohort::exact {
 
-// The device of each array, and the program's stream.
+// The GPU that holds each array of an exact sum, or none, and the program's stream.
 struct ArrayDevices {
   int x = gpu::none;
   int y = gpu::none;
   int results = gpu::none;
   gpu::Stream given;
 
-  // Throws if the work that the arrays depend on is being captured, since it then doesn't run.
+  // Throws if a stream that the arrays depend on is being captured: its work doesn't run, so the host can't read them.
   static ArrayDevices of(const reduce::Terms &terms, const void *results, gpu::Stream given);
 
   bool involve_a_gpu() const {

@@ -9,7 +9,7 @@ namespace {
 
 using Words = pool::Vector<int64_t>;
 
-// Gives the words up for good if the task ends within its allreduce, since an abandoned transfer may still touch them.
+// Quarantines the words if the task ends within its allreduce, since an abandoned transfer may still touch them.
 class InFlight {
  public:
   explicit InFlight(Words &words) : words_(&words) {}
@@ -32,7 +32,7 @@ reduce::Window window_of(const ExactCall &exact) {
   return reduce::Window::of(exact.dtype, exact.kind == reduce::exact_dot_kind);
 }
 
-// It leaves out the number of terms, in which ranks may differ.
+// The signature leaves out the number of terms, in which ranks may differ.
 cohort_signature_t signature_of(const ExactCall &exact) {
   return {.sequence = exact.sequence,
           .count = sums_in(exact),
@@ -102,7 +102,7 @@ progress::Task round_to_device(const ExactCall &exact, int device, int64_t *word
   co_await copy_to_device(exact.results, device, results);
 }
 
-// `words` has room for all sums, and holds the accumulators' already.
+// `words` is large enough for all sums, and already holds those of the accumulators.
 progress::Task sum_exactly(group::Group &group, const ExactCall exact, const ArrayDevices devices, Words words) {
   if (devices.involve_a_gpu()) {
     co_await pack_staged_terms(exact, devices, words.data());

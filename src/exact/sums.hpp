@@ -9,7 +9,7 @@
 
 namespace cohort::exact {
 
-// A checked call: of one sum of terms, or of several accumulators.
+// A call whose arguments have been checked. It has either the terms of one sum, or several accumulators.
 struct ExactCall {
   uint64_t sequence = 0;
   int kind = 0;  // reduce::exact_sum_kind, exact_dot_kind or accumulator_kind

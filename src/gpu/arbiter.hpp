@@ -1,4 +1,4 @@
-// What all of a process's groups have under way on one GPU.
+// Keeps the work that all of a process's groups have on one GPU from deadlocking.
 //
 // An NCCL kernel holds its GPU until the peers' kernels run. So two communicators can deadlock unless every GPU runs
 // their kernels in one order, and so can a kernel and anything else that may wait for the GPU: an MPI call with a
@@ -13,9 +13,9 @@ namespace cohort::gpu {
 
 class Arbiter {
  public:
-  // Made at the first call, with the device's context, and never destroyed.
+  // The first call for a device makes its arbiter, and with that a CUDA context. Arbiters are never destroyed.
   static Arbiter &of(int device);
-  // Whether no kernel of NCCL's that Cohort has launched may still run, on any GPU.
+  // Whether all NCCL kernels that Cohort has launched, on any GPU, have ended, and none is being launched.
   static bool all_are_quiet();
 
   explicit Arbiter(int device) : to_host_(device), to_device_(device) {}
@@ -24,14 +24,14 @@ class Arbiter {
   const Stream &to_host() const { return to_host_; }
   const Stream &to_device() const { return to_device_; }
 
-  // The right to launch NCCL's kernels, which one holds at a time, or to give MPI device pointers, which many may.
+  // A reader-writer lock on the GPU: exclusive for launching NCCL's kernels, and shared for giving MPI device pointers.
   class LaunchLock {
    public:
     LaunchLock() = default;
     ~LaunchLock() { release(); }
     LaunchLock(const LaunchLock &) = delete;
 
-    // Each says whether it was granted.
+    // Neither blocks. MPI is also refused for as long as an NCCL kernel may still be running.
     bool try_lock_for_nccl(Arbiter &arbiter);
     bool try_lock_for_mpi(Arbiter &arbiter);
     void release() noexcept;
@@ -41,12 +41,14 @@ class Arbiter {
     Arbiter *arbiter_ = nullptr;
   };
 
-  // With a permit for NCCL, before and after its launches on a stream that isn't capturing.
+  // These two chain the NCCL kernels of all communicators. The holder of the lock for NCCL calls the first before its
+  // launches and the second after them, unless the stream is being captured.
   void follow_nccl(const Stream &stream);
   void note_nccl(const Stream &stream);
+  // Whether the kernels up to the last note_nccl() have ended.
   bool nccl_has_drained();
 
-  // How many communicators the GPU has.
+  // Counts the NCCL communicators on this GPU, of all groups and device sets.
   void count_communicator(int change);
   bool has_communicator();
 

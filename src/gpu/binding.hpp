@@ -1,4 +1,5 @@
-// A group's bond with one GPU, as far as both its collectives and its messages need to know it.
+// The GPU and the stream that a group is bound to, and the transports that can use its memory. The group's collectives
+// and its messages share this.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +10,7 @@
 
 namespace cohort::gpu {
 
-// What a group knows of its GPUs when it is made. All but `rank` and `node` is the same on all ranks.
+// What a group knows of its GPUs when it is made. Every field but `rank` and `node` is the same on all ranks.
 struct GroupFacts {
   int rank = 0;
   int ranks = 0;
@@ -17,8 +18,8 @@ struct GroupFacts {
   bool takes_any_memory = false;  // the option "memory" is ANY, not DEVICE
   bool has_nvlink = false;        // one node, whose GPUs NVLink connects
   double timeout_seconds = 0;
-  std::string against_nccl;  // empty if it may be tried
-  std::string against_mpi;   // empty if it takes device pointers
+  std::string against_nccl;  // why NCCL can't be used; empty if it may be tried
+  std::string against_mpi;   // why MPI can't be given device pointers; empty if it can
   DebugLog log;
 };
 
@@ -30,7 +31,7 @@ struct Binding {
   // The bound GPU, and the program's stream. The handle is NULL if the program has given none.
   Stream stream{};
 
-  // Until the ranks have tried NCCL, this is the best that they can hope for.
+  // Provisional until the ranks have tried to set NCCL up, since that may fail.
   Way way() const {
     return facts.against_nccl.empty() ? Way::nccl : facts.against_mpi.empty() ? Way::mpi : Way::staging;
   }

@@ -1,4 +1,5 @@
-// Copies between any two of the host and the GPUs, for data that is ready.
+// Copies between any two of the host and the GPUs, for blocking calls whose data is ready. It needs no CUDA events,
+// since it synchronizes the streams. A call with a request uses StagingBuffer instead.
 #pragma once
 
 #include <cstring>
@@ -8,14 +9,14 @@
 
 namespace cohort::gpu {
 
-// Waits for what is on a stream now, and keeps the thread's requests moving. Refuses one that is being captured.
+// Waits for the work that is on a stream now, and keeps the thread's requests moving. Throws if it is being captured.
 void wait_for(const Stream &stream);
 
 // Copies into one GPU run in order. Any others have no order until `finish`.
 class Copier {
  public:
   Copier() = default;
-  // Waits too, so declare it after the memory that it works on.
+  // Calls finish(), so declare a Copier after the memory that it works on.
   ~Copier();
   Copier(const Copier &) = delete;
 
@@ -25,8 +26,9 @@ class Copier {
     std::memcpy(to.data, from.data, bytes);
   }
   void copy_rows(Pointer to, size_t to_pitch, Pointer from, size_t from_pitch, size_t bytes, size_t rows);
-  // The one that copies into the device, for kernels.
+  // The stream that copies into the device, for kernels that must run in order with those copies.
   Stream stream(int device);
+  // Blocks until all copies and kernels have ended.
   void finish();
 
  private:

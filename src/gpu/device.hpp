@@ -1,7 +1,7 @@
 // GPUs, through the device table of the module "cuda". Failures are thrown.
 //
-// Only Scope, and what is made or run for a named device, makes a context. All of it leaves the thread's current device
-// as it was.
+// A CUDA context costs device memory, so none is made except by Scope, or for an object or work on a named device.
+// Every function leaves the thread's current device as it was.
 #pragma once
 
 #include <string>
@@ -18,7 +18,7 @@ inline constexpr int none = COHORT_NO_DEVICE;
 bool is_available();
 // Why no GPU can be used, or empty.
 const std::string &trouble();
-// Throws COHORT_ERR_UNSUPPORTED with that reason.
+// Throws COHORT_ERR_UNSUPPORTED with trouble() if no GPU can be used.
 const cohort_device_t &table();
 
 // These work without a GPU too.
@@ -45,8 +45,8 @@ class Scope {
 
 class Event;
 
-// A stream of a device, not owned. A NULL handle is the legacy default stream. The device `none` is the host, which
-// does all at once and never asks CUDA.
+// A stream of a device, not owned. A NULL handle is the legacy default stream. The device `none` is the host, on
+// which each operation has ended when it returns, and CUDA is never called.
 struct Stream {
   int device = none;
   void *handle = nullptr;
@@ -55,20 +55,20 @@ struct Stream {
   void copy(void *to, const void *from, size_t bytes) const { copy({to, from, bytes, 1, 0, 0}); }
   void copy(const cohort_copy_t &rows) const;
 
-  // As the members of Reduction, for a built-in or premultiplied operator.
+  // Kernels that do what the members of reduce::Reduction do. On a GPU they need has_kernels().
   void widen(const reduce::Reduction &reduction, void *partials, const void *elements, size_t count) const;
   void combine(const reduce::Reduction &reduction, void *out, const void *left, const void *right, size_t count) const;
   void narrow(const reduce::Reduction &reduction, void *elements, const void *partials, size_t count, int ranks) const;
   void fill_identity(const reduce::Reduction &reduction, void *elements, size_t count) const;
 
-  // Not for the host. Later work waits for what the event has last recorded, on whichever device.
+  // cudaStreamWaitEvent. The event may be of any GPU, but the stream may not be the host.
   void hold_until(const Event &event) const;
   bool is_capturing() const;
   // Blocks, and so is only for a stream whose work depends on no other rank. Otherwise poll an event.
   void synchronize() const;
 };
 
-// Has no implicit order with any other stream.
+// A stream that Cohort owns. It is non-blocking, and so has no implicit order with the legacy default stream.
 class OwnStream : public Stream {
  public:
   explicit OwnStream(int on_device);
@@ -76,7 +76,7 @@ class OwnStream : public Stream {
   OwnStream(const OwnStream &) = delete;
 };
 
-// Made at its first record, and done until then.
+// The CUDA event is made by the first record(). An event that was never recorded counts as done.
 class Event {
  public:
   Event() = default;
@@ -95,13 +95,13 @@ class Event {
   mutable bool is_pending_ = false;
 };
 
-// Whether the operator has kernels, which a user's has not.
+// Whether the operator can run on a GPU. A user's operator is a function on the host.
 inline bool has_kernels(const reduce::Reduction &reduction) {
   return reduction.operator_kind() != reduce::user_commuting_kind &&
          reduction.operator_kind() != reduce::user_ordered_kind;
 }
 
-// Throws the failure of an entry of the table.
+// Throws, with the module's message, if an entry of table() has failed.
 void check(cohort_result_t result);
 
 }  // namespace cohort::gpu

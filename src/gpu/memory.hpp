@@ -1,4 +1,5 @@
-// Device and pinned memory from a pool of the process's, since getting and freeing either may wait for the whole GPU.
+// Device and pinned memory from one pool for the process, since cudaMalloc, cudaHostAlloc and their frees may wait for
+// all work on the GPU.
 #pragma once
 
 #include <cstddef>
@@ -21,7 +22,8 @@ struct Pointer {
 // Goes back to the pool when it is destroyed, so no stream or transfer may then be using it.
 class Memory {
  public:
-  // Unless the pool has it, this may wait for the GPU: first let Arbiter::nccl_has_drained() come true.
+  // If the pool has no such block, this may wait for the GPU, and so deadlock with an NCCL kernel that waits for a
+  // peer. The caller must first wait for Arbiter::nccl_has_drained().
   static Memory on_device(int device, size_t bytes);
   // For copies to and from a device. It is pinned unless that could deadlock or fails, or it is very large. For the
   // device `none` it is plain memory, and CUDA is not asked.
@@ -42,7 +44,7 @@ class Memory {
   Pointer pointer() const { return {block_.data, block_.kind == COHORT_LOCATION_DEVICE ? block_.device : host}; }
   size_t size() const { return block_.bytes; }  // at least what was asked for
 
-  // Gives it up for good, because abandoned work may still touch it.
+  // Neither frees the memory nor returns it to the pool, because abandoned work may still touch it.
   void quarantine() noexcept;
 
   struct Block {

@@ -9,9 +9,9 @@
 
 namespace cohort::gpu::nccl {
 
-// Why this process can't use it, or empty. Loads the module.
+// Why this process can't use NCCL, or empty. Loads the module.
 const std::string &trouble();
-// Throws COHORT_ERR_UNSUPPORTED with that reason.
+// Throws COHORT_ERR_UNSUPPORTED with trouble() if NCCL can't be used.
 const cohort_transport_t &table();
 
 // What ranks tell each other before any of them calls NCCL.
@@ -24,7 +24,7 @@ struct PeerInfo {
 
 // `known_trouble` is what the caller already knows against using NCCL on this rank.
 PeerInfo own_info(uint64_t node, int device, const std::string &known_trouble) noexcept;
-// Empty if all ranks have NCCL in one version, and each has a GPU of its own.
+// Why these ranks can't form a communicator. Empty if all have the same version of NCCL, and each has its own GPU.
 std::string objection(std::span<const PeerInfo> infos);
 
 }  // namespace cohort::gpu::nccl

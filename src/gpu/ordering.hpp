@@ -14,7 +14,7 @@ namespace cohort::gpu {
 // default stream of each device that holds one of the buffers.
 class StreamDependencies {
  public:
-  // `given` has a NULL handle if there is no stream. The other two may be `none`.
+  // `given` is the program's stream, with a NULL handle if there is none. Either device may be `none`.
   StreamDependencies(Stream given, int send_device, int recv_device);
 
   bool is_capturing() const;
@@ -24,28 +24,33 @@ class StreamDependencies {
   std::array<Stream, 2> streams_;
 };
 
+// Throws COHORT_ERR_UNSUPPORTED for a call that can't be captured into a CUDA graph.
 [[noreturn]] void refuse_capture(std::string_view why);
 
-// Opens when the precedents, as they stood when it was set, have run.
+// A CUDA event on each stream that a call depends on. Work that the program adds after set() is not waited for.
 class DependencyEvents {
  public:
   void set(const StreamDependencies &dependencies);
+  // For the host to poll: whether the work before the events has ended.
   bool is_open() const { return events_[0].is_done() && events_[1].is_done(); }
+  // Makes the later work of `stream` wait for the events, without blocking the host.
   void hold(const Stream &stream) const;
 
  private:
   std::array<Event, 2> events_;
 };
 
-// Held by a pending collective that may use NCCL, or MPI with device pointers. Requests of different groups advance in
-// an order that differs between ranks, so NCCL's work goes by the order of the tickets, which is the program's.
+// An entry in the thread's list of pending collectives that may use NCCL, or MPI with device pointers. NCCL deadlocks
+// unless all ranks launch their communicators' kernels in one order, but requests of different groups advance in an
+// order that differs between ranks. So launches follow this list, which is in the order of the program's calls.
 class LaunchOrder : public pool::Pooled {
  public:
   LaunchOrder(const void *group, uint64_t sequence, bool may_use_nccl);
   ~LaunchOrder();
   LaunchOrder(const LaunchOrder &) = delete;
 
-  // Whether no other group's request stands before this call. One with no ticket comes after all.
+  // Whether a call may launch: no entry of another group comes before it, unless neither of the two uses NCCL. A call
+  // without an entry, such as a blocking one, counts as the last in the list.
   static bool is_turn_of(const void *group, uint64_t sequence, bool uses_nccl);
 
  private:
@@ -53,7 +58,7 @@ class LaunchOrder : public pool::Pooled {
   uint64_t sequence_;
   bool may_use_nccl_;
   LaunchOrder *next_ = nullptr;
-  LaunchOrder **previous_next_;  // what points to this one
+  LaunchOrder **previous_next_;  // the pointer to this entry, for unlinking it
   struct List;
   List &list_;
 };

@@ -8,7 +8,8 @@
 
 namespace cohort::values {
 
-// This process acts for a range of them, the local ones. All processes make the same calls.
+// This process acts for a range of the members, the local ones: one rank of a group, or all members of a device set.
+// All processes make the same calls.
 class Members {
  public:
   Members(int size, int first_local, int locals) : size_(size), first_local_(first_local), locals_(locals) {}
@@ -20,7 +21,7 @@ class Members {
   int local(size_t i) const { return first_local_ + static_cast<int>(i); }
   bool is_local(int member) const { return member >= first_local_ && member < first_local_ + locals_; }
 
-  // Runs a local step, and then fails in all processes or in none. They must also have the same `terms`.
+  // Runs a local step, and then fails in all processes or in none. It also fails if their `terms` differ.
   template <class Step>
   void agree(Step step, uint64_t terms = 0) {
     attempt(step);
@@ -29,33 +30,34 @@ class Members {
 
   // ---- Local ----
 
-  // Comes first in the first step.
+  // Allocates what the transfers need. It is called within the first agree(), so that its failure reaches all ranks.
   virtual void prepare() = 0;
   virtual Tree read(const cohort_value_t *value, int member) = 0;
-  // Where a local member's results go.
+  // The GPU on which a local member's results are allocated, or gpu::host.
   virtual int device_for(int member, cohort_memory_t memory) = 0;
 
-  // ---- Structure. As with `together`, a failure is one of all. ----
+  // ---- Structure. If one of these fails, it fails in all processes. ----
 
+  // Broadcasts from the root.
   virtual void spread(Schema &schema, int root) = 0;
   virtual void spread(std::span<size_t> numbers, int root) = 0;
-  // From the local members' outlines, all members'. They last as long as both the trees and this object.
+  // Allgathers the members' schemas. The pointers are valid for as long as both `own` and this object live.
   virtual std::vector<const Schema *> collect(std::span<const Tree> own) = 0;
 
-  // ---- Elements. `lengths` are those of each member's tape. A local failure may not show until the next vote. ----
+  // ---- Elements. `lengths` are each member's packed bytes. A local failure may not show until the next agree(). ----
 
   // `to` is for each local member. The root gets nothing.
   virtual void broadcast(PackCursor &from, std::span<const gpu::Pointer> to, size_t length, int root) = 0;
   // `from` is for each member, where the root is local.
   virtual void scatter(std::span<PackCursor> from, std::span<const gpu::Pointer> to, std::span<const size_t> lengths,
                        int root) = 0;
-  // `from` is for each local member, and `to` has a tape from each member for each local one that receives.
+  // `from` is for each local member, and `to` has, for each local member that receives, a cursor for each sender.
   virtual void gather(std::span<PackCursor> from, std::span<PackCursor> to, std::span<const size_t> lengths,
                       int root) = 0;
   virtual void sum(std::span<PackCursor> from, PackCursor &to, size_t length, cohort_dtype_t dtype, int root) = 0;
 
  protected:
-  // Skipped after a failure, which it keeps for the next vote.
+  // Runs a local step, unless an earlier one has failed. A failure is kept for the next agree().
   template <class Step>
   void attempt(Step step) noexcept {
     try {

@@ -1,5 +1,5 @@
 // Scatter, gather, replicate and the sum, for any members. Arguments are as the program gave them, with one value or
-// result for each local member; they are checked under a vote, so that one rank's mistake reaches all.
+// result for each local member; the ranks agree on the outcome of checking them, so one rank's mistake fails all.
 #pragma once
 
 #include "values/members.hpp"

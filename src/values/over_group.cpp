@@ -48,7 +48,7 @@ void OverGroup::spread(Schema &schema, int root) {
   spread({&length, 1}, root);
   agree([&] { bytes.resize(length); });
   run({COHORT_BROADCAST, bytes.data(), bytes.data(), length, root});
-  // The caller's next step is skipped after a failure, and votes.
+  // If decoding fails, the caller's next agree() skips its step and reports the failure to all ranks.
   if (rank() != root) attempt([&] { schema = decode(bytes); });
 }
 
@@ -76,7 +76,7 @@ std::vector<const Schema *> OverGroup::collect(std::span<const Tree> own) {
   return all;
 }
 
-// ---- Elements. A rank that has failed goes on with the exchanges, so that all reach the vote. ----
+// ---- Elements. A rank that has failed goes on with the exchanges, so that all reach the next agree(). ----
 
 const std::byte *OverGroup::outgoing(PackCursor &from, size_t bytes) {
   const std::byte *borrowed = nullptr;

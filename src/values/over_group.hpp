@@ -1,4 +1,5 @@
-// A group's ranks. Elements travel through buckets on the host, so memory beyond the results is bounded.
+// Moves values among a group's ranks. Elements are packed into buckets on the host, which have a fixed size, so the
+// memory needed beyond the results is bounded.
 #pragma once
 
 #include "bootstrap/oob.hpp"
@@ -18,7 +19,7 @@ struct HostCollective {
   cohort_op_t op = 0;
 };
 
-// The entry points supply what needs the group itself.
+// The API layer derives from this, and supplies the members that need the group itself.
 class OverGroup : public Members {
  public:
   OverGroup(int rank, int size) : Members(size, rank, 1) {}
@@ -50,7 +51,7 @@ class OverGroup : public Members {
     OverGroup &members_;
   };
 
-  // A failure breaks the group.
+  // Runs one collective on the group. A failure breaks the group.
   virtual void run(const HostCollective &exchange) = 0;
 
   void conclude(uint64_t terms) override;

@@ -1,4 +1,4 @@
-// A device set's members, which are all in this process.
+// Moves values among a device set's members, which are all in this process.
 #pragma once
 
 #include "device_sets/set.hpp"

@@ -1,5 +1,5 @@
-// Strided arrays, or slices of them, seen as one run of bytes: each dense, and padded to a multiple of the grain.
-// That is how data travels, and how a result holds it.
+// Packs strided arrays, or slices of them, into one run of bytes, in which each array is dense and padded to a multiple
+// of pack_alignment. Data travels in that form, and a result holds it so.
 #pragma once
 
 #include <array>
@@ -10,14 +10,14 @@
 
 namespace cohort::values {
 
-// A multiple of every element's size, so that cutting a tape at a multiple of it cuts no element.
+// A multiple of every element's size, so that cutting packed data at a multiple of it cuts no element.
 inline constexpr size_t pack_alignment = 16;
 
 constexpr size_t padded(size_t bytes) { return round_up(bytes, pack_alignment); }
-// The length of a tape with one more part. Refuses an overflow.
+// The length of packed data after one more part has been appended. Throws on overflow.
 size_t extended(size_t length, size_t part_bytes);
 
-// Of one axis.
+// A range along one axis of an array. By default it is the whole array.
 struct Slice {
   static constexpr size_t whole = SIZE_MAX;
   size_t axis = whole;
@@ -37,16 +37,16 @@ inline Part part_of(const Tree &tree, Index array, Slice slice = {}) {
   return {tree.elements[array], tree.schema.shape(node), reduce::element_size(node.dtype), slice};
 }
 
-// Is read or written once, from its start, in multiples of the grain.
+// A position in the packed form of some arrays. It only moves forward, in multiples of pack_alignment.
 class PackCursor {
  public:
-  // `part` gives them by number, so that a tape takes no memory for them.
+  // `part(i)` gives the i-th array on demand, so that a cursor's size doesn't grow with their number.
   explicit PackCursor(std::function<Part(size_t)> part) : part_(std::move(part)) {}
 
-  // Each moves on by `bytes`, and returns when the copy is done.
+  // Pack and unpack the next `bytes`. Each returns when the copy is done.
   void read(gpu::Pointer to, size_t bytes) { move(to, bytes, true); }
   void write(gpu::Pointer from, size_t bytes) { move(from, bytes, false); }
-  // Moves on only if these bytes lie together on the host, and then gives their address.
+  // If the next `bytes` are contiguous on the host, skips them and returns their address. Otherwise returns NULL.
   std::byte *borrow(size_t bytes);
 
  private:

@@ -1,4 +1,4 @@
-// Checks a program's value, and takes its outline.
+// Checks a program's value, and splits it into a schema and the addresses of its arrays.
 #pragma once
 
 #include "gpu/copier.hpp"
@@ -17,8 +17,8 @@ struct Tree {
   std::vector<Elements> elements;  // for each node
 };
 
-// Returns once the default streams of its arrays' GPUs have caught up. Without `asks_cuda`, COHORT_MEMORY_ANY is the
-// host.
+// Returns once the default streams of its arrays' GPUs have caught up. Without `asks_cuda`, an array in
+// COHORT_MEMORY_ANY is taken to be on the host.
 Tree read(const cohort_value_t *value, bool asks_cuda);
 
 }  // namespace cohort::values

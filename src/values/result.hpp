@@ -7,12 +7,12 @@
 
 namespace cohort::values {
 
-// The program sees its base, which is the top of the value.
+// The program sees only the base class, which is the root node of the value.
 class Result : public cohort_value_t {
  public:
-  // With new arrays on `device`: a tape of them in the outline's order, which has yet to be filled.
+  // Allocates the arrays on `device`, packed in the schema's order. The caller fills payload().
   Result(Schema schema, int device);
-  // With the arrays of a value of the program's.
+  // Points to the arrays of one of the program's values, without copying them.
   explicit Result(const Tree &original);
   ~Result();
   Result(const Result &) = delete;
@@ -35,7 +35,7 @@ class Result : public cohort_value_t {
   std::vector<ptrdiff_t> strides_;
 };
 
-// That of a tape of all the outline's arrays.
+// The bytes of all the schema's arrays when packed.
 size_t packed_length(const Schema &schema);
 
 }  // namespace cohort::values

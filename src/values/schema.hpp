@@ -1,4 +1,5 @@
-// All of a value but its arrays' elements, in flat tables that also travel between ranks.
+// A nested value without its arrays' elements: structure, names, shapes and constants. The tables are flat so that they
+// can be sent between ranks.
 #pragma once
 
 #include <cstddef>
@@ -28,8 +29,8 @@ struct Node {
   bool is_detached() const { return (flags & COHORT_VALUE_DETACHED) != 0; }
 };
 
-// Items come before their containers, so there is no cycle and the last node is the whole. What occurs twice is one
-// node.
+// Items come before their containers, so there is no cycle and the last node is the whole. An item that occurs twice
+// is one node.
 struct Schema {
   std::vector<Node> nodes;
   std::vector<size_t> words;  // an array's shape; a container's items, and then where its names begin in the text
@@ -48,9 +49,9 @@ struct Schema {
     return bytes;
   }
 
-  // Says where the entry begins.
+  // Returns the entry's offset in `text`.
   size_t add_text(std::string_view entry);
-  // "fields.u[2]": one of the ways to a node.
+  // "fields.u[2]": a path from the root to the node, for error messages.
   std::string place(Index index) const;
   // "a float64 array of shape (2, 3)".
   std::string describe(const Node &node) const;
@@ -59,7 +60,7 @@ struct Schema {
 // Whether a dense array of this shape could exist, were its empty axes one long.
 bool fits(std::span<const size_t> shape, size_t element_size);
 
-// Extends a place by one item, whose name may be NULL.
+// Extends such a path by one item, whose name may be NULL.
 void append_step(std::string &place, const char *name, size_t position);
 
 std::vector<std::byte> encode(const Schema &schema);

@@ -19,7 +19,7 @@ namespace cohort::cuda {
 // Throws, and clears the runtime's last error, which the program would otherwise take for its own.
 void check(cudaError_t code, const char *call);
 
-// Any call of the runtime may make a context. These don't.
+// Any call of the runtime may make a context on the current device. These calls of the driver never do.
 struct Driver {
   decltype(&cuCtxGetCurrent) get_context = nullptr;
   decltype(&cuCtxSetCurrent) set_context = nullptr;

@@ -17,12 +17,13 @@ struct Work {
   void *out;
   const void *left;
   const void *right;
-  size_t scalars;
+  size_t scalars;  // a complex element counts as two
   double factor;
   int64_t ranks;  // so that there is no padding
 };
 
-// Into the current context.
+// Loads all kernels into the current context. CUDA would otherwise load each at its first launch, which may wait for
+// the GPU.
 void load_kernels();
 
 void launch(const cohort_kernel_t &kernel, cudaStream_t stream);

@@ -21,10 +21,10 @@ int version();
 // Throws, unless the call has succeeded or is in progress.
 void check(ncclResult_t result, const char *call);
 
-// The COHORT_COLLECTIVE_BIT of each that NCCL has.
+// The COHORT_COLLECTIVE_BIT of each collective that NCCL has.
 uint64_t collectives();
 
-// Whether NCCL has the collective, and its result is one that Cohort may give.
+// Whether NCCL has the collective, and gives the result that Cohort promises for this type and operator.
 bool takes(const cohort_call_t &call);
 
 ncclResult_t enqueue(const cohort_call_t &call, ncclComm_t comm);

@@ -1,4 +1,5 @@
-// A range of elements from every block of a call, as a call of its own on other memory.
+// Cuts a collective into smaller ones on staging buffers. A block is the data for or from one rank, and a piece has the
+// same range of elements from every block.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +9,7 @@
 
 namespace cohort::collectives {
 
-// Elements of a block. It may reach past the block's end.
+// A range of elements within a block. It may reach past the block's end.
 struct Slice {
   size_t first = 0;
   size_t count = SIZE_MAX;
@@ -23,12 +24,12 @@ class CallBuffer {
   static CallBuffer sent_by(const Call &call, int ranks);
   static CallBuffer received_by(const Call &call, int ranks);
 
-  // NULL if it has none.
+  // NULL if the buffer has no elements.
   const void *first_element() const;
   size_t longest_block() const;
   size_t bytes(Slice slice = {}) const;
 
-  // Copy a slice to and from a packed in which its blocks lie back to back.
+  // Copy a slice of each block to and from `packed`, in which those slices lie back to back.
   void pack(Slice slice, std::byte *packed, const gpu::Stream &stream) const { copy(slice, packed, stream, true); }
   void unpack(Slice slice, std::byte *packed, const gpu::Stream &stream) const { copy(slice, packed, stream, false); }
 
@@ -49,14 +50,16 @@ class CallBuffer {
   const size_t *offsets_ = nullptr;
 };
 
-// The pieces of a call give what it would give, if all ranks cut it alike. That holds in place too, since a piece
-// writes only where it has read.
+// Running all pieces gives the result of the whole call, if all ranks cut it alike. That holds for a call in place too,
+// since a piece writes only where it has read.
 class Piece {
  public:
-  // A side whose packed is NULL stays where it is, which needs it to be empty or the slice to be whole.
+  // Where a staging buffer is NULL, the piece uses the program's buffer. That buffer must then be empty, or the slice
+  // must cover all of it.
   void cut(const Call &whole, int rank, int ranks, Slice slice, std::byte *staged_send, std::byte *staged_recv);
 
   const Call &call() const { return call_; }
+  // These enqueue the copies from the program's send buffer, and to its receive buffer.
   void fetch_input(const gpu::Stream &stream) const;
   void deliver_output(const gpu::Stream &stream) const;
 

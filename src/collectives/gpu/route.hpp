@@ -1,4 +1,4 @@
-// A group's bond with one GPU, and the two routes that keep data there: NCCL, and MPI with device pointers.
+// Binds a group to one GPU, and runs the two routes that keep data there: NCCL, and MPI with device pointers.
 #pragma once
 
 #include <optional>
@@ -19,7 +19,7 @@ class DeviceRoute {
  public:
   using Way = gpu::Way;
 
-  // It borrows all of these. `mpi` connects the whole group.
+  // The references must outlive the route. `mpi` connects the whole group.
   DeviceRoute(gpu::GroupFacts facts, Runner &host, progress::Link &mpi, progress::Engine &engine,
               const Preferences &preferences);
   // Waits for its work on the GPU, unless the group has failed.
@@ -36,27 +36,28 @@ class DeviceRoute {
   progress::Task settle(int device, cohort_signature_t signature);
   bool is_settled() const { return is_settled_; }
   int device() const { return binding_.stream.device; }
-  // Until it is settled, the best that can be hoped for.
+  // Provisional until the route is settled, since NCCL's set-up may fail.
   Way way() const { return binding_.way(); }
-  // NULL unless that is the way.
+  // NULL unless way() is NCCL.
   progress::Link *nccl() const { return nccl_; }
 
   // The program's stream. Its handle is NULL if there is none.
   const gpu::Stream &given_stream() const { return binding_.stream; }
   void set_stream(void *handle);
 
-  // Collective: finds out where the ranks' buffers lie. `own_device` holds this rank's, and is none for the host's or
-  // if `has_data` is false. If the call is to stay on the GPUs and `may_stay` allows that, this also settles the route.
+  // Collective: finds out where the ranks' buffers lie. `own_device` is the GPU of this rank's buffers, or none if they
+  // are on the host or empty. If no rank needs the host and `may_stay` is true, this also settles the route.
   progress::Task locate(bool has_data, int own_device, bool may_stay, cohort_signature_t signature, Location &location);
 
-  // Whether a buffer can be used where it lies.
+  // Whether both buffers are on the bound GPU, managed or empty. Otherwise run() copies them to that GPU first.
   bool reaches(const PointerAttributes &where) const;
 
-  // The rest needs a way other than staging. A route with no algorithm is one of NCCL's collectives.
+  // The members below need way() to be NCCL or MPI. A route with no algorithm is one of NCCL's collectives.
   Route select(const Call &call, Way way) const;
   // Ends when the result is in place or, on NCCL with a stream, when that is ordered on the stream.
   progress::Task run(const Call &call, PointerAttributes where);
-  // The same for any work that uses the way's link, memory that it reaches, and own_stream().
+  // Orders other work as run() orders a call: after the program's stream, and in launch order. The work must use the
+  // way's link, own_stream() and memory of the bound GPU.
   progress::Task run_in_order(progress::Task work, uint64_t sequence);
   const gpu::Stream &own_stream() const { return *stream_; }
 
@@ -85,10 +86,10 @@ class DeviceRoute {
   std::optional<gpu::OwnStream> stream_;
   gpu::DependencyEvents dependencies_;
   gpu::Event finished_;
-  gpu::Event captured_;  // in its place while capturing, since that one can't be polled
+  gpu::Event captured_;  // replaces finished_ during a capture, since a captured event can't be polled
   std::optional<StreamWorkspace> workspace_;
   std::optional<Executor> executor_;
-  std::array<gpu::Memory, 2> staging_;
+  std::array<gpu::Memory, 2> staging_;  // for a send and a receive buffer that are not on the bound GPU
 };
 
 }  // namespace cohort::collectives

@@ -7,8 +7,8 @@ namespace {
 
 using Way = gpu::Way;
 
-// In a rank's larger buffer. Up to here a vote and a launch are thought to cost more than two copies. Over NVLink,
-// NCCL avoids the PCI bus that those copies cross, and so should win sooner.
+// In a rank's larger buffer. Up to here an agreement and a launch are thought to cost more than two copies. Over
+// NVLink, NCCL avoids the PCI bus that those copies cross, and so should win sooner.
 size_t most_small_bytes(const gpu::GroupFacts &facts) {
   return size_t{facts.has_nvlink && facts.against_nccl.empty() ? 8U : 32U} << 10;
 }
@@ -23,7 +23,7 @@ bool DeviceRunner::is_small(const Call &call) const {
 }
 
 const char *DeviceRunner::reason_to_stage(const Call &call, Way way) const {
-  if (is_small(call)) return "the call is small, so it takes the host's route without a vote";
+  if (is_small(call)) return "the call is small, so it takes the host's route without asking the other ranks";
   if (!gpu::has_kernels(call.reduction)) return "the operator is a function on the host";
   if (way == Way::staging) return "the group has no route on the GPU";
   if (way == Way::mpi && call.collective == COHORT_BARRIER) return "a barrier has no data";
@@ -87,7 +87,8 @@ progress::Task DeviceRunner::run(const Call &call) {
              : route_.run(call, where);
 }
 
-// A rank whose buffers are all on the host holds no ticket, and may not have chosen a GPU. Then all ranks stage.
+// A rank whose buffers are all on the host has no entry in the launch order, and may not have chosen a GPU. If there
+// is such a rank, all ranks stage.
 progress::Task DeviceRunner::run_after_locating(const Call &call, const PointerAttributes where) {
   Location location = Location::unknown;
   co_await route_.locate(!where.is_empty(), where.any_device(), reason_to_stage(call) == nullptr, call.signature,

@@ -1,4 +1,5 @@
-// Stands in front of the host's route in a group that has GPUs, and sends each call the way that its memory needs.
+// The first runner of a group that has GPUs. By where a call's buffers lie, it hands the call to the host's runner, to
+// DeviceRoute or to Stager.
 #pragma once
 
 #include <memory>
@@ -19,17 +20,18 @@ class DeviceRunner final : public Runner {
   // For calls whose buffers all ranks know to be on the host.
   Runner &host() { return host_; }
 
-  // Whether it takes the host's route without a vote.
+  // Whether the call is so small that staging it costs less than agreeing on where the ranks' buffers lie.
   bool is_small(const Call &call) const;
 
-  // Both come at the time of the program's call. The first throws if it is being captured and can't be. The second is
-  // for a call with a request, which keeps the result.
+  // These two run within the program's call, since a request may start its work much later.
+  // Throws if the stream is being captured and the call can't be part of a graph.
   void admit(const Call &call) const;
+  // For the call's request to keep until it ends. NULL if the call will use neither NCCL nor MPI on device memory.
   std::unique_ptr<gpu::LaunchOrder> launch_order_for(const Call &call) const;
 
-  // For buffers in the call's `memory`.
+  // Goes by the call's `memory`, and doesn't look at the pointers.
   Route select(const Call &call) const override;
-  // Finds out for itself where they are.
+  // Asks CUDA where the buffers are.
   progress::Task run(const Call &call) override;
 
  private:
@@ -42,7 +44,7 @@ class DeviceRunner final : public Runner {
   Runner &host_;
   DeviceRoute route_;
   Stager stager_;
-  mutable std::set<std::string> reasons_;  // that select has handed out
+  mutable std::set<std::string> reasons_;  // owns the texts that select() has returned
 };
 
 }  // namespace cohort::collectives

@@ -1,5 +1,4 @@
-// Runs a call on any memory by the host's route. Its pieces pass through pinned memory, and while one is with the
-// host's route, the next is on its way from the GPU and the last on its way back.
+// Runs a collective on device memory with the host's transports, by passing it through gpu::Pipeline in pieces.
 #pragma once
 
 #include <array>
@@ -20,7 +19,7 @@ struct PointerAttributes {
   int any_device() const { return recv.device != gpu::none ? recv.device : send.device; }
 
   CallBuffer send_buffer, recv_buffer;
-  bool has_send, has_recv;  // whether it has any elements
+  bool has_send, has_recv;  // whether that buffer has any elements
   cohort_location_t send, recv;
 };
 
@@ -28,10 +27,10 @@ class Stager {
  public:
   Stager(Runner &host, int rank, int ranks) : host_(host), oob_(host, rank, ranks), rank_(rank), ranks_(ranks) {}
 
-  // Both end when the result is in place. `given` is as in StreamDependencies.
-  // All ranks do this, wherever their own buffers lie.
+  // Both end when the result is in place. `given` is the program's stream, as in StreamDependencies.
+  // Each piece is a collective of its own, so all ranks must call this, even those whose buffers are on the host.
   progress::Task run_in_pieces(const Call &call, PointerAttributes where, gpu::Stream given);
-  // Another rank may hand the call straight to the host's route.
+  // As one piece, so it also matches a rank that runs the same call on host memory without a Stager.
   progress::Task run_whole(const Call &call, PointerAttributes where, gpu::Stream given) {
     return run(call, where, given, SIZE_MAX, 1);
   }

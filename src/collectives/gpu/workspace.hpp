@@ -10,9 +10,10 @@ namespace cohort::collectives {
 
 class StreamWorkspace final : public Workspace {
  public:
-  // Gets all the kernels and scratch that a schedule can need, so mind Memory::on_device.
+  // Loads all kernels and allocates all scratch that a schedule can need, since either could deadlock behind an NCCL
+  // kernel later. So the GPU must have no NCCL work now, as for Memory::on_device.
   explicit StreamWorkspace(gpu::Stream stream);
-  // NCCL orders its transfers on the stream, as MPI does not.
+  // NCCL orders its transfers on the stream. MPI doesn't, so its transfers must wait until the stream has caught up.
   void use_nccl() { link_is_nccl_ = true; }
 
   size_t segment_bytes() const override;
@@ -22,7 +23,7 @@ class StreamWorkspace final : public Workspace {
   bool lets_transfers_start() override;
   bool link_connects_late() const override { return link_is_nccl_; }
 
-  // Others have put work on the stream.
+  // Says that the stream has new work, which MPI's next transfers must wait for.
   void note_work() { has_new_work_ = true; }
   void quarantine() noexcept;
 
