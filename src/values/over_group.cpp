@@ -30,8 +30,8 @@ void OverGroup::conclude(uint64_t terms) {
 size_t OverGroup::share_bytes() const { return std::max(least_share, padded((bucket_bytes + size() - 1) / size())); }
 
 void OverGroup::prepare() {
-  own_bucket_ = gpu::Memory::on_host(gpu::host, bucket_bytes);
-  common_bucket_ = gpu::Memory::on_host(gpu::host, share_bytes() * size());
+  own_bucket_.reserve(gpu::host, bucket_bytes);
+  common_bucket_.reserve(gpu::host, share_bytes() * size());
   counts_.resize(size());
 }
 
@@ -78,17 +78,28 @@ std::vector<const Schema *> OverGroup::collect(std::span<const Tree> own) {
 
 // ---- Elements. A rank that has failed goes on with the exchanges, so that all reach the next agree(). ----
 
+void OverGroup::run_on_buckets(const HostCollective &exchange) {
+  try {
+    run(exchange);
+  } catch (...) {
+    // MPI may still use the buffers of a collective that has failed.
+    own_bucket_.abandon();
+    common_bucket_.abandon();
+    throw;
+  }
+}
+
 const std::byte *OverGroup::outgoing(PackCursor &from, size_t bytes) {
   const std::byte *borrowed = nullptr;
   attempt([&] {
     borrowed = from.borrow(bytes);
     if (borrowed == nullptr) from.read(own_bucket_.pointer(), bytes);
   });
-  return borrowed != nullptr ? borrowed : own_bucket_.get();
+  return borrowed != nullptr ? borrowed : own_bucket_.data();
 }
 
 std::byte *OverGroup::landing(Pointer to, size_t done) const {
-  return to.device == gpu::host ? to.data + done : own_bucket_.get();
+  return to.device == gpu::host ? to.data + done : own_bucket_.data();
 }
 
 void OverGroup::deliver(Pointer to, size_t done, size_t bytes) {
@@ -113,7 +124,7 @@ void OverGroup::broadcast(PackCursor &from, std::span<const Pointer> to, size_t 
     const size_t bytes = std::min(bucket_bytes, length - done);
     // In place, so the root's is not written.
     auto *buffer = rank() == root ? const_cast<std::byte *>(outgoing(from, bytes)) : landing(to[0], done);
-    run({COHORT_BROADCAST, buffer, buffer, bytes, root});
+    run_on_buckets({COHORT_BROADCAST, buffer, buffer, bytes, root});
     if (rank() != root) deliver(to[0], done, bytes);
   }
 }
@@ -133,8 +144,8 @@ void OverGroup::scatter(std::span<PackCursor> from, std::span<const Pointer> to,
       });
       bytes = 0;
     }
-    run({COHORT_SCATTERV, common_bucket_.get(), bytes != 0 ? landing(to[0], done) : nullptr, bytes, root,
-         counts_.data()});
+    run_on_buckets({COHORT_SCATTERV, common_bucket_.data(), bytes != 0 ? landing(to[0], done) : nullptr, bytes, root,
+                    counts_.data()});
     if (bytes != 0) deliver(to[0], done, bytes);
   }
 }
@@ -144,8 +155,8 @@ void OverGroup::gather(std::span<PackCursor> from, std::span<PackCursor> to, std
   const bool to_all = root == COHORT_EVERYONE;
   for (size_t done = 0; count_round(lengths, done); done += share_bytes()) {
     const size_t bytes = counts_[static_cast<size_t>(rank())];
-    run({to_all ? COHORT_ALLGATHERV : COHORT_GATHERV, outgoing(from[0], bytes), common_bucket_.get(), bytes,
-         to_all ? 0 : root, counts_.data()});
+    run_on_buckets({to_all ? COHORT_ALLGATHERV : COHORT_GATHERV, outgoing(from[0], bytes), common_bucket_.data(), bytes,
+                    to_all ? 0 : root, counts_.data()});
     attempt([&] {
       Pointer next = common_bucket_.pointer();
       for (size_t member = 0; member < to.size(); ++member) {
@@ -159,8 +170,8 @@ void OverGroup::gather(std::span<PackCursor> from, std::span<PackCursor> to, std
 void OverGroup::sum(std::span<PackCursor> from, PackCursor &to, size_t length, cohort_dtype_t dtype, int root) {
   for (size_t done = 0; done < length; done += bucket_bytes) {
     const size_t bytes = std::min(bucket_bytes, length - done);
-    run({COHORT_REDUCE, outgoing(from[0], bytes), common_bucket_.get(), bytes / reduce::element_size(dtype), root,
-         nullptr, dtype, COHORT_SUM});
+    run_on_buckets({COHORT_REDUCE, outgoing(from[0], bytes), common_bucket_.data(), bytes / reduce::element_size(dtype),
+                    root, nullptr, dtype, COHORT_SUM});
     if (rank() == root) attempt([&] { to.write(common_bucket_.pointer(), bytes); });
   }
 }

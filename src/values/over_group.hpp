@@ -3,6 +3,7 @@
 #pragma once
 
 #include "bootstrap/oob.hpp"
+#include "gpu/staging_buffer.hpp"
 #include "values/members.hpp"
 
 namespace cohort::values {
@@ -54,6 +55,8 @@ class OverGroup : public Members {
   // Runs one collective on the group. A failure breaks the group.
   virtual void run(const HostCollective &exchange) = 0;
 
+  void run_on_buckets(const HostCollective &exchange);
+
   void conclude(uint64_t terms) override;
   int rank() const { return local(0); }
   size_t share_bytes() const;
@@ -62,8 +65,8 @@ class OverGroup : public Members {
   std::byte *landing(gpu::Pointer to, size_t done) const;
   void deliver(gpu::Pointer to, size_t done, size_t bytes);
 
-  gpu::Memory own_bucket_;
-  gpu::Memory common_bucket_;  // a share for each rank
+  gpu::StagingBuffer own_bucket_;
+  gpu::StagingBuffer common_bucket_;  // a share for each rank
   BlockingOob oob_{*this};
   std::vector<size_t> counts_;
   std::vector<Schema> schemas_;
