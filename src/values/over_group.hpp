@@ -1,7 +1,9 @@
-// A group's ranks. Elements travel through buckets on the host, so memory beyond the results is bounded.
+// Moves values among a group's ranks. Elements are packed into buckets on the host, which have a fixed size, so the
+// memory needed beyond the results is bounded.
 #pragma once
 
 #include "bootstrap/oob.hpp"
+#include "gpu/staging_buffer.hpp"
 #include "values/members.hpp"
 
 namespace cohort::values {
@@ -18,7 +20,7 @@ struct HostCollective {
   cohort_op_t op = 0;
 };
 
-// The entry points supply what needs the group itself.
+// The API layer derives from this, and supplies the members that need the group itself.
 class OverGroup : public Members {
  public:
   OverGroup(int rank, int size) : Members(size, rank, 1) {}
@@ -50,8 +52,10 @@ class OverGroup : public Members {
     OverGroup &members_;
   };
 
-  // A failure breaks the group.
+  // Runs one collective on the group. A failure breaks the group.
   virtual void run(const HostCollective &exchange) = 0;
+
+  void run_on_buckets(const HostCollective &exchange);
 
   void conclude(uint64_t terms) override;
   int rank() const { return local(0); }
@@ -61,8 +65,8 @@ class OverGroup : public Members {
   std::byte *landing(gpu::Pointer to, size_t done) const;
   void deliver(gpu::Pointer to, size_t done, size_t bytes);
 
-  gpu::Allocation own_bucket_;
-  gpu::Allocation common_bucket_;  // a share for each rank
+  gpu::StagingBuffer own_bucket_;
+  gpu::StagingBuffer common_bucket_;  // a share for each rank
   BlockingOob oob_{*this};
   std::vector<size_t> counts_;
   std::vector<Schema> schemas_;

@@ -7,12 +7,12 @@
 
 namespace cohort::values {
 
-// The program sees its base, which is the top of the value.
+// The program sees only the base class, which is the root node of the value.
 class Result : public cohort_value_t {
  public:
-  // With new arrays on `device`: a tape of them in the outline's order, which has yet to be filled.
+  // Allocates the arrays on `device`, packed in the schema's order. The caller fills payload().
   Result(Schema schema, int device);
-  // With the arrays of a value of the program's.
+  // Points to the arrays of one of the program's values, without copying them.
   explicit Result(const Tree &original);
   ~Result();
   Result(const Result &) = delete;
@@ -27,15 +27,15 @@ class Result : public cohort_value_t {
   template <class Locate>
   void build(Locate locate);
 
-  Schema outline_;
-  gpu::Allocation payload_;
+  Schema schema_;
+  gpu::Memory payload_;
   std::vector<cohort_value_t> nodes_;
   std::vector<cohort_value_t *> items_;
   std::vector<const char *> names_;
   std::vector<ptrdiff_t> strides_;
 };
 
-// That of a tape of all the outline's arrays.
-size_t tape_length(const Schema &schema);
+// The bytes of all the schema's arrays when packed.
+size_t packed_length(const Schema &schema);
 
 }  // namespace cohort::values

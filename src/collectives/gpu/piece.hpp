@@ -1,4 +1,5 @@
-// A range of elements from every block of a call, as a call of its own on other memory.
+// Cuts a collective into smaller ones on staging buffers. A block is the data for or from one rank, and a piece has the
+// same range of elements from every block.
 #pragma once
 
 #include <cstdint>
@@ -8,7 +9,7 @@
 
 namespace cohort::collectives {
 
-// Elements of a block. It may reach past the block's end.
+// A range of elements within a block. It may reach past the block's end.
 struct Slice {
   size_t first = 0;
   size_t count = SIZE_MAX;
@@ -23,14 +24,14 @@ class CallBuffer {
   static CallBuffer sent_by(const Call &call, int ranks);
   static CallBuffer received_by(const Call &call, int ranks);
 
-  // NULL if it has none.
+  // NULL if the buffer has no elements.
   const void *first_element() const;
   size_t longest_block() const;
   size_t bytes(Slice slice = {}) const;
 
-  // Copy a slice to and from a room in which its blocks lie back to back.
-  void pack(Slice slice, std::byte *room, const gpu::Stream &stream) const { copy(slice, room, stream, true); }
-  void unpack(Slice slice, std::byte *room, const gpu::Stream &stream) const { copy(slice, room, stream, false); }
+  // Copy a slice of each block to and from `packed`, in which those slices lie back to back.
+  void pack(Slice slice, std::byte *packed, const gpu::Stream &stream) const { copy(slice, packed, stream, true); }
+  void unpack(Slice slice, std::byte *packed, const gpu::Stream &stream) const { copy(slice, packed, stream, false); }
 
  private:
   CallBuffer(const Call &call, const void *base, size_t blocks, const size_t *counts, const size_t *offsets);
@@ -39,7 +40,7 @@ class CallBuffer {
   std::byte *address(size_t block, size_t element) const {
     return base_ + ((offsets_ != nullptr ? offsets_[block] : block * count_) + element) * element_size_;
   }
-  void copy(Slice slice, std::byte *room, const gpu::Stream &stream, bool packs) const;
+  void copy(Slice slice, std::byte *packed, const gpu::Stream &stream, bool packs) const;
 
   std::byte *base_ = nullptr;
   size_t blocks_ = 0;
@@ -49,14 +50,16 @@ class CallBuffer {
   const size_t *offsets_ = nullptr;
 };
 
-// The pieces of a call give what it would give, if all ranks cut it alike. That holds in place too, since a piece
-// writes only where it has read.
+// Running all pieces gives the result of the whole call, if all ranks cut it alike. That holds for a call in place too,
+// since a piece writes only where it has read.
 class Piece {
  public:
-  // A side whose room is NULL stays where it is, which needs it to be empty or the slice to be whole.
-  void cut(const Call &whole, int rank, int ranks, Slice slice, std::byte *send_room, std::byte *recv_room);
+  // Where a staging buffer is NULL, the piece uses the program's buffer. That buffer must then be empty, or the slice
+  // must cover all of it.
+  void cut(const Call &whole, int rank, int ranks, Slice slice, std::byte *staged_send, std::byte *staged_recv);
 
   const Call &call() const { return call_; }
+  // These enqueue the copies from the program's send buffer, and to its receive buffer.
   void fetch_input(const gpu::Stream &stream) const;
   void deliver_output(const gpu::Stream &stream) const;
 
@@ -65,8 +68,8 @@ class Piece {
   BlockArrays layout_;
   Slice slice_;
   CallBuffer send_, recv_;
-  std::byte *send_room_ = nullptr;
-  std::byte *output_ = nullptr;  // NULL if there is nothing to deliver
+  std::byte *staged_send_ = nullptr;
+  std::byte *staged_output_ = nullptr;  // NULL if there is nothing to deliver
 };
 
 }  // namespace cohort::collectives
