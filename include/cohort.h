@@ -278,11 +278,21 @@ COHORT_API cohort_result_t cohort_sendrecv(const void *send, size_t send_count, 
                                            int from, cohort_dtype_t dtype, int tag, cohort_envelope_t *envelope,
                                            cohort_group_t group, cohort_request_t *request);
 
+/* The envelope of the message that cohort_recv would take, which stays where it is. The first waits for one. */
+COHORT_API cohort_result_t cohort_probe(cohort_dtype_t dtype, int from, int tag, cohort_envelope_t *envelope,
+                                        cohort_group_t group);
+COHORT_API cohort_result_t cohort_iprobe(cohort_dtype_t dtype, int from, int tag, int *found,
+                                         cohort_envelope_t *envelope, cohort_group_t group);
+
 /* ---- Completion. A finished request becomes NULL, and waiting on NULL succeeds. ---- */
 
 COHORT_API cohort_result_t cohort_wait(cohort_request_t *request);
 COHORT_API cohort_result_t cohort_wait_all(cohort_request_t *requests, size_t count);
 COHORT_API cohort_result_t cohort_test(cohort_request_t *request, int *done);
+/* Finish the first request that has ended, and give its index. That is COHORT_NO_INDEX if none has, or all are NULL. */
+#define COHORT_NO_INDEX SIZE_MAX
+COHORT_API cohort_result_t cohort_wait_any(cohort_request_t *requests, size_t count, size_t *index);
+COHORT_API cohort_result_t cohort_test_any(cohort_request_t *requests, size_t count, size_t *index, int *done);
 /* For a receive: finishes it, with COHORT_ERR_CANCELLED if nothing had come. */
 COHORT_API cohort_result_t cohort_cancel(cohort_request_t *request);
 
@@ -353,6 +363,10 @@ COHORT_API const char *cohort_algorithm_name(cohort_collective_t collective, int
 COHORT_API cohort_result_t cohort_query_route(cohort_collective_t collective, size_t count, cohort_dtype_t dtype,
                                               cohort_op_t op, cohort_memory_t memory, cohort_group_t group,
                                               cohort_route_t *route);
+/* The same for a message to the rank `to`. */
+COHORT_API cohort_result_t cohort_query_message_route(int to, size_t count, cohort_dtype_t dtype,
+                                                      cohort_memory_t memory, cohort_group_t group,
+                                                      cohort_route_t *route);
 
 #ifdef __cplusplus
 }

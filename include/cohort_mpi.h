@@ -14,6 +14,10 @@ extern "C" {
  * The group keeps no hold on `comm`, which may be freed first. */
 COHORT_API cohort_result_t cohort_group_from_mpi(MPI_Comm comm, const cohort_options_t *options, cohort_group_t *group);
 
+/* A new communicator with the group's ranks, in their order. Collective. The caller frees it, before or after the
+ * group. */
+COHORT_API cohort_result_t cohort_group_to_mpi(cohort_group_t group, MPI_Comm *comm);
+
 #ifdef __cplusplus
 }
 #endif

@@ -1,7 +1,6 @@
 libinternal_la_SOURCES += \
   %D%/built_in.h \
   %D%/common/entry.hpp \
-  %D%/common/transfer_queue.hpp \
   %D%/mpi/awareness.cpp %D%/mpi/awareness.hpp \
   %D%/mpi/calls.cpp %D%/mpi/calls.hpp \
   %D%/mpi/collectives.cpp %D%/mpi/collectives.hpp \
@@ -25,9 +24,8 @@ shm_sources = \
   %D%/shm/collectives/pipeline.cpp %D%/shm/collectives/pipeline.hpp \
   %D%/shm/collectives/segment_layout.hpp \
   %D%/shm/collectives/single.hpp \
-  %D%/shm/messages/channel.cpp %D%/shm/messages/channel.hpp \
-  %D%/shm/messages/conduits.cpp %D%/shm/messages/conduits.hpp \
-  %D%/shm/messages/mailbox.cpp %D%/shm/messages/mailbox.hpp
+  %D%/shm/messages/message_segment.cpp %D%/shm/messages/message_segment.hpp \
+  %D%/shm/messages/ring.hpp
 
 # ---- Loadable modules ----
 moduledir = $(libdir)/cohort

@@ -6,7 +6,7 @@
 
 extern const cohort_transport_t cohort_mpi_transport;
 extern const cohort_transport_t cohort_shm_transport;
-/* The part of shm that carries the program's messages, on the user's lane alone. */
-extern const cohort_transport_t cohort_shm_mailbox;
+/* Only connects. Its state is a shm::MessageSegment, on which src/messages works. */
+extern const cohort_transport_t cohort_shm_message_segment;
 
 #endif

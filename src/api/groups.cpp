@@ -45,6 +45,15 @@ cohort_result_t cohort_group_from_mpi(MPI_Comm comm, const cohort_options_t *opt
   });
 }
 
+cohort_result_t cohort_group_to_mpi(cohort_group_t group, MPI_Comm *comm) {
+  return guarded(__func__, [&] {
+    if (const char *problem = wrong_mpi()) fail(COHORT_ERR_UNSUPPORTED, problem);
+    if (comm != nullptr) *comm = MPI_COMM_NULL;
+    MPI_Comm made = group::to_mpi(group::usable(group), comm == nullptr ? "comm is NULL" : nullptr);
+    required(comm, "comm") = made;
+  });
+}
+
 cohort_result_t cohort_group_create(cohort_group_t parent, const int *ranks, int size, const cohort_options_t *options,
                                     cohort_group_t *group) {
   return make_group(__func__, group, [&] {

@@ -1,8 +1,8 @@
 // The entry points of point-to-point calls.
-#include "messages/send_recv.hpp"
 
 #include "api/arguments.hpp"
 #include "batch/batch.hpp"
+#include "messages/endpoint.hpp"
 #include "reduce/types.hpp"
 
 namespace {
@@ -49,11 +49,28 @@ using namespace cohort;
     check(exchange, send_count, recv_count, dtype, group.size());
     if (!exchange.receives() && exchange.envelope != nullptr) *exchange.envelope = messages::empty_envelope;
     if (!exchange.sends() && !exchange.receives()) return;
+    group.engine().move_to_this_thread();
     if (request == nullptr) {
-      messages::run_send_recv(group.endpoint(), exchange);
+      group.endpoint().run(exchange);
     } else {
-      *request = messages::start_send_recv(group.endpoint(), exchange);
+      *request = group.engine().hand_out(group.endpoint().start(exchange, true));
     }
+  });
+}
+
+cohort_result_t probe(const char *function, cohort_dtype_t dtype, int from, int tag, bool waits, int *found,
+                      cohort_envelope_t *envelope, cohort_group_t handle) {
+  return guarded(function, [&] {
+    int &is_found = required(found, "found") = 0;
+    group::Group &group = group::usable(handle);
+    messages::SendRecv call{.from = from, .tag = tag};
+    check(call, 0, 0, dtype, group.size());
+    group.require_not_recording();
+    group.engine().move_to_this_thread();
+    const messages::Envelope none{COHORT_NO_RANK, COHORT_ANY_TAG, messages::Context::user, 0};
+    const std::optional<messages::Envelope> message = call.receives() ? group.endpoint().probe(from, tag, waits) : none;
+    is_found = static_cast<int>(message.has_value());
+    if (message) messages::Endpoint::report_probed(*message, call.element_size, envelope);
   });
 }
 
@@ -75,4 +92,15 @@ cohort_result_t cohort_sendrecv(const void *send, size_t send_count, int to, voi
                                 cohort_request_t *request) {
   return enter(__func__, {.send = send, .to = to, .recv = recv, .from = from, .envelope = envelope, .tag = tag},
                send_count, recv_count, dtype, group, request);
+}
+
+cohort_result_t cohort_probe(cohort_dtype_t dtype, int from, int tag, cohort_envelope_t *envelope,
+                             cohort_group_t group) {
+  int found = 0;
+  return probe(__func__, dtype, from, tag, true, &found, envelope, group);
+}
+
+cohort_result_t cohort_iprobe(cohort_dtype_t dtype, int from, int tag, int *found, cohort_envelope_t *envelope,
+                              cohort_group_t group) {
+  return probe(__func__, dtype, from, tag, false, found, envelope, group);
 }

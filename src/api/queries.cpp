@@ -1,9 +1,23 @@
 // The entry points that only answer questions.
 #include "api/description.hpp"
+#include "collectives/gpu/runner.hpp"
 #include "group/group.hpp"
+#include "messages/endpoint.hpp"
 #include "support/sized.hpp"
 
 using namespace cohort;
+
+namespace {
+
+// Throws if the group can't take it.
+bool names_device_memory(const cohort_memory_t &memory, const group::Group &group) {
+  if (checked_memory(memory, "memory") != COHORT_MEMORY_DEVICE) return false;
+  if (group.devices() == nullptr)
+    fail(COHORT_ERR_UNSUPPORTED, "the group can't take device memory: ", group.why_no_gpu());
+  return true;
+}
+
+}  // namespace
 
 const char *cohort_result_string(cohort_result_t result) {
   static constexpr std::pair<int, const char *> texts[] = {
@@ -46,9 +60,7 @@ cohort_result_t cohort_query_route(cohort_collective_t collective, size_t count,
       if (!is_collective(enum_value(collective))) {
         fail(COHORT_ERR_ARGUMENT, enum_value(collective), " is no collective");
       }
-      if (checked_memory(memory, "memory") == COHORT_MEMORY_DEVICE && asked.devices() == nullptr) {
-        fail(COHORT_ERR_UNSUPPORTED, "the group can't take device memory: ", asked.why_no_gpu());
-      }
+      names_device_memory(memory, asked);
       const CollectiveTraits &traits = traits_of(collective);
       const api::Arguments arguments{
           .count = collective == COHORT_BARRIER ? 0 : count, .dtype = dtype, .op = traits.reduces ? op : 0};
@@ -67,6 +79,25 @@ cohort_result_t cohort_query_route(cohort_collective_t collective, size_t count,
                                                      : "native";
       answer.reason = chosen.reason;
       answer.mpi_is_faster = static_cast<int>(chosen.mpi_is_faster);
+    });
+  });
+}
+
+cohort_result_t cohort_query_message_route(int to, size_t count, cohort_dtype_t dtype, cohort_memory_t memory,
+                                           cohort_group_t group, cohort_route_t *route) {
+  return guarded(__func__, [&] {
+    group::Group &asked = group::usable(group);
+    write_answer(route, "route", [&](cohort_route_t &answer) {
+      api::require_rank(to, asked.size(), "the destination");
+      const size_t bytes = api::bytes_of(count, reduce::element_size(dtype));
+      const bool is_on_device = names_device_memory(memory, asked);
+      const bool is_staged = is_on_device && !asked.devices()->route().facts().against_mpi.empty();
+      if (!asked.engine().has_requests()) asked.engine().move_to_this_thread();
+      const messages::Router::Way way = asked.endpoint().router().way_to(to, bytes, is_on_device && !is_staged);
+      answer.transport = is_staged ? "staging" : way.transport;
+      answer.algorithm = way.algorithm;
+      answer.reason = is_staged ? "the MPI takes no device pointers, so the data passes through the host" : way.reason;
+      answer.mpi_is_faster = 0;
     });
   });
 }

@@ -1,13 +1,25 @@
 // The entry points that complete requests.
+#include <algorithm>
 #include <memory>
 #include <utility>
 
-#include "messages/send_recv.hpp"
 #include "progress/waiting.hpp"
 
 namespace {
 
 using namespace cohort;
+
+// Only the thread that has started a request advances it, so another would wait for ever.
+std::span<cohort_request_t> checked(cohort_request_t *requests, size_t count, const char *name) {
+  if (count != 0) required(requests, name);
+  const std::span all(requests, count);
+  for (cohort_request_t request : all) {
+    if (request != nullptr && request->is_pending() && !request->engine->thread().is_current()) {
+      fail(COHORT_ERR_STATE, "another thread has started the request, and only that one can finish it");
+    }
+  }
+  return all;
+}
 
 // Frees a finished request, and throws its failure.
 void retire(cohort_request_t &handle) {
@@ -15,55 +27,75 @@ void retire(cohort_request_t &handle) {
 }
 
 void complete(cohort_request_t &handle) {
-  if (handle == nullptr) return;
-  progress::wait_for(*handle);
-  retire(handle);
+  if (handle != nullptr) progress::wait_for(*handle);
+  progress::keep_moving();
+  if (handle != nullptr) retire(handle);
+}
+
+void test_any(std::span<cohort_request_t> requests, size_t &index, int &done) {
+  const size_t ended = progress::poll(requests);
+  const auto is_null = [](cohort_request_t request) { return request == nullptr; };
+  done = static_cast<int>(ended != requests.size() || std::ranges::all_of(requests, is_null));
+  if (ended != requests.size()) retire(requests[index = ended]);
 }
 
 }  // namespace
 
 cohort_result_t cohort_wait(cohort_request_t *request) {
-  return guarded(__func__, [&] {
-    cohort_request_t &handle = required(request, "request");
-    progress::Engine::advance_all();
-    complete(handle);
-  });
+  return guarded(__func__, [&] { complete(checked(request, 1, "request")[0]); });
 }
 
 cohort_result_t cohort_wait_all(cohort_request_t *requests, size_t count) {
   return guarded(__func__, [&] {
-    if (count != 0) required(requests, "requests");
-    progress::Engine::advance_all();
+    for (cohort_request_t request : checked(requests, count, "requests")) {
+      if (request != nullptr) progress::wait_for(*request);
+    }
+    progress::keep_moving();
     // All are finished whatever happens. The first failure is reported, unless a later one broke a group.
     std::optional<Error> failure;
     size_t failed = 0;
     for (size_t i = 0; i < count; ++i) {
-      try {
-        complete(requests[i]);
-      } catch (const Error &error) {
-        if (failure && (breaks_group(failure->result()) || !breaks_group(error.result()))) continue;
-        failure = error;
-        failed = i;
-      }
+      const std::unique_ptr<progress::Request> request(std::exchange(requests[i], nullptr));
+      if (request == nullptr || !request->failure) continue;
+      if (failure && (breaks_group(failure->result()) || !breaks_group(request->failure->result()))) continue;
+      failure = request->failure;
+      failed = i;
     }
     if (failure) fail(failure->result(), "request ", failed, ": ", failure->what());
   });
 }
 
+cohort_result_t cohort_wait_any(cohort_request_t *requests, size_t count, size_t *index) {
+  return guarded(__func__, [&] {
+    size_t &which = required(index, "index") = COHORT_NO_INDEX;
+    const size_t ended = progress::wait_for_any(checked(requests, count, "requests"));
+    progress::keep_moving();
+    if (ended != count) retire(requests[which = ended]);
+  });
+}
+
 cohort_result_t cohort_test(cohort_request_t *request, int *done) {
   return guarded(__func__, [&] {
-    cohort_request_t &handle = required(request, "request");
-    int &answer = required(done, "done");
-    if (handle == nullptr) progress::Engine::advance_all();
-    answer = static_cast<int>(handle == nullptr || progress::poll(*handle));
-    if (answer != 0 && handle != nullptr) retire(handle);
+    required(request, "request");
+    int &answer = required(done, "done") = 0;
+    size_t index = 0;
+    test_any(checked(request, 1, "request"), index, answer);
+  });
+}
+
+cohort_result_t cohort_test_any(cohort_request_t *requests, size_t count, size_t *index, int *done) {
+  return guarded(__func__, [&] {
+    size_t &which = required(index, "index") = COHORT_NO_INDEX;
+    int &answer = required(done, "done") = 0;
+    test_any(checked(requests, count, "requests"), which, answer);
   });
 }
 
 cohort_result_t cohort_cancel(cohort_request_t *request) {
   return guarded(__func__, [&] {
-    cohort_request_t &handle = required(request, "request");
-    if (handle != nullptr) messages::cancel_receive(*handle);
+    cohort_request_t &handle = checked(request, 1, "request")[0];
+    if (handle != nullptr && !handle->cancel())
+      fail(COHORT_ERR_ARGUMENT, "only a receive can be cancelled; wait for this request");
     complete(handle);
   });
 }

@@ -1,23 +1,12 @@
 #include "batch/batch.hpp"
 
-#include <algorithm>
-
 #include "batch/gpu_batch.hpp"
+#include "messages/endpoint.hpp"
 
 namespace cohort::batch {
 namespace {
 
 using Kind = progress::Engine::Kind;
-
-void refuse_unawaited_sends_to_self(group::Group &group, std::span<const messages::SendRecv> messages) {
-  for (const messages::SendRecv &out : messages) {
-    const auto takes_it = [&](const messages::SendRecv &in) {
-      return messages::awaits(in.from, in.tag, out.to, out.tag);
-    };
-    if (out.to == group.rank() && std::ranges::none_of(messages, takes_it))
-      messages::refuse_unawaited_send_to_self(group.endpoint(), out);
-  }
-}
 
 }  // namespace
 
@@ -69,14 +58,13 @@ progress::Task Batch::start_collectives(group::Group &group, uint64_t sequence) 
   return fusion_.run_in_turn(group, sequence);
 }
 
-void Batch::start_parts(group::Group &group, uint64_t sequence) {
+void Batch::start_parts(group::Group &group, uint64_t sequence, bool is_unattended) {
   progress::Engine &engine = group.engine();
   parts_.reserve(messages_.size() + 1);
   for (const messages::SendRecv &exchange : messages_) {
     if (!exchange.receives() && exchange.envelope != nullptr) *exchange.envelope = messages::empty_envelope;
     if (!exchange.sends() && !exchange.receives()) continue;
-    parts_.emplace_back(messages::start_send_recv(group.endpoint(), exchange))
-        ->open_requests.reset();  // the program sees only the whole
+    parts_.push_back(group.endpoint().start(exchange, is_unattended));
     engine.require_unbroken();
   }
   if (fusion_.is_empty()) return;
@@ -96,6 +84,7 @@ void end_batch(group::Group &group, progress::Request **request) {
   Batch &batch = *lease;
   progress::Engine &engine = group.engine();
   engine.require_unbroken();
+  engine.move_to_this_thread();
   const uint64_t sequence = batch.is_collective() ? group.next_sequence() : 0;
   batch.prepare(group, false);
 
@@ -104,7 +93,7 @@ void end_batch(group::Group &group, progress::Request **request) {
   if (batch.on_devices() != nullptr) batch.on_devices()->admit(has_messages);
   if (request == nullptr) {
     if (!has_messages && batch.run_directly(group, sequence)) return;
-    refuse_unawaited_sends_to_self(group, batch.messages());
+    group.endpoint().refuse_unawaited_sends_to_self(batch.messages());
   }
 
   std::unique_ptr<progress::Request> whole;
@@ -112,7 +101,7 @@ void end_batch(group::Group &group, progress::Request **request) {
     whole = std::make_unique<progress::Request>();
     whole->task =
         keeping(std::move(lease), has_messages ? batch.finish_parts(*whole) : batch.start_collectives(group, sequence));
-    if (has_messages) batch.start_parts(group, sequence);
+    if (has_messages) batch.start_parts(group, sequence, request != nullptr);
   } catch (...) {
     throw Error(engine.break_with(current_error()));  // The other ranks have started.
   }

@@ -9,6 +9,7 @@
 #include "batch/independence.hpp"
 #include "batch/recorder.hpp"
 #include "group/group.hpp"
+#include "messages/send_recv.hpp"
 #include "support/hash.hpp"
 
 namespace cohort::batch {
@@ -84,7 +85,7 @@ class Batch {
   progress::Task start_collectives(group::Group &group, uint64_t sequence);
 
   // Starts every call as a request of its own, so that messages and collectives never queue behind each other.
-  void start_parts(group::Group &group, uint64_t sequence);
+  void start_parts(group::Group &group, uint64_t sequence, bool is_unattended);
   progress::Task finish_parts(progress::Request &whole);
 
   std::unique_ptr<Batch> next_spare;

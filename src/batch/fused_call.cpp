@@ -8,7 +8,7 @@ namespace cohort::batch {
 namespace {
 
 // The largest alignment that a type of this size can need.
-constexpr size_t alignment_of(size_t size) { return std::clamp(size & -size, size_t{1}, alignof(std::max_align_t)); }
+constexpr size_t alignment_of(size_t size) { return std::clamp(size & -size, size_t{1}, size_t{64}); }
 
 // Like memcpy, but a scalar makes no call, and an empty copy takes NULL.
 [[gnu::always_inline]] inline void copy(void *to, const void *from, size_t bytes) {

@@ -7,6 +7,7 @@
 #include "batch/fusion.hpp"
 #include "batch/gpu_staging.hpp"
 #include "group/group.hpp"
+#include "messages/send_recv.hpp"
 
 namespace cohort::batch {
 

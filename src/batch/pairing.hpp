@@ -4,6 +4,7 @@
 #include <span>
 
 #include "group/group.hpp"
+#include "messages/send_recv.hpp"
 
 namespace cohort::batch {
 

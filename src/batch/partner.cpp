@@ -122,17 +122,6 @@ class ChannelHandshake final : public bootstrap::Handshake {
 
 }  // namespace
 
-cohort_transfer_t internal_transfer(const cohort_message_t &message, int peer, int tag) {
-  cohort_transfer_t transfer{};
-  transfer.buffer = message.buffer;
-  transfer.bytes = transfer.message_bytes = message.bytes;
-  transfer.peer = peer;
-  transfer.tag = tag;
-  transfer.lane = COHORT_LANE_COLLECTIVE;
-  transfer.memory = COHORT_MEMORY_HOST;
-  return transfer;
-}
-
 void introduce(group::Group &group, std::span<Partner> partners, int own_tag) {
   const auto transport = std::ranges::find_if(group.transports(), progress::Channel::is_offered_by);
   const auto node_of = [&](int rank) { return group.peer_table()[static_cast<size_t>(rank)].placement.node; };

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "group/group.hpp"
+#include "messages/send_recv.hpp"
 #include "progress/channel.hpp"
 
 namespace cohort::batch {
@@ -32,8 +33,5 @@ struct Partner {
 // Collective, though only partners talk to each other. Cuts each receive to the size of its message, and opens the
 // channels that can be had. Throws COHORT_ERR_TRUNCATED on all ranks if a message doesn't fit.
 void introduce(group::Group &group, std::span<Partner> partners, int own_tag);
-
-// A transfer that no message of the program's can meet. The group's link finds out where its buffer lies.
-cohort_transfer_t internal_transfer(const cohort_message_t &message, int peer, int tag);
 
 }  // namespace cohort::batch

@@ -3,6 +3,7 @@
 #include "batch/gpu_batch.hpp"
 #include "batch/pairing.hpp"
 #include "bootstrap/agree.hpp"
+#include "messages/endpoint.hpp"
 
 using namespace cohort;
 using Kind = progress::Engine::Kind;
@@ -30,6 +31,7 @@ void cohort_plan::start(progress::Request **request) {
   progress::Engine &engine = group_->engine();
   engine.require_unbroken();
   group_->require_not_recording();
+  engine.move_to_this_thread();
   const uint64_t sequence = is_collective_ ? group_->next_sequence() : 0;
   if (is_pending_) fail(COHORT_ERR_STATE, "the plan's last start is still pending; wait for it first");
 
@@ -37,10 +39,11 @@ void cohort_plan::start(progress::Request **request) {
 
   const bool blocks = request == nullptr;
   if (messages_.is_empty() && (!is_collective_ || (blocks && batch_->run_directly(*group_, sequence)))) return;
-  const bool spins = blocks && !is_collective_ && messages_.needs_no_link();
   std::unique_ptr<progress::Request> whole;
   try {
-    if (messages_.start(spins ? progress::patience() : 0) && !is_collective_) return;
+    messages_.start(!blocks);
+    if (blocks && !is_collective_ && group_->endpoint().spin_until([&] { return messages_.advance(); }))
+      return engine.thread().keep_moving();
     whole = std::make_unique<progress::Request>();
     submit(*whole, sequence);
   } catch (...) {
@@ -48,7 +51,8 @@ void cohort_plan::start(progress::Request **request) {
     throw Error(engine.break_with(current_error()));
   }
   if (blocks) {
-    progress::wait_for(*whole, progress::Backoff(spins));
+    progress::wait_for(*whole);
+    engine.thread().keep_moving();
     whole->raise_failure();
   } else {
     *request = group_->engine().hand_out(std::move(whole));
@@ -76,7 +80,7 @@ void cohort_plan::submit(progress::Request &whole, uint64_t sequence) {
 progress::Task cohort_plan::finish([[maybe_unused]] std::unique_ptr<cohort_plan, Release> pending,
                                    progress::Request &whole) {
   co_await progress::until([&] {
-    const bool is_done = messages_.advance(0);
+    const bool is_done = messages_.advance();
     whole.message = {COHORT_NO_RANK, messages_.laggard(), progress::MessageNote::plan_tag};
     return is_done;
   });

@@ -3,17 +3,18 @@
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <numeric>
 
 #include "batch/gpu_batch.hpp"
 #include "bootstrap/agree.hpp"
 #include "collectives/gpu/runner.hpp"
+#include "messages/endpoint.hpp"
 
 namespace cohort::batch {
 namespace {
 
-bool is_in_place(const messages::SendRecv &exchange) {
-  return exchange.receives() && exchange.send == exchange.recv && exchange.send_bytes != 0;
-}
+// Copying a larger message twice more costs more than its descriptor.
+constexpr size_t largest_packed = 1024;
 
 PlannedMessage::Reach reach_of(const void *buffer, const messages::SendRecv &exchange, group::Group &group,
                                const DeviceBatch *devices) {
@@ -21,7 +22,7 @@ PlannedMessage::Reach reach_of(const void *buffer, const messages::SendRecv &exc
   const cohort_location_t location = gpu::locate(buffer);
   if (location.device == gpu::none) return PlannedMessage::host;
   const bool is_near = location.device == group.devices()->route().device() || location.kind == COHORT_LOCATION_MANAGED;
-  return devices->uses_nccl() && is_near && !is_in_place(exchange) ? PlannedMessage::nccl : PlannedMessage::link_only;
+  return devices->uses_nccl() && is_near && !exchange.is_in_place() ? PlannedMessage::nccl : PlannedMessage::link_only;
 }
 
 }  // namespace
@@ -31,9 +32,9 @@ std::vector<Partner> PlanMessages::list(group::Group &group, std::span<const mes
   const auto reach = [&](const void *buffer, const messages::SendRecv &exchange) {
     return reach_of(buffer, exchange, group, devices);
   };
-  // On a device, the link makes the copy, if the receive directly follows the send.
+  // On a device, the port makes the copy.
   const auto needs_snapshot = [&](const messages::SendRecv &exchange) {
-    return is_in_place(exchange) && reach(exchange.send, exchange) == PlannedMessage::host;
+    return exchange.is_in_place() && reach(exchange.send, exchange) == PlannedMessage::host;
   };
   std::vector<const messages::SendRecv *> by_tag;
   size_t snapshot_bytes = 0;
@@ -56,7 +57,7 @@ std::vector<Partner> PlanMessages::list(group::Group &group, std::span<const mes
     if (call->receives()) {
       by_rank[call->from].receives.push_back({{call->recv, call->recv_bytes}, reach(call->recv, *call), call, turn++});
     } else if (call->envelope != nullptr) {
-      notices_.push_back({call->envelope, messages::empty_envelope});
+      envelopes_.push_back({call->envelope, messages::empty_envelope});
     }
   }
   std::vector<Partner> partners;
@@ -66,88 +67,121 @@ std::vector<Partner> PlanMessages::list(group::Group &group, std::span<const mes
 
 void PlanMessages::connect(group::Group &group, std::span<const messages::SendRecv> messages, int own_tag,
                            DeviceBatch *devices) {
-  link_ = &group.message_link();
+  port_ = &group.endpoint().port();
   std::vector<Partner> partners;
   bootstrap::agree(group.communicators(), [&] { partners = list(group, messages, devices); });
   introduce(group, partners, own_tag);
   bootstrap::agree(group.communicators(), [&] {
     for (Partner &partner : partners) route(partner, group.rank(), own_tag, devices);
+    std::vector<const Step *> in_turn(steps_.size());
+    std::iota(in_turn.begin(), in_turn.end(), steps_.data());
+    std::ranges::sort(in_turn, {}, &Step::turn);
+    std::vector<Step> sorted;
+    for (const Step *step : in_turn) sorted.push_back(*step);
+    steps_ = std::move(sorted);
   });
-  std::ranges::sort(steps_, {}, &Step::turn);
-  for (Step &step : steps_) step.transfer.state = COHORT_TRANSFER_DONE;
+  finished_ = steps_.size();
   if (group.settings().memory == COHORT_MEMORY_DEVICE && leaves_nccl())
     stream_ = &group.devices()->route().given_stream();
 }
 
 void PlanMessages::route(Partner &partner, int own_rank, int own_tag, DeviceBatch *devices) {
-  const auto add = [&](const PlannedMessage &message, bool is_sent) {
-    if (message.reach == PlannedMessage::nccl) {
-      devices->add_message(message, partner.rank, is_sent);
-    } else if (message.reach == PlannedMessage::link_only || (partner.channel == nullptr && partner.rank != own_rank)) {
-      steps_.push_back(
-          {internal_transfer(message, partner.rank, is_sent ? partner.tag : own_tag), is_sent, message.turn});
-    }
-  };
-  for (const PlannedMessage &message : partner.sends) add(message, true);
   for (size_t i = 0; i < partner.receives.size(); ++i) {
     const PlannedMessage &message = partner.receives[i];
     const messages::SendRecv &call = *message.call;
-    add(message, false);
-    if (call.envelope != nullptr) {
-      notices_.push_back({call.envelope, {partner.rank, call.tag, message.bytes / call.element_size}});
-    }
+    if (call.envelope != nullptr)
+      envelopes_.push_back({call.envelope, {partner.rank, call.tag, message.bytes / call.element_size}});
     if (partner.rank == own_rank && message.reach == PlannedMessage::host && message.bytes != 0) {
       copies_.push_back({message.buffer, partner.sends[i].buffer, message.bytes});
+    }
+  }
+  const bool host_takes_router = partner.channel == nullptr && partner.rank != own_rank;
+  for (const bool are_sent : {true, false}) {
+    std::vector<PlannedMessage> &messages = are_sent ? partner.sends : partner.receives;
+    if (host_takes_router) pack_small_messages(messages, are_sent);
+    for (const PlannedMessage &message : messages) {
+      if (message.reach == PlannedMessage::nccl) {
+        devices->add_message(message, partner.rank, are_sent);
+      } else if (message.reach == PlannedMessage::link_only || host_takes_router) {
+        add_step(message, partner.rank, are_sent ? partner.tag : own_tag, are_sent);
+      }
     }
   }
   if (partner.channel != nullptr) channels_.push_back(std::move(partner.channel));
 }
 
-bool PlanMessages::start(unsigned patience) {
+// Both ends know the sizes and the reach of their messages, so they pack alike. The first small one stands for all.
+void PlanMessages::pack_small_messages(std::vector<PlannedMessage> &messages, bool are_sent) {
+  const auto is_small = [](const PlannedMessage &message) {
+    return message.reach == PlannedMessage::host && message.bytes <= largest_packed;
+  };
+  if (std::ranges::count_if(messages, is_small) < 2) return;
+  size_t bytes = 0;
+  for (const PlannedMessage &message : messages) bytes += is_small(message) ? message.bytes : 0;
+  std::byte *const pack = packs_.emplace_back().reserve(bytes);
+  std::byte *next = pack;
+  for (const PlannedMessage &message : messages) {
+    if (!is_small(message) || message.bytes == 0) continue;
+    are_sent ? copies_.push_back({next, message.buffer, message.bytes})
+             : unpacks_.push_back({message.buffer, next, message.bytes});
+    next += message.bytes;
+  }
+  const auto first = std::ranges::find_if(messages, is_small);
+  messages.erase(std::remove_if(first + 1, messages.end(), is_small), messages.end());
+  first->buffer = pack;
+  first->bytes = bytes;
+}
+
+void PlanMessages::add_step(const PlannedMessage &message, int peer, int tag, bool is_send) {
+  messages::Transfer &transfer = steps_.emplace_back(Step{{}, is_send, message.turn}).transfer;
+  transfer.buffer = message.buffer;
+  transfer.bytes = message.bytes;
+  transfer.peer = peer;
+  transfer.tag = tag;
+  transfer.context = messages::Context::plan;
+  transfer.is_overwritten = is_send && message.call->is_in_place() && message.buffer == message.call->send;
+}
+
+void PlanMessages::start(bool is_unattended) {
+  is_unattended_ = is_unattended;
   awaits_stream_ = stream_ != nullptr && stream_->handle != nullptr;
   awaits_stream_ ? dependencies_.set({*stream_, gpu::none, gpu::none}) : launch();
-  return advance(patience);
 }
 
 void PlanMessages::launch() {
   for (const Copy &copy : copies_) std::memcpy(copy.to, copy.from, copy.bytes);
+  finished_ = 0;
   for (Step &step : steps_) {
-    step.transfer = step.pattern;
-    step.is_sent ? link_->send(step.transfer) : link_->recv(step.transfer);
+    step.transfer.is_unattended = is_unattended_;
+    step.is_send ? port_->send(step.transfer) : port_->recv(step.transfer);
   }
   for (const std::unique_ptr<progress::Channel> &channel : channels_) channel->start();
 }
 
-bool PlanMessages::advance(unsigned patience) {
+bool PlanMessages::advance() {
   if (awaits_stream_) [[unlikely]] {
     if (!dependencies_.is_open()) return false;
     awaits_stream_ = false;
     launch();
   }
-  // A lone channel can do the spinning itself, closer to the memory.
-  const unsigned each = channels_.size() == 1 ? std::exchange(patience, 0) : 0;
-  for (unsigned polls = 0;; polls += static_cast<unsigned>(channels_.size()) + 1) {
-    laggard_ = COHORT_NO_RANK;
-    for (const std::unique_ptr<progress::Channel> &channel : channels_) {
-      if (!channel->advance(each)) laggard_ = channel->peer();
-    }
-    for (Step &step : steps_) {
-      if (!link_->test(step.transfer)) laggard_ = step.pattern.peer;
-    }
-    if (laggard_ == COHORT_NO_RANK) break;
-    if (polls >= patience) return false;
+  laggard_ = COHORT_NO_RANK;
+  for (const std::unique_ptr<progress::Channel> &channel : channels_) {
+    if (!channel->advance(0)) laggard_ = channel->peer();
   }
-  for (const Notice &notice : notices_) *notice.place = notice.envelope;
+  while (finished_ < steps_.size() && !steps_[finished_].transfer.is_pending()) ++finished_;
+  if (finished_ < steps_.size()) laggard_ = steps_[finished_].transfer.peer;
+  if (laggard_ != COHORT_NO_RANK) return false;
+  for (const Copy &copy : unpacks_) std::memcpy(copy.to, copy.from, copy.bytes);
+  for (const Envelope &envelope : envelopes_) *envelope.place = envelope.value;
   return true;
 }
 
 void PlanMessages::abandon() noexcept {
   bool released = true;
-  for (Step &step : steps_) {
-    released = link_->abandon(step.transfer) && released;
-    step.transfer.state = COHORT_TRANSFER_DONE;
-  }
-  if (!released) snapshots_.quarantine();
+  for (; finished_ < steps_.size(); ++finished_) released = port_->abandon(steps_[finished_].transfer) && released;
+  if (released) return;
+  snapshots_.quarantine();
+  for (Scratch &pack : packs_) pack.quarantine();
 }
 
 }  // namespace cohort::batch

@@ -1,12 +1,14 @@
 // The sends and receives of a plan.
 #pragma once
 
+#include <deque>
 #include <memory>
 #include <span>
 #include <vector>
 
 #include "batch/partner.hpp"
 #include "gpu/ordering.hpp"
+#include "messages/port.hpp"
 #include "progress/channel.hpp"
 #include "support/scratch.hpp"
 
@@ -14,24 +16,24 @@ namespace cohort::batch {
 
 class DeviceBatch;
 
-// In host memory, messages to this rank are copied, and those to another go through a channel if the two have one.
-// Those that NCCL can carry are handed to the plan's device batch. The rest go over the group's link, in the
-// collectives' lane, under a tag that the receiver's plan has to itself.
+// In host memory, messages to this rank are copied, and the small ones for one partner are packed into one. Those that
+// NCCL can carry are handed to the plan's device batch, and an outside transport's channel takes those that it can. The
+// rest go through the router, under a tag that the receiver's plan has to itself.
 class PlanMessages {
  public:
   // Collective, once every message is known to have a partner. Fails on all ranks or on none. `devices` may be NULL.
   void connect(group::Group &group, std::span<const messages::SendRecv> messages, int own_tag, DeviceBatch *devices);
 
   bool leaves_nccl() const { return !copies_.empty() || !channels_.empty() || !steps_.empty(); }
-  bool is_empty() const { return !leaves_nccl() && notices_.empty(); }
-  // Whether it moves without the engine's help, so that spinning on it makes sense.
-  bool needs_no_link() const { return steps_.empty() && stream_ == nullptr; }
+  bool is_empty() const { return !leaves_nccl() && envelopes_.empty(); }
 
-  // Each says whether all is done, after at most `patience` fruitless polls.
-  bool start(unsigned patience);
-  bool advance(unsigned patience);
-  // A rank that the last poll was still waiting for, or COHORT_NO_RANK.
+  // `is_unattended` is as in a transfer.
+  void start(bool is_unattended);
+  // Whether all is done. Somebody else must poll the group's port.
+  bool advance();
+  // A rank that the last poll was still waiting for.
   int laggard() const { return laggard_; }
+
   // Does nothing once all is done.
   void abandon() noexcept;
 
@@ -41,30 +43,34 @@ class PlanMessages {
     const void *from;
     size_t bytes;
   };
-  struct Notice {
+  struct Envelope {
     cohort_envelope_t *place;
-    cohort_envelope_t envelope;
+    cohort_envelope_t value;
   };
-
   struct Step {
-    cohort_transfer_t pattern;
-    bool is_sent;
+    messages::Transfer transfer;
+    bool is_send;
     size_t turn;
-    cohort_transfer_t transfer{};
   };
 
   std::vector<Partner> list(group::Group &group, std::span<const messages::SendRecv> messages,
                             const DeviceBatch *devices);
   void route(Partner &partner, int own_rank, int own_tag, DeviceBatch *devices);
+  void add_step(const PlannedMessage &message, int peer, int tag, bool is_send);
+  void pack_small_messages(std::vector<PlannedMessage> &messages, bool are_sent);
   void launch();
 
-  std::vector<Copy> copies_;
+  std::vector<Copy> copies_;   // before the sends,
+  std::vector<Copy> unpacks_;  // and after the receives
   std::vector<std::unique_ptr<progress::Channel>> channels_;
   std::vector<Step> steps_;
-  std::vector<Notice> notices_;
-  progress::Link *link_ = nullptr;
+  size_t finished_ = 0;  // the steps before this are done
+  std::vector<Envelope> envelopes_;
+  messages::Port *port_ = nullptr;
   int laggard_ = COHORT_NO_RANK;
-  Scratch snapshots_;  // of what exchanges in place send from the host
+  bool is_unattended_ = false;
+  Scratch snapshots_;  // of what calls in place send from the host
+  std::deque<Scratch> packs_;
 
   // Where the group can take a stream, whose work comes first.
   const gpu::Stream *stream_ = nullptr;

@@ -7,6 +7,7 @@ libinternal_la_SOURCES += \
   %D%/hardware.cpp %D%/hardware.hpp \
   %D%/oob.hpp \
   %D%/peer_table.cpp %D%/peer_table.hpp \
+  %D%/retirement.cpp %D%/retirement.hpp \
   %D%/subset_barrier.cpp %D%/subset_barrier.hpp \
   %D%/transports.cpp %D%/transports.hpp \
   %D%/watchdog.cpp %D%/watchdog.hpp

@@ -56,18 +56,24 @@ Communicators::Communicators(MPI_Comm first) : Communicators(Unfinished(), first
   PMPI_Comm_size(first, &size_);
   MPI_Comm second = MPI_COMM_NULL;
   check(PMPI_Comm_dup(first, &second), "MPI_Comm_dup");
-  comms_[COHORT_LANE_USER] = second;
+  lanes_.comms[COHORT_LANE_USER] = second;
 }
 
 Communicators::Communicators(Communicators &&other) noexcept
-    : comms_(other.comms_), control_(std::move(other.control_)), rank_(other.rank_), size_(other.size_) {
-  other.quarantine();
-}
+    : lanes_(std::exchange(other.lanes_, {})),
+      control_(std::move(other.control_)),
+      rank_(other.rank_),
+      size_(other.size_) {}
 
-void Communicators::free() noexcept {
-  control_.abandon_sends();
-  for (MPI_Comm &comm : comms_) {
-    if (comm != MPI_COMM_NULL) PMPI_Comm_free(&comm);
+void Communicators::free(bool has_failed) noexcept {
+  has_failed = !control_.abandon_sends() || has_failed;
+  mpi::Lanes lanes = std::exchange(lanes_, {});
+  if (std::exchange(is_in_service_, false)) {
+    lanes.balance += control_.balance();
+    return Retirement::start(std::move(retirement_), lanes, has_failed);
+  }
+  for (MPI_Comm &comm : lanes.comms) {
+    if (comm != MPI_COMM_NULL && !has_failed) PMPI_Comm_free(&comm);
   }
 }
 
@@ -76,6 +82,7 @@ Communicators Communicators::copy_of(MPI_Comm comm) {
   MPI_Request meeting = MPI_REQUEST_NULL;
   check(PMPI_Ibarrier(comm, &meeting), "MPI_Ibarrier");
   complete(meeting);
+  Retirement::poll_all();
   // Not MPI_Comm_dup, which would run the program's attribute callbacks.
   MPI_Comm copy = MPI_COMM_NULL;
   check(PMPI_Comm_create(comm, RankSet(comm).get(), &copy), "MPI_Comm_create");
@@ -102,6 +109,7 @@ void Communicators::require_same_version() {
 }
 
 Communicators Communicators::subset(std::span<const int> ranks) const {
+  Retirement::poll_all();
   MPI_Comm part = MPI_COMM_NULL;
   check(PMPI_Comm_create_group(own(), RankSet(RankSet(own()), ranks).get(), progress::communicator_tag, &part),
         "MPI_Comm_create_group");
@@ -109,6 +117,7 @@ Communicators Communicators::subset(std::span<const int> ranks) const {
 }
 
 Communicators Communicators::split(int color, int key) const {
+  Retirement::poll_all();
   MPI_Comm part = MPI_COMM_NULL;
   check(PMPI_Comm_split(own(), color < 0 ? MPI_UNDEFINED : color, key, &part), "MPI_Comm_split");
   return Communicators(part);

@@ -8,6 +8,7 @@
 
 #include "bootstrap/control_channel.hpp"
 #include "bootstrap/oob.hpp"
+#include "bootstrap/retirement.hpp"
 #include "cohort_transport.h"
 
 namespace cohort::bootstrap {
@@ -30,28 +31,33 @@ class Communicators final : public Oob {
 
   explicit operator bool() const { return own() != MPI_COMM_NULL; }
   // The one for the library's own traffic.
-  MPI_Comm own() const { return comms_[COHORT_LANE_COLLECTIVE]; }
-  const MPI_Comm *lanes() const { return comms_.data(); }
+  MPI_Comm own() const { return lanes_.comms[COHORT_LANE_COLLECTIVE]; }
+  // For a site's `mpi_comms`.
+  mpi::Lanes *lanes() { return &lanes_; }
   ControlChannel &control() { return control_; }
 
   bool test() override;
   int rank() const override { return rank_; }
   int size() const override { return size_; }
 
-  void free() noexcept;
-  // Leaves them to MPI_Finalize. Once freed, their numbers could go to new ones, which would get their stray messages.
-  void quarantine() noexcept { comms_.fill(MPI_COMM_NULL); }
+  // Two steps of making a group. The first is local and may fail. Once all ranks have taken it, all take the second.
+  void prepare_to_retire() { retirement_ = std::make_unique<Retirement>(); }
+  void enter_service() noexcept { is_in_service_ = true; }
+  // Lets go of them. Those that have been in service are retired, and others have had no traffic that could be left.
+  void free(bool has_failed = false) noexcept;
 
  private:
   // Once this one has returned, a failure in the next frees `first`.
   struct Unfinished {};
-  Communicators(Unfinished /*tag*/, MPI_Comm first) : comms_{first, MPI_COMM_NULL}, control_(first) {}
+  Communicators(Unfinished /*tag*/, MPI_Comm first) : lanes_{{first, MPI_COMM_NULL}}, control_(first) {}
   explicit Communicators(MPI_Comm first);
 
   void start(const Operation &operation) override;
   void require_same_version();
 
-  std::array<MPI_Comm, COHORT_LANES> comms_{MPI_COMM_NULL, MPI_COMM_NULL};
+  mpi::Lanes lanes_;
+  std::unique_ptr<Retirement> retirement_;
+  bool is_in_service_ = false;
   ControlChannel control_;
   MPI_Request operation_ = MPI_REQUEST_NULL;
   int rank_ = -1;

@@ -29,10 +29,11 @@ struct ControlChannel::Outgoing {
 };
 
 ControlChannel::ControlChannel(ControlChannel &&other) noexcept
-    : comm_(other.comm_), outgoing_(std::exchange(other.outgoing_, nullptr)) {}
+    : comm_(other.comm_), balance_(other.balance_), outgoing_(std::exchange(other.outgoing_, nullptr)) {}
 
 void ControlChannel::send(int rank, Topic topic, std::span<const std::byte> message) {
   const mpi::Bytes bytes(message.size());
+  ++balance_;
   void *memory = ::operator new(sizeof(Outgoing) + message.size(), std::nothrow);
   if (memory == nullptr) {
     if (message.size() > surely_eager_bytes) throw std::bad_alloc();
@@ -57,15 +58,17 @@ bool ControlChannel::flush() {
   return outgoing_ == nullptr;
 }
 
-void ControlChannel::abandon_sends() noexcept {
+bool ControlChannel::abandon_sends() noexcept {
   try {
     flush();
   } catch (...) {  // What is left is abandoned all the same.
   }
+  const bool are_done = outgoing_ == nullptr;
   for (; outgoing_ != nullptr; outgoing_ = outgoing_->next) {
     if (outgoing_->request != MPI_REQUEST_NULL) PMPI_Request_free(&outgoing_->request);
     quarantine(outgoing_);
   }
+  return are_done;
 }
 
 std::optional<int> ControlChannel::find_sender(int rank, Topic topic) const {
@@ -82,6 +85,7 @@ std::optional<int> ControlChannel::receive(int rank, Topic topic, std::span<std:
   const mpi::Bytes bytes(message.size());
   check(PMPI_Recv(message.data(), bytes.count(), bytes.type(), *sender, tag_of(topic), comm_, MPI_STATUS_IGNORE),
         "MPI_Recv");
+  --balance_;
   return sender;
 }
 

@@ -4,6 +4,7 @@
 #include <mpi.h>
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 
@@ -28,7 +29,10 @@ class ControlChannel {
   // Whether the MPI has finished with all that was sent.
   bool flush();
   // Leaves unfinished sends to the MPI. A rank that makes no MPI call may never take its message.
-  void abandon_sends() noexcept;
+  // Says whether there were none.
+  bool abandon_sends() noexcept;
+  // Messages sent less messages received.
+  int64_t balance() const { return balance_; }
 
   // `rank` may be COHORT_ANY_RANK in both.
   bool has_message(int rank, Topic topic) const { return find_sender(rank, topic).has_value(); }
@@ -45,6 +49,7 @@ class ControlChannel {
   std::optional<int> find_sender(int rank, Topic topic) const;
 
   MPI_Comm comm_;
+  int64_t balance_ = 0;
   Outgoing *outgoing_ = nullptr;  // a list, newest first
 };
 

@@ -143,7 +143,8 @@ void Watchdog::raise_missing_message(const progress::MessageNote &message, doubl
                                                                           : "a batch of messages";
   fail(COHORT_ERR_TIMEOUT, call, " by rank ", comms_.rank(), " on group ", engine_.label(), " timed out after ",
        in_seconds(limit), ": the matching call has not come",
-       peers.empty() ? "" : concat(" from ", with_hosts(peer_table_, peers)));
+       peers.empty() ? "" : concat(" from ", with_hosts(peer_table_, peers)),
+       ", or its rank has started it and stays outside Cohort");
 }
 
 // When many ranks break at once, the lowest of them tells everyone and the others soon stop.

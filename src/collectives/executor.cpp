@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cstring>
 
+#include "messages/router.hpp"
+
 namespace cohort::collectives {
 namespace {
 
@@ -40,7 +42,7 @@ progress::Task Executor::run(const Call &call, const algorithms::Algorithm &algo
   prepare(call, algorithm);
   const Running running(*this);
   const auto done = [&] { return transfers_are_done(call); };
-  if (workspace_ != nullptr && workspace_->link_connects_late()) {
+  if (nccl_ != nullptr) {
     connect_new_peers(call);
     co_await progress::until(done);
   }
@@ -87,7 +89,8 @@ void Executor::prepare(const Call &call, const algorithms::Algorithm &algorithm)
          .recv_offsets = per_rank(call.recv_offsets),
          .segment_bytes = workspace_ != nullptr ? workspace_->segment_bytes() : algorithms::default_segment_bytes},
         schedule_);
-    transfers_.reserve(most_in_flight(schedule_.steps()));
+    const size_t most = most_in_flight(schedule_.steps());
+    nccl_ != nullptr ? nccl_transfers_.reserve(most) : transfers_.reserve(most);
     key_ = key;
   }
   const size_t bytes = schedule_.scratch_bytes();
@@ -99,7 +102,7 @@ void Executor::prepare(const Call &call, const algorithms::Algorithm &algorithm)
 // group their steps differently would deadlock. So one byte first crosses every connection that the call will open.
 void Executor::connect_new_peers(const Call &call) {
   is_connected_.resize(2 * members_.size());
-  transfers_.reserve(is_connected_.size());
+  nccl_transfers_.reserve(is_connected_.size());
   for (const schedule::Step &step : schedule_.steps()) {
     if (!is_transfer(step) || step.size == 0) continue;
     const size_t index = 2 * static_cast<size_t>(step.peer) + (step.action == Action::recv ? 1 : 0);
@@ -115,24 +118,13 @@ void Executor::issue(const Call &call, const schedule::Step &step) {
     const void *base = place.space == Space::send ? call.send : place.space == Space::recv ? call.recv : scratch_base_;
     return base == nullptr ? nullptr : static_cast<std::byte *>(const_cast<void *>(base)) + place.offset;
   };
-  const auto new_transfer = [&](schedule::Place place) -> cohort_transfer_t & {
-    cohort_transfer_t &transfer = transfers_.emplace_back();
-    transfer.buffer = at(place);
-    transfer.bytes = transfer.message_bytes = step.size;
-    transfer.peer = members_[static_cast<size_t>(step.peer)];
-    transfer.tag = static_cast<int>(call.signature.sequence % progress::collective_tags);
-    transfer.lane = COHORT_LANE_COLLECTIVE;
-    transfer.memory = workspace_ != nullptr ? COHORT_MEMORY_DEVICE : COHORT_MEMORY_HOST;
-    transfer.stream = workspace_ != nullptr ? workspace_->stream() : nullptr;
-    return transfer;
-  };
   if (workspace_ != nullptr && !is_transfer(step))
     return workspace_->apply(call, step, at(step.to), at(step.from), at(step.right));
   switch (step.action) {
     case Action::send:
-      return link_->send(new_transfer(step.from));
+      return start_transfer(call, step, at(step.from));
     case Action::recv:
-      return link_->recv(new_transfer(step.to));
+      return start_transfer(call, step, at(step.to));
     case Action::copy:
       if (at(step.to) != at(step.from)) std::memcpy(at(step.to), at(step.from), step.size);
       return;
@@ -150,25 +142,65 @@ void Executor::issue(const Call &call, const schedule::Step &step) {
   }
 }
 
-bool Executor::transfers_are_done(const Call &call) {
-  bool done = true;
-  for (cohort_transfer_t &transfer : transfers_) {
-    if (!link_->test(transfer)) {
-      done = false;
-    } else if (transfer.message_bytes != transfer.bytes) {
-      fail(COHORT_ERR_MISMATCH, "call ", call.signature.sequence, ", ", progress::describe(call.signature), ": rank ",
-           transfer.peer, " sent ", transfer.message_bytes > transfer.bytes ? "more" : "fewer", " than the ",
-           transfer.bytes, " bytes that rank ", members_[static_cast<size_t>(rank_)],
-           " expected; the ranks' counts or types differ");
-    }
+void Executor::start_transfer(const Call &call, const schedule::Step &step, void *buffer) {
+  const int peer = members_[static_cast<size_t>(step.peer)];
+  const bool is_send = step.action == Action::send;
+  if (nccl_ != nullptr) {
+    cohort_transfer_t &transfer = nccl_transfers_.emplace_back(cohort_transfer_t{buffer,
+                                                                                 step.size,
+                                                                                 peer,
+                                                                                 0,
+                                                                                 COHORT_LANE_COLLECTIVE,
+                                                                                 COHORT_MEMORY_DEVICE,
+                                                                                 workspace_->stream(),
+                                                                                 COHORT_TRANSFER_PENDING,
+                                                                                 step.size,
+                                                                                 {}});
+    return is_send ? nccl_->send(transfer) : nccl_->recv(transfer);
   }
-  if (done) transfers_.clear();
-  return done;
+  messages::Transfer &transfer = transfers_.emplace_back();
+  transfer.buffer = buffer;
+  transfer.bytes = transfer.message_bytes = step.size;
+  transfer.peer = peer;
+  // So that ranks that are out of step don't take each other's data.
+  transfer.tag = static_cast<int>(call.signature.sequence % (COHORT_MAX_TAG + 1));
+  transfer.context = messages::Context::schedule;
+  if (workspace_ != nullptr && step.size != 0) transfer.device = workspace_->device();
+  is_send ? router_->send(transfer) : router_->recv(transfer);
+}
+
+bool Executor::transfers_are_done(const Call &call) {
+  if (nccl_ != nullptr) {
+    bool are_done = true;
+    for (cohort_transfer_t &transfer : nccl_transfers_) are_done = nccl_->test(transfer) && are_done;
+    if (are_done) nccl_transfers_.clear();
+    return are_done;
+  }
+  const auto is_pending = [&](const messages::Transfer &transfer) {
+    require_right_size(call, transfer);
+    return transfer.is_pending();
+  };
+  // All are looked at each time, since one may show a mismatch for which another will never end.
+  for (bool has_moved = true; std::ranges::count_if(transfers_, is_pending) != 0; has_moved = router_->poll()) {
+    if (!has_moved) return false;
+  }
+  transfers_.clear();
+  return true;
+}
+
+void Executor::require_right_size(const Call &call, const messages::Transfer &transfer) const {
+  if (transfer.message_bytes == transfer.bytes) return;
+  fail(COHORT_ERR_MISMATCH, "call ", call.signature.sequence, ", ", progress::describe(call.signature), ": rank ",
+       transfer.peer, " sent ", transfer.message_bytes > transfer.bytes ? "more" : "fewer", " than the ",
+       transfer.bytes, " bytes that rank ", members_[static_cast<size_t>(rank_)],
+       " expected; the ranks' counts or types differ");
 }
 
 void Executor::finish() noexcept {
   bool released = true;
-  for (cohort_transfer_t &transfer : transfers_) released = link_->abandon(transfer) && released;
+  for (cohort_transfer_t &transfer : nccl_transfers_) released = nccl_->abandon(transfer) && released;
+  for (messages::Transfer &transfer : transfers_) released = router_->abandon(transfer) && released;
+  nccl_transfers_.clear();
   transfers_.clear();
   if (!released) scratch_.quarantine();
   if (scratch_.capacity() > kept_scratch) scratch_.clear();

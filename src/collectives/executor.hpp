@@ -1,4 +1,4 @@
-// Runs an algorithm's schedule over a link that moves bytes.
+// Runs an algorithm's schedule through the group's router, or over NCCL.
 #pragma once
 
 #include <optional>
@@ -6,7 +6,9 @@
 #include <vector>
 
 #include "collectives/algorithms/algorithms.hpp"
+#include "collectives/selection.hpp"
 #include "collectives/workspace.hpp"
+#include "messages/matching/transfer.hpp"
 #include "progress/link.hpp"
 #include "progress/task.hpp"
 #include "support/scratch.hpp"
@@ -16,10 +18,13 @@ namespace cohort::collectives {
 // Runs one call at a time, and keeps its memory from each to the next.
 class Executor {
  public:
-  // `link` connects the whole group, of which `members` take part. It may be NULL if there is only one. With no
-  // workspace, all buffers are on the host.
-  Executor(progress::Link *link, std::span<const int> members, int rank, Workspace *workspace = nullptr)
-      : link_(link), members_(members), rank_(rank), workspace_(workspace) {}
+  // `members` are the group ranks that take part. `router` may be NULL if there is only one. With no workspace, all
+  // buffers are on the host.
+  Executor(messages::Router *router, std::span<const int> members, int rank, Workspace *workspace = nullptr)
+      : router_(router), members_(members), rank_(rank), workspace_(workspace) {}
+  // Over NCCL, whose messages have no tags and never reach the host.
+  Executor(progress::Link &nccl, std::span<const int> members, int rank, Workspace &workspace)
+      : nccl_(&nccl), members_(members), rank_(rank), workspace_(&workspace) {}
 
   progress::Task run(const Call &call, const algorithms::Algorithm &algorithm);
 
@@ -37,10 +42,13 @@ class Executor {
   void prepare(const Call &call, const algorithms::Algorithm &algorithm);
   void connect_new_peers(const Call &call);
   void issue(const Call &call, const schedule::Step &step);
+  void start_transfer(const Call &call, const schedule::Step &step, void *buffer);
   bool transfers_are_done(const Call &call);
+  void require_right_size(const Call &call, const messages::Transfer &transfer) const;
   void finish() noexcept;
 
-  progress::Link *link_;
+  messages::Router *router_ = nullptr;
+  progress::Link *nccl_ = nullptr;
   std::span<const int> members_;
   int rank_;
   Workspace *workspace_;
@@ -49,8 +57,10 @@ class Executor {
   schedule::Schedule schedule_;
   Scratch scratch_;
   std::byte *scratch_base_ = nullptr;
-  std::vector<cohort_transfer_t> transfers_;  // since the last wait; never grows during a call
-  std::vector<bool> is_connected_;            // to and from each member, if the link connects late
+  // Since the last wait. They never grow during a call.
+  std::vector<messages::Transfer> transfers_;
+  std::vector<cohort_transfer_t> nccl_transfers_;
+  std::vector<bool> is_connected_;  // to and from each member, over NCCL
 };
 
 }  // namespace cohort::collectives

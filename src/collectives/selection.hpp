@@ -9,6 +9,10 @@
 #include "collectives/algorithms/rules.hpp"
 #include "collectives/call.hpp"
 
+namespace cohort::messages {
+class Router;
+}  // namespace cohort::messages
+
 namespace cohort::collectives {
 
 struct Route {
@@ -37,9 +41,10 @@ class Preferences {
 
 // The links among which a set of ranks can choose. Any may be NULL.
 struct Links {
-  progress::Link *whole = nullptr;   // runs whole collectives, in shared memory
-  progress::Link *bytes = nullptr;   // moves the messages of schedules
-  progress::Link *native = nullptr;  // runs the MPI's own collectives, which can't be called off
+  progress::Link *whole = nullptr;     // runs whole collectives, in shared memory
+  progress::Link *bytes = nullptr;     // moves the messages of schedules
+  progress::Link *native = nullptr;    // runs the MPI's own collectives, which can't be called off
+  messages::Router *router = nullptr;  // carries a schedule's messages, over `bytes` where ranks share no memory
 };
 
 // What selection knows of a team.

@@ -24,7 +24,7 @@ Team::Team(Membership membership, Links links, const Preferences &preferences, s
       members_(std::move(membership.members)),
       rank_(membership.rank),
       preferences_(preferences),
-      executor_(links.bytes, members_, rank_),
+      executor_(links.router, members_, rank_),
       hierarchy_(std::move(hierarchy)) {
   for (int collective = COHORT_BARRIER; collective <= last_collective; ++collective) {
     fast_path_below_[static_cast<size_t>(collective)] =

@@ -14,6 +14,7 @@ class Workspace {
   virtual ~Workspace() = default;
 
   virtual size_t segment_bytes() const = 0;
+  virtual int device() const = 0;
   virtual void *stream() const = 0;
   virtual std::byte *scratch(size_t bytes) = 0;
 
@@ -21,8 +22,6 @@ class Workspace {
   virtual void apply(const Call &call, const schedule::Step &step, void *to, const void *from, const void *right) = 0;
   // Whether a transfer that started now would come after all steps so far.
   virtual bool lets_transfers_start() = 0;
-  // Whether the executor's link makes a connection when it is first used, as NCCL does.
-  virtual bool link_connects_late() const = 0;
 };
 
 }  // namespace cohort::collectives

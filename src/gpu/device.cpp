@@ -11,12 +11,6 @@
 namespace cohort::gpu {
 namespace {
 
-void fill_from_host(void *to, const void *from, size_t bytes) {
-  const Stream &stream = Arbiter::of(owner(to)).to_device();
-  stream.copy(to, from, bytes);
-  stream.synchronize();
-}
-
 const progress::Module &cuda() {
   static const progress::Module &loaded = []() -> const progress::Module & {
     progress::set_device_filler(fill_from_host);
@@ -76,6 +70,12 @@ int current() { return is_available() ? table().current() : none; }
 
 cohort_location_t locate(const void *pointer) {
   return pointer != nullptr && is_available() ? table().locate(pointer) : cohort_location_t{COHORT_LOCATION_HOST, none};
+}
+
+void fill_from_host(void *to, const void *from, size_t bytes) {
+  const Stream &stream = Arbiter::of(owner(to)).to_device();
+  stream.copy(to, from, bytes);
+  stream.synchronize();
 }
 
 Scope::Scope(int device) {

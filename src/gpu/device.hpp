@@ -30,6 +30,8 @@ cohort_location_t locate(const void *pointer);
 inline int owner(const void *pointer) { return locate(pointer).device; }
 
 cohort_gpu_t describe(int device);
+// Copies into device memory, and returns when that is done. For rare cases.
+void fill_from_host(void *to, const void *from, size_t bytes);
 
 // Makes a device current while it lasts. With `none` it does nothing.
 class Scope {

@@ -108,4 +108,15 @@ std::unique_ptr<Group> split_level(Group &parent, int level, const cohort_option
   });
 }
 
+MPI_Comm to_mpi(Group &group, const char *objection) {
+  group.barrier();
+  bootstrap::agree(group.communicators(), [&] {
+    if (objection != nullptr) fail(COHORT_ERR_ARGUMENT, objection);
+  });
+  MPI_Comm comm = MPI_COMM_NULL;
+  mpi::check(PMPI_Comm_dup(group.communicators().own(), &comm), "MPI_Comm_dup");
+  PMPI_Comm_set_errhandler(comm, MPI_ERRORS_ARE_FATAL);
+  return comm;
+}
+
 }  // namespace cohort::group

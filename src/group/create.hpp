@@ -13,4 +13,8 @@ std::unique_ptr<Group> create(Group &parent, std::span<const int> ranks, const c
 std::unique_ptr<Group> split(Group &parent, int color, int key, const cohort_options_t *options);
 std::unique_ptr<Group> split_level(Group &parent, int level, const cohort_options_t *options);
 
+// Collective. A new communicator of the group's ranks, which is the caller's. `objection` is a fault in the caller's
+// arguments.
+MPI_Comm to_mpi(Group &group, const char *objection);
+
 }  // namespace cohort::group

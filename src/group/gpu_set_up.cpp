@@ -5,7 +5,7 @@
 #include "bootstrap/transports.hpp"
 #include "collectives/gpu/runner.hpp"
 #include "group/group.hpp"
-#include "messages/gpu_link.hpp"
+#include "messages/endpoint.hpp"
 
 using namespace cohort;
 
@@ -72,12 +72,13 @@ void cohort_group::add_device_runner() {
     return facts.against_mpi.empty() ? "MPI takes device pointers"
                                      : "MPI gets no device pointers: " + facts.against_mpi;
   });
-  auto runner = std::make_unique<collectives::DeviceRunner>(facts, *front_, *message_link_, engine_, preferences_);
+  auto runner = std::make_unique<collectives::DeviceRunner>(facts, *front_, *message_link_, endpoint_->router(),
+                                                            engine_, preferences_);
   collectives::DeviceRunner &added = *runner;
   put_in_front(std::move(runner));
   devices_ = &added;
   if (peer_table_[static_cast<size_t>(rank())].has_gpu) {
-    message_link_ = &engine_.adopt(messages::link_for_any_memory(*message_link_, devices_->route().binding()));
+    endpoint_->use_gpus(devices_->route().binding());
   }
 }
 

@@ -4,6 +4,7 @@
 #include "collectives/gpu/runner.hpp"
 #include "collectives/tuning.hpp"
 #include "group/registry.hpp"
+#include "messages/endpoint.hpp"
 
 using namespace cohort;
 using Kind = progress::Engine::Kind;
@@ -42,13 +43,19 @@ void cohort_group::close(const Error &cause) noexcept {
 
 void cohort_group::release_resources() noexcept {
   if (!comms_) return;
+  engine_.stop_serving();
   watchdog_.drain();
   devices_ = nullptr;
   while (!runners_.empty()) runners_.pop_back();
   team_.reset();
+  endpoint_.reset();
   engine_.close_links();
-  if (engine_.has_left_messages() || watchdog_.knows_of_trouble()) comms_.quarantine();
-  comms_.free();
+  comms_.free(engine_.has_left_messages() || watchdog_.knows_of_trouble());
+}
+
+// A program that keeps its data on the host has the fast path even where a GPU is in sight.
+bool cohort_group::passes_the_runners(const Call &call) const {
+  return front_ == devices_ && devices_->passes_through(call);
 }
 
 void cohort_group::run_in_turn(const Call &call, double time_limit) {

@@ -9,7 +9,6 @@
 #include "bootstrap/peer_table.hpp"
 #include "bootstrap/watchdog.hpp"
 #include "collectives/team.hpp"
-#include "messages/send_recv.hpp"
 #include "progress/engine.hpp"
 #include "progress/waiting.hpp"
 #include "support/log.hpp"
@@ -18,6 +17,10 @@
 namespace cohort::collectives {
 class DeviceRunner;
 }  // namespace cohort::collectives
+
+namespace cohort::messages {
+class Endpoint;
+}  // namespace cohort::messages
 
 namespace cohort::group {
 
@@ -51,12 +54,7 @@ struct cohort_group {
   const cohort::bootstrap::PeerTable &peer_table() const { return peer_table_; }
   cohort::bootstrap::Communicators &communicators() { return comms_; }
   cohort::progress::Engine &engine() { return engine_; }
-  // For messages in the collectives' lane, and in the program's.
-  cohort::progress::Link &message_link() const { return *message_link_; }
-  cohort::messages::Endpoint endpoint() {
-    return {engine_, *(mailbox_ != nullptr ? mailbox_ : message_link_), rank(),
-            devices_ != nullptr && peer_table_[static_cast<size_t>(rank())].has_gpu};
-  }
+  cohort::messages::Endpoint &endpoint() { return *endpoint_; }
   // Those that the group may use, best first.
   const std::vector<const cohort_transport_t *> &transports() const { return transports_; }
 
@@ -71,6 +69,7 @@ struct cohort_group {
   // A call that can be recorded doesn't get here while a batch is open.
   uint64_t next_sequence() {
     require_not_recording();
+    engine_.move_to_this_thread();
     return engine_.history().next_sequence();
   }
 
@@ -87,7 +86,8 @@ struct cohort_group {
   // Returns when the collective is done.
   void run(Call &call) {
     cohort::progress::Link *link = team_->fast_path(call);
-    if (link == nullptr || front_ != &*team_ || engine_.has_collectives()) return run_in_turn(call);
+    if (link == nullptr || engine_.has_collectives() || (front_ != &*team_ && !passes_the_runners(call)))
+      return run_in_turn(call);
     call.patience = cohort::progress::patience();
     bool is_done = false;
     try {
@@ -98,7 +98,7 @@ struct cohort_group {
     }
     // Not before: copying the signature would wait for the stores that have just made it.
     engine_.history().note(call.signature);
-    if (!is_done) finish(*link, call);
+    is_done ? engine_.thread().keep_moving() : finish(*link, call);
   }
   // Starts it. `layout` holds the arrays that the call points to.
   cohort::progress::Request *start(const Call &call, cohort::collectives::BlockArrays layout);
@@ -108,10 +108,11 @@ struct cohort_group {
  private:
   const cohort_transport_t *open_links(const std::vector<int> &everyone, cohort::collectives::Links &links);
   cohort::progress::Link *open_link(const cohort_transport_t &transport, const std::vector<int> &everyone);
-  void open_mailbox();
+  void open_message_segment();
   void add_device_runner();
   void bind_device();
   void put_in_front(std::unique_ptr<cohort::collectives::Runner> runner);
+  bool passes_the_runners(const Call &call) const;
   void run_in_turn(const Call &call, double time_limit = 0);
   void release_resources() noexcept;
   void finish(cohort::progress::Link &link, const Call &call);
@@ -127,8 +128,8 @@ struct cohort_group {
   cohort::bootstrap::Communicators comms_;
   cohort::bootstrap::PeerTable peer_table_;
   cohort::bootstrap::Watchdog watchdog_;
-  cohort::progress::Link *message_link_ = nullptr;
-  cohort::progress::Link *mailbox_ = nullptr;  // with MPI beside it, if some ranks are on other nodes
+  cohort::progress::Link *message_link_ = nullptr;  // moves bytes between all ranks
+  std::unique_ptr<cohort::messages::Endpoint> endpoint_;
   std::optional<cohort::collectives::Team> team_;
   std::vector<std::unique_ptr<cohort::collectives::Runner>> runners_;  // in front of the team, the nearest first
   cohort::collectives::Runner *front_ = nullptr;

@@ -26,6 +26,7 @@ int on_finalize(MPI_Comm /*comm*/, int /*key*/, void * /*value*/, void * /*state
   std::stable_partition(groups.begin(), groups.end(), [](Group *group) { return !group->engine().has_requests(); });
   for (; !groups.empty(); groups.pop_back()) groups.back()->close(mpi_ended);
   profile::finish_gathers();
+  bootstrap::Retirement::finish_all();
   return MPI_SUCCESS;
 }
 

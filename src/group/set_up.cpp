@@ -8,7 +8,7 @@
 #include "collectives/hierarchy/build.hpp"
 #include "group/group.hpp"
 #include "group/registry.hpp"
-#include "messages/router.hpp"
+#include "messages/endpoint.hpp"
 #include "profile/profiler.hpp"
 #include "transports/built_in.h"
 
@@ -41,12 +41,15 @@ void cohort_group::set_up() {
                   progress::patience() == 0 ? "yield at once, since ranks outnumber their cores"
                                             : "spin first, since each rank has a core");
   });
-  const progress::Link *const mpi = message_link_;
+  progress::Link *const mpi = message_link_;
   collectives::Links links;
   const cohort_transport_t *shared = open_links(everyone, links);
-  collectives::GroupHierarchy built =
-      collectives::build_hierarchy(peer_table_, shared, *message_link_, preferences_, comms_, engine_, log_);
-  if (shared == &cohort_shm_transport && message_link_ == mpi) open_mailbox();
+  bootstrap::agree(comms_,
+                   [&] { endpoint_ = std::make_unique<messages::Endpoint>(engine_, *message_link_, rank(), size()); });
+  links.router = &endpoint_->router();
+  collectives::GroupHierarchy built = collectives::build_hierarchy(
+      peer_table_, shared, {.bytes = message_link_, .router = links.router}, preferences_, comms_, engine_, log_);
+  if (shared == &cohort_shm_transport && message_link_ == mpi) open_message_segment();
 
   bootstrap::agree(comms_, [&] {
     if (transports_.empty() || (size() > 1 && links.whole == nullptr && links.bytes == nullptr)) {
@@ -57,9 +60,11 @@ void cohort_group::set_up() {
                             preferences_, std::move(built.hierarchy));
     add_device_runner();
     if (settings_.check) put_in_front(std::make_unique<collectives::Checker>(*front_, *team_, engine_.label()));
-    engine_.set_monitor(watchdog_);
+    comms_.prepare_to_retire();
     group::enrol(*this);
   });
+  comms_.enter_service();
+  engine_.start_serving(watchdog_, *endpoint_, *mpi);
   if (settings_.memory == COHORT_MEMORY_DEVICE) bind_device();
   // Last, since an observer that some rank lacked would be waited for.
   if (settings_.report || !settings_.trace.empty()) {
@@ -122,17 +127,19 @@ progress::Link *cohort_group::open_link(const cohort_transport_t &transport, con
   return connection.link;
 }
 
-// The program's messages between the ranks of a node then take shared memory. Where it fails, MPI carries them, as it
-// does wherever a buffer may lie on a GPU.
-void cohort_group::open_mailbox() {
-  if (std::ranges::any_of(peer_table_, &bootstrap::Member::has_gpu)) return;
-  std::vector<int> near;
-  bootstrap::agree(comms_, [&] { near = bootstrap::neighbours(peer_table_, rank(), COHORT_LEVEL_NODE); });
-  if (near.size() == 1) near.clear();
-  mailbox_ = bootstrap::connect(cohort_shm_mailbox, near, comms_, engine_).link;
+// Messages between the ranks of a node then take shared memory. Where it fails, MPI carries them.
+void cohort_group::open_message_segment() {
+  std::vector<int> on_node;
+  bootstrap::agree(comms_, [&] { on_node = bootstrap::neighbours(peer_table_, rank(), COHORT_LEVEL_NODE); });
+  if (on_node.size() == 1) on_node.clear();
+  const bootstrap::Connection connection = bootstrap::connect(cohort_shm_message_segment, on_node, comms_, engine_);
   bootstrap::agree(comms_, [&] {
-    if (mailbox_ != nullptr && std::ssize(near) < size())
-      mailbox_ = &engine_.adopt(messages::make_router(*mailbox_, *message_link_, near, size()));
+    if (connection.link != nullptr)
+      endpoint_->router().use_shared_memory(*static_cast<shm::MessageSegment *>(connection.link->state()));
+  });
+  log_.write([&] {
+    return connection.trouble.empty() ? "messages within a node take shm"
+                                      : "shm failed for messages " + connection.trouble;
   });
 }
 

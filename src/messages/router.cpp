@@ -1,133 +1,132 @@
 #include "messages/router.hpp"
 
-#include <list>
+#include <algorithm>
 
-#include "progress/own_link.hpp"
-#include "support/pool.hpp"
+#include "gpu/device.hpp"
+#include "progress/waiting.hpp"
 
 namespace cohort::messages {
-namespace {
 
-// The near link's ranks are not the group's, so it sees a copy of each transfer. A receive from any rank is posted on
-// both links, and taken back from one as soon as it has met a message on the other.
-class Router {
- public:
-  Router(progress::Link &intra, progress::Link &inter, std::span<const int> neighbours, int group_size)
-      : intra_(intra),
-        inter_(inter),
-        neighbours_(neighbours.begin(), neighbours.end()),
-        near_ranks_(static_cast<size_t>(group_size), -1) {
-    for (size_t i = 0; i < neighbours.size(); ++i)
-      near_ranks_[static_cast<size_t>(neighbours[i])] = static_cast<int>(i);
+using Section = IntraNode::Section;
+
+Router::Router(progress::Link &link, int rank, int size)
+    : rank_(rank), size_(size), is_one_node_(size == 1), link_name_(link.name()), matcher_(std::in_place, gpu::fill_from_host),
+      link_(link, *matcher_, size), loopback_(*matcher_) {}
+
+Router::~Router() { matcher_.reset(); }
+
+void Router::use_shared_memory(shm::MessageSegment &segment) {
+  node_.emplace(segment, *matcher_, &link_);
+  node_ranks_ = {segment.site().group_ranks, static_cast<size_t>(segment.size())};
+  is_one_node_ = segment.size() == size_;
+}
+
+int Router::rank_in_node(int rank) const {
+  if (node_ranks_.empty()) return elsewhere;
+  // Most launchers give a node consecutive ranks.
+  const auto guess = static_cast<size_t>(rank - node_ranks_[0]);
+  if (guess < node_ranks_.size() && node_ranks_[guess] == rank) return static_cast<int>(guess);
+  const auto found = std::ranges::lower_bound(node_ranks_, rank);
+  return found != node_ranks_.end() && *found == rank ? static_cast<int>(found - node_ranks_.begin()) : elsewhere;
+}
+
+void Router::send(Transfer &transfer) {
+  const Section section(node());
+  const bool is_on_device = transfer.device != gpu::none;
+  if (transfer.peer == rank_) {
+    if (!is_on_device) return loopback_.send(transfer);
+    return link_.accept({rank_, transfer.tag, transfer.context, transfer.bytes}, link_.send_data(transfer, false));
   }
+  const int neighbour = rank_in_node(transfer.peer);
+  if (neighbour == elsewhere && transfer.context == Context::plan) return link_.start_directly(transfer, true);
+  if (neighbour == elsewhere || !node_->sender().reaches(neighbour)) return link_.send(transfer);
+  NodeSender &sender = node_->sender();
+  if (!is_on_device) return sender.send(neighbour, transfer);
+  // An envelope in the backlog would be lost if its send ended, and the program then destroyed the group.
+  sender.send_envelope(neighbour, transfer, link_.send_data(transfer, sender.is_congested(neighbour)));
+}
 
-  void send(cohort_transfer_t &transfer) {
-    Line &line = open(transfer);
-    line.is_intra ? intra_.send(line.intra) : inter_.send(line.inter);
-    report(transfer);
-  }
+void Router::recv(Transfer &transfer) {
+  const Section section(node());
+  const int source = transfer.peer;
+  const bool is_other = source != COHORT_ANY_RANK && source != rank_;
+  const int neighbour = is_other ? rank_in_node(source) : elsewhere;
+  const bool is_far = is_other && neighbour == elsewhere;
+  if (is_far && transfer.context == Context::plan) return link_.start_directly(transfer, false);
 
-  void recv(cohort_transfer_t &transfer) {
-    Line &line = open(transfer);
-    if (line.is_intra) intra_.recv(line.intra);
-    if (line.is_undecided() && line.intra.peer != COHORT_ANY_RANK) line.is_inter = false;
-    if (line.is_inter) inter_.recv(line.inter);
-    if (line.is_undecided()) ++undecided_;
-    report(transfer);
-  }
+  uint32_t *const waiting = is_far ? &waiting_for_link_ : is_other ? node_->receiver().waiting_for(neighbour)
+                            : source == rank_ ? &waiting_for_self_ : &waiting_for_any_;
+  const bool waits = matcher_->post(transfer, waiting);
+  if (!transfer.is_unattended) return;
+  if (waits && node_ && !is_far && source != rank_) node_->publish(transfer);
+  if (waits && (is_far || source == COHORT_ANY_RANK) && !is_one_node_) link_.listen();
+  if (!waits && node_ && node_->receiver().has_pulls()) node_->finish_pulls(progress::patience());
+}
 
-  void test(cohort_transfer_t &transfer) {
-    on_both(transfer, [](progress::Link &link, cohort_transfer_t &copy) { link.test(copy); });
-  }
+void Router::cancel(Transfer &receive) {
+  const Section section(node());
+  // A message that has arrived is past cancelling, even if others came before it.
+  for (int polls = 0; polls < 64 && receive.is_pending() && poll_within_section(false); ++polls) continue;
+  if (matcher_->withdraw(receive)) receive.complete(COHORT_TRANSFER_CANCELLED);
+}
 
-  void cancel(cohort_transfer_t &transfer) {
-    on_both(transfer, [](progress::Link &link, cohort_transfer_t &copy) { link.cancel(copy); });
-  }
-
-  void abandon(cohort_transfer_t &transfer) noexcept {
-    const Iterator place = iterator_of(transfer);
-    if (place == lines_.end()) return void(transfer.state = COHORT_TRANSFER_CANCELLED);
-    const bool near_is_free = !place->is_intra || intra_.abandon(place->intra);
-    const bool far_is_free = !place->is_inter || inter_.abandon(place->inter);
-    if (near_is_free && far_is_free) transfer.state = COHORT_TRANSFER_CANCELLED;
-    if (place->is_undecided()) --undecided_;
-    lines_.erase(place);
-  }
-
- private:
-  struct Line {
-    cohort_transfer_t intra, inter;
-    bool is_intra, is_inter;  // whether that link has it
-
-    bool is_undecided() const { return is_intra && is_inter; }
-  };
-  using Lines = std::list<Line, pool::Allocator<Line>>;
-  using Iterator = Lines::iterator;
-
-  static Iterator &iterator_of(cohort_transfer_t &transfer) {
-    return *std::launder(reinterpret_cast<Iterator *>(transfer.own));
-  }
-
-  Line &open(cohort_transfer_t &transfer) {
-    new (transfer.own) Iterator(lines_.end());
-    const bool is_any = transfer.peer == COHORT_ANY_RANK;
-    const int near_rank = is_any ? COHORT_ANY_RANK : near_ranks_[static_cast<size_t>(transfer.peer)];
-    const bool is_intra = is_any || near_rank >= 0;
-    const bool is_inter = !is_intra || is_any;
-    iterator_of(transfer) = lines_.insert(lines_.end(), Line{transfer, transfer, is_intra, is_inter});
-    lines_.back().intra.peer = near_rank;
-    return lines_.back();
-  }
-
-  template <class Action>
-  void on_both(cohort_transfer_t &transfer, Action act) {
-    Line &line = *iterator_of(transfer);
-    if (line.is_intra) act(intra_, line.intra);
-    decide();
-    if (line.is_inter) act(inter_, line.inter);
-    decide();
-    report(transfer);
-  }
-
-  // A link may match any of its receives whenever it is asked about one.
-  void decide() {
-    for (auto line = lines_.begin(); undecided_ != 0 && line != lines_.end(); ++line) {
-      if (!line->is_undecided()) continue;
-      if (line->intra.peer != COHORT_ANY_RANK) {
-        inter_.abandon(line->inter);
-        line->is_inter = false;
-      } else if (line->inter.peer != COHORT_ANY_RANK || line->intra.state == COHORT_TRANSFER_CANCELLED) {
-        intra_.abandon(line->intra);
-        line->is_intra = false;
-      }
-      if (!line->is_undecided()) --undecided_;
+bool Router::abandon(Transfer &transfer) noexcept {
+  bool is_released = true;
+  while (transfer.is_pending()) {
+    try {
+      const Section section(node());
+      if (transfer.is_pending()) is_released = transfer.holder->abandon(transfer);
+      transfer.state = COHORT_TRANSFER_CANCELLED;
+    } catch (...) {  // A rank has died with the queue lock, which is free now.
     }
   }
+  transfer.unlink();
+  return is_released;
+}
 
-  void report(cohort_transfer_t &transfer) {
-    const Iterator place = iterator_of(transfer);
-    const cohort_transfer_t &copy = place->is_inter ? place->inter : place->intra;
-    if (place->is_undecided() || copy.state == COHORT_TRANSFER_PENDING) return;
-    transfer.state = copy.state;
-    transfer.peer = place->is_inter || copy.peer < 0 ? copy.peer : neighbours_[static_cast<size_t>(copy.peer)];
-    transfer.tag = copy.tag;
-    transfer.message_bytes = copy.message_bytes;
-    lines_.erase(place);
+const Envelope *Router::probe(int from, int tag) {
+  const Section section(node());
+  const auto is_missing = [&] { return matcher_->probe(from, tag) == nullptr; };
+  for (int polls = 0; polls < 64 && is_missing() && poll_within_section(true); ++polls) continue;
+  if (is_missing() && node_) {
+    node_->receiver().take_backlogs(true);
+    node_->finish_pulls(progress::patience());
   }
+  return matcher_->probe(from, tag);
+}
 
-  progress::Link &intra_;
-  progress::Link &inter_;
-  std::vector<int> neighbours_;
-  std::vector<int> near_ranks_;  // by group rank; -1 for a rank elsewhere
-  Lines lines_;
-  size_t undecided_ = 0;
-};
+bool Router::poll() {
+  const Section section(node());
+  return poll_within_section(false);
+}
 
-}  // namespace
+bool Router::poll_within_section(bool wants_all) {
+  wants_all = wants_all || waiting_for_any_ != 0;
+  bool moved = node_ && node_->poll(wants_all, progress::patience());
+  const bool is_bypassed = node_ && node_->receiver().is_bypassed();
+  moved = link_.poll(waiting_for_link_ != 0 || is_bypassed || (wants_all && !is_one_node_)) || moved;
+  matcher_->collect_fetched();
+  return moved;
+}
 
-std::unique_ptr<progress::Link> make_router(progress::Link &intra, progress::Link &inter,
-                                            std::span<const int> neighbours, int group_size) {
-  return progress::own_link(inter.name(), std::make_unique<Router>(intra, inter, neighbours, group_size));
+void Router::insist() {
+  if (!node_) return;
+  const Section section(node());
+  node_->insist(waiting_for_any_ != 0, progress::patience());
+  matcher_->collect_fetched();
+}
+
+Router::Way Router::way_to(int receiver, size_t bytes, bool is_on_device) {
+  if (is_on_device && bytes != 0) return {link_name_, "rendezvous", "the MPI is CUDA-aware, and takes the data where it lies"};
+  if (receiver == rank_) return {"self", "copy", "the rank sends to itself"};
+  const int neighbour = rank_in_node(receiver);
+  if (neighbour == elsewhere || !node_->sender().may_reach(neighbour)) {
+    const char *reason = neighbour == elsewhere ? "the two ranks share no memory for messages" : "/dev/shm had no room for a ring";
+    return {link_name_, bytes <= InterNode::largest_eager ? "eager" : "rendezvous", reason};
+  }
+  if (bytes <= node_->sender().largest_eager(neighbour)) return {"shm", "eager", "the two ranks share a node, and the message fits their ring"};
+  if (node_->segment().can_reach(neighbour)) return {"shm", "single_copy", "the two ranks share a node, and either can copy the message alone"};
+  return {"shm", "rendezvous", "the two ranks share a node, but the kernel forbids process_vm_readv, so both must take part"};
 }
 
 }  // namespace cohort::messages

@@ -5,8 +5,6 @@
 namespace cohort::progress {
 namespace {
 
-thread_local Engine *busy_engines = nullptr;
-
 // The same text, under a result that says that the group is broken.
 Error as_breakage(const Error &cause) noexcept {
   Error breakage = cause;
@@ -30,6 +28,36 @@ void Engine::Queue::finish(Request **place) {
   request.engine = nullptr;
 }
 
+Engine::Engine(std::string label, int rank) : label_(std::move(label)), rank_(rank), thread_(&ThreadState::current()) {}
+
+Engine::~Engine() {
+  stop_serving();
+  close_links();
+}
+
+void Engine::start_serving(Monitor &monitor, Driver &driver, Link &mpi) {
+  monitor_ = &monitor;
+  driver_ = &driver;
+  mpi_ = &mpi;
+  thread_->add(among_all_);
+}
+
+void Engine::stop_serving() noexcept {
+  thread_->remove(among_all_);
+  monitor_ = nullptr;
+  driver_ = nullptr;
+}
+
+void Engine::change_thread() {
+  if (has_requests()) {
+    fail(COHORT_ERR_STATE, "another thread has requests pending on group ", label_,
+         "; it must wait for them before this one uses the group");
+  }
+  ThreadState &next = ThreadState::current();
+  std::exchange(thread_, &next)->remove(among_all_);
+  next.add(among_all_);
+}
+
 void Engine::close(const Error &cause) noexcept {
   has_left_messages_ = is_broken() || has_requests();
   breakage_ = cause;
@@ -38,7 +66,6 @@ void Engine::close(const Error &cause) noexcept {
 }
 
 void Engine::close_links() noexcept {
-  monitor_ = nullptr;
   // Later links may stand on earlier ones.
   while (!links_.empty()) links_.pop_back();
 }
@@ -71,6 +98,11 @@ const Error &Engine::break_with(const Error &cause) noexcept {
 }
 
 void Engine::drop_requests(const Error &cause) noexcept {
+  while (Request *request = parked_.front()) {
+    request->abandon();
+    request->failure = cause;
+    finish_parked(*request);
+  }
   for (Queue *queue : {&collectives_, &messages_}) {
     while (queue->first != nullptr) {
       queue->first->failure = cause;
@@ -111,6 +143,11 @@ void Engine::advance() noexcept {
     if (is_broken()) return;
     collectives_.finish(&collectives_.first);
   }
+  try {
+    if (has_messages()) driver_->poll();
+  } catch (...) {
+    break_with(current_error());
+  }
   for (Request **place = &messages_.first; *place != nullptr;) {
     if (!step(**place, Kind::message)) {
       place = &(*place)->next;
@@ -123,30 +160,23 @@ void Engine::advance() noexcept {
   update_listing();
 }
 
-void Engine::update_listing() noexcept {
-  if (has_requests() == (listed_in_ != nullptr)) return;
-  if (listed_in_ == nullptr) {
-    listed_in_ = &busy_engines;
-    next_listed_ = std::exchange(*listed_in_, this);
-  } else {
-    Engine **place = std::exchange(listed_in_, nullptr);
-    while (*place != this) place = &(*place)->next_listed_;
-    *place = next_listed_;
+void Engine::give_mpi_a_turn() noexcept {
+  try {
+    mpi_->progress();
+  } catch (...) {  // A call that needs the MPI will meet the failure again.
   }
-}
-
-void Engine::advance_all() noexcept {
-  for (Engine *engine = busy_engines; engine != nullptr;) std::exchange(engine, engine->next_listed_)->advance();
 }
 
 void Engine::poll_links() noexcept {
   if (is_broken()) return;
   try {
     for (const std::unique_ptr<Link> &link : links_) link->progress();
+    if (driver_ != nullptr) driver_->insist();
     if (monitor_ != nullptr) monitor_->look();
   } catch (...) {
     break_with(current_error());
   }
+  update_listing();
 }
 
 void Engine::time(Request &request) noexcept {
@@ -155,10 +185,6 @@ void Engine::time(Request &request) noexcept {
   } catch (...) {
     break_with(current_error());
   }
-}
-
-void Engine::poll_all_links() noexcept {
-  for (Engine *engine = busy_engines; engine != nullptr;) std::exchange(engine, engine->next_listed_)->poll_links();
 }
 
 }  // namespace cohort::progress

@@ -6,9 +6,11 @@
 #include <string>
 #include <vector>
 
+#include "progress/driver.hpp"
 #include "progress/link.hpp"
 #include "progress/monitor.hpp"
 #include "progress/request.hpp"
+#include "progress/thread_state.hpp"
 
 namespace cohort::progress {
 
@@ -17,16 +19,26 @@ class Engine {
   // Collectives run one after another, and any failure of one breaks the group. Messages run side by side.
   enum class Kind { collective, message };
 
-  Engine(std::string label, int rank) : label_(std::move(label)), rank_(rank) {}
-  ~Engine() { close_links(); }
+  Engine(std::string label, int rank);
+  ~Engine();
   Engine(const Engine &) = delete;
 
   // The group's name in messages, in quotes.
   const std::string &label() const { return label_; }
 
   Link &adopt(std::unique_ptr<Link> link);
-  // Borrowed until the links are closed.
-  void set_monitor(Monitor &watch) { monitor_ = &watch; }
+  // The group is ready. All three are borrowed until stop_serving().
+  void start_serving(Monitor &monitor, Driver &driver, Link &mpi);
+  // Afterwards no other group's wait touches this one.
+  void stop_serving() noexcept;
+
+  // The thread that has used the group last. Its waits keep the group moving.
+  ThreadState &thread() const { return *thread_; }
+  // Comes first in a call that communicates. Throws COHORT_ERR_STATE if another thread has requests pending here.
+  void move_to_this_thread() {
+    if (!thread_->is_current()) [[unlikely]]
+      change_thread();
+  }
 
   History &history() { return history_; }
   void print_history() const;
@@ -50,28 +62,39 @@ class Engine {
   bool has_left_messages() const { return has_left_messages_; }
 
   bool has_collectives() const { return collectives_.first != nullptr; }
-  bool has_requests() const { return has_collectives() || messages_.first != nullptr; }
+  bool has_requests() const { return has_collectives() || has_messages(); }
+  bool has_messages() const { return messages_.first != nullptr || !parked_.is_empty(); }
   // The same as the program sees it, which doesn't depend on timing: it may not have waited for one that has ended.
   bool has_open_requests() const { return has_requests() || (!is_broken() && open_requests_.use_count() > 1); }
   const Request *first_collective() const { return collectives_.first; }
-  const Request *first_message() const { return messages_.first; }
 
   // Queues the request, and runs its task as far as it can go now.
   void submit(Request &request, Kind kind) noexcept;
 
+  // For a request without a task.
+  void park(Request &request) noexcept {
+    request.engine = this;
+    parked_.push_back(request);
+    update_listing();
+  }
+  void finish_parked(Request &request) noexcept {
+    request.unlink();
+    request.engine = nullptr;
+  }
   // Gives a submitted request to the program.
   Request *hand_out(std::unique_ptr<Request> request) noexcept {
     request->open_requests = open_requests_;
     return request.release();
   }
 
-  // For a wait that has outlasted its spin: lets the links and the watch look around, and times the awaited request.
+  void advance() noexcept;
+  // For a wait that has outlasted its spin: lets the links, the driver and the monitor look around, and times the
+  // awaited request.
   void poll_links() noexcept;
   void time(Request &request) noexcept;
-
-  // For each engine of this thread that has requests: advances them, or lets its links look around.
-  static void advance_all() noexcept;
-  static void poll_all_links() noexcept;
+  // For a group that no call is using.
+  void serve_peers() noexcept { driver_->serve_peers(); }
+  void give_mpi_a_turn() noexcept;
 
  private:
   struct Queue {
@@ -85,9 +108,12 @@ class Engine {
 
   // Whether the request has ended. If it broke the group, it has also left its queue.
   bool step(Request &request, Kind kind) noexcept;
-  void advance() noexcept;
+  void change_thread();
   void drop_requests(const Error &cause) noexcept;
-  void update_listing() noexcept;
+  void update_listing() noexcept {
+    if (!has_requests()) return among_busy_.unlink();
+    if (!among_busy_.is_linked()) thread_->add_busy(among_busy_);
+  }
   [[noreturn]] void raise_breakage() const;
 
   std::optional<Error> breakage_;
@@ -95,15 +121,19 @@ class Engine {
   bool has_left_messages_ = false;
   Queue collectives_;
   Queue messages_;
+  IntrusiveList<Request> parked_;
   std::vector<std::unique_ptr<Link>> links_;
   std::shared_ptr<void> open_requests_ = std::make_shared<char>();
   Monitor *monitor_ = nullptr;
+  Driver *driver_ = nullptr;
+  Link *mpi_ = nullptr;
   History history_;
   std::string label_;
   int rank_;
 
-  Engine **listed_in_ = nullptr;  // the thread's list of engines with requests
-  Engine *next_listed_ = nullptr;
+  ThreadState *thread_;
+  ThreadState::Entry among_all_{{}, this};
+  ThreadState::Entry among_busy_{{}, this};
 };
 
 }  // namespace cohort::progress

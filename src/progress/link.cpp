@@ -88,10 +88,6 @@ void Link::abort(const Error &error) noexcept {
   if (table_.abort != nullptr) table_.abort(state_, error.result(), error.what());
 }
 
-void Link::cancel(cohort_transfer_t &transfer) {
-  if (transfer.state == COHORT_TRANSFER_PENDING && table_.cancel != nullptr) check(table_.cancel(state_, &transfer));
-}
-
 bool Link::abandon(cohort_transfer_t &transfer) noexcept {
   if (transfer.state == COHORT_TRANSFER_PENDING && table_.abandon != nullptr) table_.abandon(state_, &transfer);
   return transfer.state != COHORT_TRANSFER_PENDING;

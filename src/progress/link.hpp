@@ -35,8 +35,6 @@ class Link : cohort_site_t {
   // Opens it, which involves no other rank. `members` are group ranks, and this is number `own_rank` among them.
   Link(const cohort_transport_t &table, std::string group_label, std::vector<int> members, int own_rank,
        const void *communicators, LinkDevice gpu = {});
-  // A link of the core's own, which is open already and takes `state` over.
-  Link(const cohort_transport_t &table, void *state) : cohort_site_t{}, table_(table), state_(state) {}
   ~Link();
   Link(const Link &) = delete;
   Link &operator=(const Link &) = delete;
@@ -44,6 +42,8 @@ class Link : cohort_site_t {
   // Whether the step is done. After the last one, the link asks what is on offer.
   bool connect(int step, const void *cards, void *card);
 
+  // The transport's own, for the built-in ones.
+  void *state() const { return state_; }
   const char *name() const { return table_.name; }
   const char *warning() const { return offer_.warning; }
   bool moves_bytes() const { return table_.send != nullptr; }
@@ -65,7 +65,6 @@ class Link : cohort_site_t {
     if (transfer.state == COHORT_TRANSFER_PENDING) check(table_.test(state_, &transfer));
     return transfer.state != COHORT_TRANSFER_PENDING;
   }
-  void cancel(cohort_transfer_t &transfer);
   // Whether the transfer's buffer is safe to free.
   bool abandon(cohort_transfer_t &transfer) noexcept;
 

@@ -8,15 +8,26 @@
 #include "progress/history.hpp"
 #include "progress/task.hpp"
 #include "support/error.hpp"
+#include "support/intrusive_list.hpp"
 #include "support/pool.hpp"
 
 namespace cohort::progress {
 class Engine;
-class Link;
 }  // namespace cohort::progress
 
-// Once finished it refers to nothing, so it may outlive its group.
-struct cohort_request : cohort::pool::Pooled {
+// The engine polls a request that has a task. One without is parked, and its driver says when it ends. Once finished it
+// refers to nothing, so it may outlive its group.
+struct cohort_request : cohort::pool::Pooled, cohort::ListNode {
+  // Not defaulted, so that making one doesn't first clear all of a subclass.
+  cohort_request() {}  // NOLINT(modernize-use-equals-default)
+  cohort_request(const cohort_request &) = delete;
+  virtual ~cohort_request() = default;
+
+  // Of a parked request whose group has failed: gives up its work.
+  virtual void abandon() noexcept {}
+  // Asks that it end early. Says whether it is of a kind that can.
+  virtual bool cancel() { return false; }
+
   cohort::progress::Task task;
   cohort::progress::Engine *engine = nullptr;  // while it is pending
   cohort_request *next = nullptr;              // in that engine's queue
@@ -28,11 +39,6 @@ struct cohort_request : cohort::pool::Pooled {
   cohort::progress::MessageNote message;  // or else this
   double time_limit = 0;                  // in seconds: 0 for the group's, negative for none
   std::optional<double> awaited_since;
-
-  // While it has a receive pending.
-  cohort::progress::Link *link = nullptr;
-  cohort_transfer_t *receive = nullptr;
-  bool can_cancel = false;
 
   bool is_pending() const { return engine != nullptr; }
   void raise_failure() const {

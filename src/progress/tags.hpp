@@ -6,11 +6,9 @@
 namespace cohort::progress {
 
 enum : int {
-  // A collective's tag is its sequence number modulo this, so that ranks out of step don't take each other's data.
-  collective_tags = 16384,
-  // Each plan has one.
-  first_plan_tag = collective_tags,
-  plan_tags = 16000,
+  // Those below this are for the data of large messages: see messages::InterNode.
+  first_plan_tag = 16384,
+  plan_tags = 16000,                              // each plan has one
   communicator_tag = first_plan_tag + plan_tags,  // for MPI_Comm_create_group
   first_control_tag,                              // one for each topic of the control channel
   control_tags = 16,

@@ -2,6 +2,8 @@
 
 #include <sched.h>
 
+#include <algorithm>
+
 namespace cohort::progress {
 namespace {
 
@@ -12,32 +14,64 @@ constexpr unsigned polls_per_yield = 32;
 // Where ranks share cores, the MPI yields in its probes too, and each yield costs a turn of all the other ranks.
 constexpr unsigned oversubscribed_polls_per_look = 8;
 
+size_t first_ended(std::span<Request *const> requests) {
+  const auto has_ended = [](const Request *request) { return request != nullptr && !request->is_pending(); };
+  return static_cast<size_t>(std::ranges::find_if(requests, has_ended) - requests.begin());
+}
+
+void time(std::span<Request *const> requests) {
+  for (Request *request : requests) {
+    if (request != nullptr && request->is_pending()) request->engine->time(*request);
+  }
+}
+
 }  // namespace
 
 bool Backoff::pause() noexcept {
   ++polls_;
   if (!spun_ && patience() != 0 && (polls_ < core_polls || polls_ % polls_per_yield != 0)) return false;
-  if (patience() != 0 || polls_ % oversubscribed_polls_per_look == 0) Engine::poll_all_links();
+  ThreadState *thread = ThreadState::current_if_any();
+  if (thread != nullptr && (patience() != 0 || polls_ % oversubscribed_polls_per_look == 0)) {
+    thread->poll_links();
+    thread->serve_idle_groups();
+  }
   sched_yield();
   return true;
 }
 
 void wait_for(Request &request, Backoff backoff) noexcept {
   for (bool has_rested = false; request.is_pending();) {
-    Engine::advance_all();
+    request.engine->thread().advance_requests();
     if (has_rested && request.is_pending()) request.engine->time(request);
     has_rested = request.is_pending() && backoff.pause();
   }
 }
 
-bool poll(Request &request) noexcept {
-  Engine::advance_all();
-  if (!request.is_pending()) return true;
-  // The program may be computing between its polls, so each one keeps MPI moving, and only a crowded one yields.
-  Engine::poll_all_links();
-  if (request.is_pending()) request.engine->time(request);
+size_t wait_for_any(std::span<Request *const> requests) noexcept {
+  if (std::ranges::all_of(requests, [](const Request *request) { return request == nullptr; })) return requests.size();
+  Backoff backoff;
+  for (bool has_rested = false;; has_rested = backoff.pause()) {
+    advance_requests();
+    if (has_rested) time(requests);
+    if (const size_t ended = first_ended(requests); ended != requests.size()) return ended;
+  }
+}
+
+size_t poll(std::span<Request *const> requests) noexcept {
+  ThreadState *thread = ThreadState::current_if_any();
+  if (thread != nullptr) thread->keep_moving();
+  if (thread == nullptr || first_ended(requests) != requests.size()) return first_ended(requests);
+  // The program may be computing between its polls, so each one keeps MPI moving. Only an oversubscribed one yields.
+  thread->poll_links();
+  time(requests);
   if (patience() == 0) sched_yield();
-  return !request.is_pending();
+  return first_ended(requests);
+}
+
+void pause_between_polls(Engine &engine) noexcept {
+  if (!engine.has_requests()) engine.poll_links();
+  engine.thread().poll_links();
+  if (patience() == 0) sched_yield();
 }
 
 void run_blocking(Engine &engine, Engine::Kind kind, Task task, Backoff backoff) {
@@ -49,6 +83,7 @@ void run_blocking(Engine &engine, Engine::Kind kind, Task task, Backoff backoff)
 void run_blocking(Engine &engine, Engine::Kind kind, Request &request, Backoff backoff) {
   engine.submit(request, kind);
   wait_for(request, backoff);
+  engine.thread().keep_moving();
   request.raise_failure();
 }
 

@@ -3,6 +3,7 @@
 
 #include <atomic>
 
+#include <span>
 #include "progress/engine.hpp"
 
 namespace cohort::progress {
@@ -30,20 +31,32 @@ class Backoff {
   bool spun_;
 };
 
+// Of this thread.
+inline void advance_requests() noexcept {
+  if (ThreadState *thread = ThreadState::current_if_any()) thread->advance_requests();
+}
+inline void keep_moving() noexcept {
+  if (ThreadState *thread = ThreadState::current_if_any()) thread->keep_moving();
+}
+
 template <class Condition>
 void wait_until(Condition is_done) {
   for (Backoff backoff; !is_done();) {
-    Engine::advance_all();
+    advance_requests();
     if (is_done()) return;
     backoff.pause();
   }
 }
 
-// Until the request has ended, be it by its group's timeout.
+// These take requests of this thread. A wait may end by a group's timeout.
 void wait_for(Request &request, Backoff backoff = Backoff()) noexcept;
+// NULLs are passed over. They give the first that has ended, or else `requests.size()`. The second is one poll of a
+// program that waits in a loop of its own.
+size_t wait_for_any(std::span<Request *const> requests) noexcept;
+size_t poll(std::span<Request *const> requests) noexcept;
 
-// One poll of a program that waits in a loop of its own. Says whether the request has ended.
-bool poll(Request &request) noexcept;
+// What such a poll does when it finds nothing, for a program that polls a group which may have no request.
+void pause_between_polls(Engine &engine) noexcept;
 
 // Runs a task to its end as one of the engine's requests, and throws its failure.
 void run_blocking(Engine &engine, Engine::Kind kind, Task task, Backoff backoff = Backoff());

@@ -3,6 +3,7 @@ libinternal_la_SOURCES += \
   %D%/collective_traits.hpp \
   %D%/error.cpp %D%/error.hpp \
   %D%/hash.hpp \
+  %D%/intrusive_list.hpp \
   %D%/log.cpp %D%/log.hpp \
   %D%/mpi_make.hpp \
   %D%/pool.cpp %D%/pool.hpp \
@@ -13,4 +14,5 @@ libinternal_la_SOURCES += \
   %D%/sized.hpp \
   %D%/spin.hpp \
   %D%/text.cpp %D%/text.hpp \
+  %D%/ticks.hpp \
   %D%/word_file.cpp %D%/word_file.hpp

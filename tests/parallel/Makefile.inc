@@ -26,7 +26,6 @@ check_PROGRAMS += %D%/suites
   %D%/named_groups_test.cpp \
   %D%/node_test.cpp \
   %D%/plans_test.cpp \
-  %D%/probes_test.cpp \
   %D%/refusals_test.cpp \
   %D%/stress_test.cpp
 

@@ -423,15 +423,3 @@ BOOST_AUTO_TEST_CASE(a_wait_keeps_the_applications_mpi_moving) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
-
-// In shared memory only. Rank 1 fails in the middle of a send, to which its next message must not be joined.
-BOOST_FIXTURE_TEST_CASE(no_room_for_an_early_message_breaks_the_group, Ring) {
-  Bytes data(1 << 20);  // more than a sender can get rid of alone
-  if (rank == 0) start_send(data.data(), size_t{1} << 60, COHORT_BYTE, 1, 9);
-  SUCCEEDS(cohort_barrier(world(), nullptr));
-  if (rank == 1) {
-    FAILS(cohort_sendrecv(data.data(), data.size(), 0, nullptr, 0, 0, COHORT_BYTE, 0, nullptr, group, nullptr),
-          COHORT_ERR_TRANSPORT, "no memory");
-  }
-  if (rank == 0) FAILS(cohort_wait(requests.data()), COHORT_ERR_TRANSPORT, "no memory");
-}

@@ -7,6 +7,8 @@ BEGIN {
   # Groups are made with MPI, and know the built-in transports.
   count = split("bootstrap group profile", names)
   for (i = 1; i <= count; ++i) also["src/" names[i]] = "^transports/(built_in[.]h|common/|mpi/(calls|awareness)[.]hpp)"
+  # Messages work on the rings themselves, so that one matcher serves shared memory and the links.
+  also["src/messages"] = "^transports/shm/(copy[.]hpp|messages/)"
   # What the parts outside that stack may include, besides include/ and their own files.
   may["include"] = "^$"
   may["src/fortran"] = may["src/pmpi"] = "^src/support/"

@@ -30,8 +30,9 @@ class Node {
       std::vector<collectives::LevelMembership> memberships = collectives::find_memberships(levels, rank);
       for (collectives::LevelMembership &membership : memberships) membership.part_link = link(membership.part, rank);
       const collectives::Links links{link(everyone_, rank), &no_messages_};
-      auto hierarchy =
-          levels.size() > 1 ? collectives::assemble(levels, memberships, no_messages_, preferences_) : nullptr;
+      auto hierarchy = levels.size() > 1
+                           ? collectives::assemble(levels, memberships, {.bytes = &no_messages_}, preferences_)
+                           : nullptr;
       teams_.push_back(std::make_unique<collectives::Team>(collectives::Team::Membership{everyone_, rank}, links,
                                                            preferences_, std::move(hierarchy)));
     }
@@ -83,13 +84,14 @@ class Node {
 
   static cohort_transport_t table_without_entries() {
     cohort_transport_t table{};
+    table.open = [](const cohort_site_t * /*site*/, void ** /*link*/) { return COHORT_SUCCESS; };
     table.close = [](void * /*link*/) {};
     return table;
   }
 
   std::vector<int> everyone_;
   collectives::Preferences preferences_;
-  progress::Link no_messages_{table_without_entries(), nullptr};
+  progress::Link no_messages_{table_without_entries(), "", {}, 0, nullptr};
   std::map<std::vector<int>, std::vector<std::unique_ptr<progress::Link>>> links_;
   std::vector<std::unique_ptr<collectives::Team>> teams_;
   uint64_t sequence_ = 0;

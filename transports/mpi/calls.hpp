@@ -3,8 +3,12 @@
 
 #include <mpi.h>
 
+#include <array>
 #include <climits>
 #include <cstddef>
+#include <cstdint>
+
+#include "cohort_transport.h"
 
 namespace cohort::mpi {
 
@@ -38,6 +42,14 @@ class Bytes {
 
   int count_;
   MPI_Datatype type_ = MPI_BYTE;
+};
+
+// What a site's `mpi_comms` points to.
+struct Lanes {
+  std::array<MPI_Comm, COHORT_LANES> comms{MPI_COMM_NULL, MPI_COMM_NULL};
+  // Messages sent less messages received. When this sums to zero over all ranks, none is under way.
+  int64_t balance = 0;
+  bool has_abandoned = false;  // a transfer, so the balance can't be trusted
 };
 
 // The size of a probed message, or of one received as MPI_BYTE.

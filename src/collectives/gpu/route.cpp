@@ -18,11 +18,12 @@ bool lies_on(int device, bool has_elements, cohort_location_t location) {
 
 }  // namespace
 
-DeviceRoute::DeviceRoute(gpu::GroupFacts facts, Runner &host, progress::Link &mpi, progress::Engine &engine,
-                         const Preferences &preferences)
+DeviceRoute::DeviceRoute(gpu::GroupFacts facts, Runner &host, progress::Link &mpi, messages::Router &router,
+                         progress::Engine &engine, const Preferences &preferences)
     : binding_{std::move(facts)},
       oob_(host, binding_.facts.rank, binding_.facts.ranks),
       mpi_(mpi),
+      router_(router),
       engine_(engine),
       preferences_(preferences),
       members_(static_cast<size_t>(binding_.facts.ranks)) {
@@ -111,7 +112,8 @@ progress::Task DeviceRoute::settle(int device, const cohort_signature_t signatur
   if (way() == Way::staging) {
     workspace_.reset();
   } else {
-    executor_.emplace(nccl_ != nullptr ? nccl_ : &mpi_, members_, binding_.facts.rank, &*workspace_);
+    nccl_ != nullptr ? executor_.emplace(*nccl_, members_, binding_.facts.rank, *workspace_)
+                     : executor_.emplace(&router_, members_, binding_.facts.rank, &*workspace_);
   }
   is_settled_ = true;
 }

@@ -20,8 +20,8 @@ class DeviceRoute {
   using Way = gpu::Way;
 
   // The references must outlive the route. `mpi` connects the whole group.
-  DeviceRoute(gpu::GroupFacts facts, Runner &host, progress::Link &mpi, progress::Engine &engine,
-              const Preferences &preferences);
+  DeviceRoute(gpu::GroupFacts facts, Runner &host, progress::Link &mpi, messages::Router &router,
+              progress::Engine &engine, const Preferences &preferences);
   // Waits for its work on the GPU, unless the group has failed.
   ~DeviceRoute();
   DeviceRoute(const DeviceRoute &) = delete;
@@ -73,6 +73,7 @@ class DeviceRoute {
   gpu::Binding binding_;
   RunnerOob oob_;
   progress::Link &mpi_;
+  messages::Router &router_;
   progress::Engine &engine_;
   const Preferences &preferences_;
   std::vector<int> members_;

@@ -22,6 +22,10 @@ bool DeviceRunner::is_small(const Call &call) const {
          shared_block_bytes(call, facts().ranks) <= most_small_bytes(facts()) / blocks;
 }
 
+bool DeviceRunner::passes_through(const Call &call) const {
+  return call.is_on_host || (is_small(call) && PointerAttributes(call, facts().ranks).any_device() == gpu::none);
+}
+
 const char *DeviceRunner::reason_to_stage(const Call &call, Way way) const {
   if (is_small(call)) return "the call is small, so it takes the host's route without asking the other ranks";
   if (!gpu::has_kernels(call.reduction)) return "the operator is a function on the host";

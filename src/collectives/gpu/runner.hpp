@@ -12,9 +12,9 @@ namespace cohort::collectives {
 
 class DeviceRunner final : public Runner {
  public:
-  DeviceRunner(const gpu::GroupFacts &facts, Runner &host, progress::Link &mpi, progress::Engine &engine,
-               const Preferences &preferences)
-      : host_(host), route_(facts, host, mpi, engine, preferences), stager_(host, facts.rank, facts.ranks) {}
+  DeviceRunner(const gpu::GroupFacts &facts, Runner &host, progress::Link &mpi, messages::Router &router,
+               progress::Engine &engine, const Preferences &preferences)
+      : host_(host), route_(facts, host, mpi, router, engine, preferences), stager_(host, facts.rank, facts.ranks) {}
 
   DeviceRoute &route() { return route_; }
   // For calls whose buffers all ranks know to be on the host.
@@ -22,6 +22,8 @@ class DeviceRunner final : public Runner {
 
   // Whether the call is so small that staging it costs less than agreeing on where the ranks' buffers lie.
   bool is_small(const Call &call) const;
+  // Whether run() would only hand it to the host's runner.
+  bool passes_through(const Call &call) const;
 
   // These two run within the program's call, since a request may start its work much later.
   // Throws if the stream is being captured and the call can't be part of a graph.

@@ -17,11 +17,11 @@ class StreamWorkspace final : public Workspace {
   void use_nccl() { link_is_nccl_ = true; }
 
   size_t segment_bytes() const override;
+  int device() const override { return stream_.device; }
   void *stream() const override { return stream_.handle; }
   std::byte *scratch(size_t bytes) override;
   void apply(const Call &call, const schedule::Step &step, void *to, const void *from, const void *right) override;
   bool lets_transfers_start() override;
-  bool link_connects_late() const override { return link_is_nccl_; }
 
   // Says that the stream has new work, which MPI's next transfers must wait for.
   void note_work() { has_new_work_ = true; }

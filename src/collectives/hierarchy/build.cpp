@@ -32,12 +32,13 @@ std::vector<LevelMembership> find_memberships(const std::vector<Level> &levels, 
 }
 
 // From the top down, since each level's team is the rail of the one before.
-std::unique_ptr<Hierarchy> assemble(std::vector<Level> levels, std::vector<LevelMembership> memberships,
-                                    progress::Link &messages, const Preferences &preferences) {
+std::unique_ptr<Hierarchy> assemble(std::vector<Level> levels, std::vector<LevelMembership> memberships, Links messages,
+                                    const Preferences &preferences) {
   const auto new_team = [&](std::vector<int> members, int rank, int nodes, progress::Link *shared,
                             std::unique_ptr<Hierarchy> hierarchy) {
-    return std::make_unique<Team>(Team::Membership{std::move(members), rank, nodes, false}, Links{shared, &messages},
-                                  preferences, std::move(hierarchy));
+    return std::make_unique<Team>(Team::Membership{std::move(members), rank, nodes, false},
+                                  Links{shared, messages.bytes, nullptr, messages.router}, preferences,
+                                  std::move(hierarchy));
   };
   std::unique_ptr<Team> rail;
   for (size_t i = levels.size() - 1;; --i) {
@@ -58,9 +59,9 @@ std::unique_ptr<Hierarchy> assemble(std::vector<Level> levels, std::vector<Level
   }
 }
 
-GroupHierarchy build_hierarchy(const bootstrap::PeerTable &peer_table, const cohort_transport_t *shared,
-                               progress::Link &messages, const Preferences &preferences,
-                               bootstrap::Communicators &comms, progress::Engine &engine, const DebugLog &log) {
+GroupHierarchy build_hierarchy(const bootstrap::PeerTable &peer_table, const cohort_transport_t *shared, Links messages,
+                               const Preferences &preferences, bootstrap::Communicators &comms,
+                               progress::Engine &engine, const DebugLog &log) {
   std::vector<Level> levels;
   std::vector<LevelMembership> memberships;
   bootstrap::agree(comms, [&] {

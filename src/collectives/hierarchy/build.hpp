@@ -19,9 +19,9 @@ struct GroupHierarchy {
 
 // Collective. Each team within a node gets a link of the transport `shared`, unless that is NULL or fails there.
 // `messages` connects the whole group, and serves every team as its last resort.
-GroupHierarchy build_hierarchy(const bootstrap::PeerTable &peer_table, const cohort_transport_t *shared,
-                               progress::Link &messages, const Preferences &preferences,
-                               bootstrap::Communicators &comms, progress::Engine &engine, const DebugLog &log);
+GroupHierarchy build_hierarchy(const bootstrap::PeerTable &peer_table, const cohort_transport_t *shared, Links messages,
+                               const Preferences &preferences, bootstrap::Communicators &comms,
+                               progress::Engine &engine, const DebugLog &log);
 
 // ---- Its local steps ----
 
@@ -35,7 +35,7 @@ struct LevelMembership {
 
 std::vector<LevelMembership> find_memberships(const std::vector<Level> &levels, int group_rank);
 // Makes the teams of two levels or more, once the memberships have their links.
-std::unique_ptr<Hierarchy> assemble(std::vector<Level> levels, std::vector<LevelMembership> memberships,
-                                    progress::Link &messages, const Preferences &preferences);
+std::unique_ptr<Hierarchy> assemble(std::vector<Level> levels, std::vector<LevelMembership> memberships, Links messages,
+                                    const Preferences &preferences);
 
 }  // namespace cohort::collectives

@@ -6,7 +6,6 @@
 #include "transports/common/entry.hpp"
 #include "transports/shm/attachment.hpp"
 #include "transports/shm/collectives/pipeline.hpp"
-#include "transports/shm/messages/channel.hpp"
 
 namespace cohort::shm {
 namespace {
@@ -125,16 +124,5 @@ constinit const cohort_transport_t cohort_shm_transport = [] {
   table.algorithm = Entries::plain<&Link::algorithm, cohort_collective_t, size_t>;
   table.arrivals = Entries::plain<&Link::arrivals, uint64_t *>;
 
-  using cohort::shm::Channel;
-  using ChannelEntries = cohort::transports::Entries<Channel>;
-  table.channel_card_size = sizeof(Channel::Card);
-  table.channel_steps = Channel::steps;
-  table.open_channel = [](const cohort_site_t *site, const cohort_traffic_t *traffic, void **channel) {
-    return cohort::transports::reported(*site, [&] { *channel = new Channel(*site, *traffic); });
-  };
-  table.connect_channel = ChannelEntries::call<&Channel::connect, int, const void *, void *>;
-  table.start_channel = ChannelEntries::call<&Channel::start>;
-  table.advance_channel = ChannelEntries::call<&Channel::advance, unsigned, int *>;
-  table.close_channel = ChannelEntries::close;
   return table;
 }();

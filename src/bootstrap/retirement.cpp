@@ -1,0 +1,115 @@
+#include "bootstrap/retirement.hpp"
+
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "progress/waiting.hpp"
+
+namespace cohort::bootstrap {
+namespace {
+
+using mpi::check;
+
+// A message that has been sent arrives within a round or two. After this many the communicators are given up.
+constexpr int most_rounds = 100;
+// Bounds the time of a poll. Those that it has tested go to the back.
+constexpr int most_unfinished_per_poll = 8;
+
+constinit std::mutex mutex;
+// They are never destroyed at exit, when the MPI may be gone.
+constinit Retirement *first = nullptr;
+constinit Retirement **end = &first;
+
+}  // namespace
+
+void Retirement::start(std::unique_ptr<Retirement> retirement, const mpi::Lanes &lanes, bool has_failed) noexcept {
+  retirement->lanes_ = lanes;
+  retirement->lanes_.has_abandoned = lanes.has_abandoned || has_failed;
+  try {
+    retirement->start_round();
+  } catch (...) {  // The MPI has failed.
+    return;
+  }
+  {
+    const std::lock_guard lock(mutex);
+    *end = retirement.release();
+    end = &(*end)->next_;
+    progress::ThreadState::set_background_work(poll_all);
+  }
+  advance_all();
+}
+
+// No other collective ever runs in the user lane, so this one is in step even where the group broke amid one.
+void Retirement::start_round() {
+  sums_ = {lanes_.balance, lanes_.has_abandoned ? 1 : 0};
+  check(PMPI_Iallreduce(MPI_IN_PLACE, sums_.data(), 2, MPI_INT64_T, MPI_SUM, lanes_.comms[COHORT_LANE_USER], &round_),
+        "MPI_Iallreduce");
+}
+
+bool Retirement::advance() {
+  int done = 0;
+  check(PMPI_Test(&round_, &done, MPI_STATUS_IGNORE), "MPI_Test");
+  if (done == 0) return false;
+  if (sums_[failures] != 0 || ++rounds_ == most_rounds) return true;
+  if (sums_[balance] == 0) {
+    for (MPI_Comm &comm : lanes_.comms) PMPI_Comm_free(&comm);
+    return true;
+  }
+  try {
+    discard_messages();
+  } catch (...) {
+    lanes_.has_abandoned = true;
+  }
+  start_round();
+  return false;
+}
+
+// Their sends have all ended, so they are small, and receiving them needs nothing of their senders.
+void Retirement::discard_messages() {
+  std::vector<std::byte> bin;
+  for (MPI_Comm comm : lanes_.comms) {
+    for (;;) {
+      int found = 0;
+      MPI_Status status;
+      check(PMPI_Iprobe(MPI_ANY_SOURCE, MPI_ANY_TAG, comm, &found, &status), "MPI_Iprobe");
+      if (found == 0) break;
+      bin.resize(mpi::message_bytes(status));
+      const mpi::Bytes bytes(bin.size());
+      check(PMPI_Recv(bin.data(), bytes.count(), bytes.type(), status.MPI_SOURCE, status.MPI_TAG, comm,
+                      MPI_STATUS_IGNORE),
+            "MPI_Recv");
+      --lanes_.balance;
+    }
+  }
+}
+
+// Says whether none is left.
+bool Retirement::advance_all() noexcept {
+  const std::lock_guard lock(mutex);
+  int unfinished = 0;
+  while (first != nullptr && unfinished < most_unfinished_per_poll) {
+    Retirement *const retirement = first;
+    first = std::exchange(retirement->next_, nullptr);
+    if (first == nullptr) end = &first;
+    try {
+      if (!retirement->advance()) {
+        *std::exchange(end, &retirement->next_) = retirement;
+        unfinished = first == retirement ? most_unfinished_per_poll : unfinished + 1;
+        continue;
+      }
+    } catch (...) {  // The MPI has failed.
+    }
+    delete retirement;
+  }
+  if (first == nullptr) progress::ThreadState::set_background_work(nullptr);
+  return first == nullptr;
+}
+
+void Retirement::poll_all() noexcept {
+  if (mpi::this_thread_may_call()) advance_all();
+}
+
+void Retirement::finish_all() noexcept { progress::wait_until(advance_all); }
+
+}  // namespace cohort::bootstrap

@@ -1,0 +1,284 @@
+#include "messages/endpoint.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#include "support/quarantine.hpp"
+
+namespace cohort::messages {
+namespace {
+
+using Kind = progress::Engine::Kind;
+
+// Only a refusal leaves the router as it was.
+bool is_refusal(const Error &error) { return !breaks_group(error.result()) && error.result() != COHORT_ERR_MEMORY; }
+
+// Fills in the program's envelope, which may be NULL, and gives the number of whole elements.
+size_t report(int source, int tag, size_t bytes, size_t element_size, cohort_envelope_t *envelope) {
+  const size_t count =
+      std::has_single_bit(element_size) ? bytes >> std::countr_zero(element_size) : bytes / element_size;
+  if (envelope != nullptr) *envelope = {source, tag, count};
+  return count;
+}
+
+[[noreturn]] void raise_split_element(int source, int tag, size_t bytes, size_t element_size) {
+  fail(COHORT_ERR_TRUNCATED, "rank ", source, " sent ", bytes, " bytes with tag ", tag,
+       ", which end inside an element of ", element_size, " bytes; use the same type on both sides");
+}
+
+template <class Condition>
+progress::Task wait_for(Condition is_done) {
+  co_await progress::until(is_done);
+}
+
+}  // namespace
+
+// The two transfers of one call.
+class Endpoint::Transfers {
+ public:
+  Transfers(Endpoint &endpoint, const SendRecv &call)
+      : port_(*endpoint.port_),
+        envelope_(call.envelope),
+        element_size_(call.element_size),
+        receives_(call.receives()) {}
+  Transfers(const Transfers &) = delete;
+  ~Transfers() {
+    if (!are_done()) [[unlikely]]
+      abandon();
+    if (copy_ != nullptr) [[unlikely]]
+      pool::release(copy_, out.bytes);
+  }
+
+  // A failure that is no refusal breaks the group.
+  void start(Endpoint &endpoint, const SendRecv &call) {
+    bool has_sent = false;
+    try {
+      if (call.sends()) start_send(endpoint, call);
+      has_sent = call.sends();
+      if (!receives_) return;
+      in.buffer = call.recv;
+      in.bytes = call.recv_bytes;
+      in.peer = call.from;
+      in.tag = call.tag;
+      port_.recv(in);
+    } catch (...) {
+      const Error error = current_error();
+      // A message that is partly sent can't be taken back.
+      if (is_refusal(error) && !has_sent) throw;
+      abandon();
+      throw Error(endpoint.engine_.break_with(error));
+    }
+  }
+
+  bool are_done() const { return !in.is_pending() && !out.is_pending(); }
+
+  void abandon() noexcept {
+    port_.abandon(in);
+    if (!port_.abandon(out)) quarantine(std::exchange(copy_, nullptr));
+  }
+
+  // Once they are done: fills in the envelope, and throws what is wrong with the message.
+  void conclude() const {
+    if (!receives_) return;
+    if (in.state == COHORT_TRANSFER_CANCELLED)
+      fail(COHORT_ERR_CANCELLED, "the receive was cancelled before a message came");
+    const size_t count = report(in.peer, in.tag, in.message_bytes, element_size_, envelope_);
+    if (in.message_bytes > in.bytes) {
+      fail(COHORT_ERR_TRUNCATED, "rank ", in.peer, " sent ", count, " elements (", in.message_bytes,
+           " bytes) with tag ", in.tag, ", but the receive has room for ", in.bytes / element_size_);
+    }
+    if (in.message_bytes != count * element_size_)
+      raise_split_element(in.peer, in.tag, in.message_bytes, element_size_);
+  }
+
+  Transfer out, in;
+
+ private:
+  void start_send(const Endpoint &endpoint, const SendRecv &call) {
+    out.buffer = const_cast<void *>(call.send);
+    out.bytes = call.send_bytes;
+    out.peer = call.to;
+    out.tag = call.tag;
+    if (call.is_in_place()) [[unlikely]] {
+      // The port for GPUs makes the copy itself, once the program's work on the buffer has run.
+      out.is_overwritten = endpoint.gpu_port_.has_value();
+      if (!out.is_overwritten) out.buffer = copy_ = std::memcpy(pool::allocate(out.bytes), call.send, out.bytes);
+    }
+    port_.send(out);
+  }
+
+  Port &port_;
+  cohort_envelope_t *envelope_;
+  size_t element_size_;
+  bool receives_;
+  void *copy_ = nullptr;  // of what a call in place sends
+};
+
+class Endpoint::ParkedRequest final : public progress::Request {
+ public:
+  ParkedRequest(Endpoint &endpoint, const SendRecv &call)
+      : transfers(endpoint, call), endpoint_(endpoint), can_cancel_(!call.sends()) {}
+
+  void abandon() noexcept override { transfers.abandon(); }
+
+  bool cancel() override {
+    if (!can_cancel_ || !is_pending()) return can_cancel_;
+    try {
+      endpoint_.port_->cancel(transfers.in);
+    } catch (...) {
+      endpoint_.engine_.break_with(current_error());
+    }
+    return true;
+  }
+
+  void conclude() noexcept {
+    try {
+      transfers.conclude();
+    } catch (...) {
+      failure = current_error();
+    }
+  }
+
+  Transfers transfers;
+
+ private:
+  Endpoint &endpoint_;
+  bool can_cancel_;
+};
+
+void Endpoint::run(const SendRecv &call) {
+  if (call.to == rank_) [[unlikely]]
+    refuse_unawaited_sends_to_self({&call, 1});
+  const progress::MessageNote message{call.to, call.from, call.tag};
+  Transfers transfers(*this, call);
+  transfers.out.may_outlast_collectives = transfers.in.may_outlast_collectives = false;
+  transfers.start(*this, call);
+  engine_.history().note(message);
+  const auto are_done = [&] { return transfers.are_done(); };
+  bool is_done = false;
+  try {
+    is_done = spin_until(are_done);
+  } catch (...) {
+    transfers.abandon();
+    throw Error(engine_.break_with(current_error()));
+  }
+  if (is_done) {
+    engine_.thread().keep_moving();
+  } else {
+    progress::Request request;
+    request.message = message;
+    try {
+      request.task = wait_for(are_done);
+    } catch (...) {
+      throw Error(engine_.break_with(current_error()));
+    }
+    progress::run_blocking(engine_, Kind::message, request);
+  }
+  transfers.conclude();
+}
+
+std::unique_ptr<progress::Request> Endpoint::start(const SendRecv &call, bool is_unattended) {
+  auto request = std::make_unique<ParkedRequest>(*this, call);
+  Transfers &transfers = request->transfers;
+  transfers.out.is_unattended = transfers.in.is_unattended = is_unattended;
+  request->message = {call.to, call.from, call.tag};
+  engine_.history().note(request->message);
+  try {
+    transfers.start(*this, call);
+  } catch (...) {
+    request->failure = current_error();
+    return request;
+  }
+  if (transfers.are_done()) {
+    request->conclude();
+    return request;
+  }
+  transfers.out.completions = transfers.in.completions = &completions_;
+  transfers.out.owner = transfers.in.owner = request.get();
+  engine_.park(*request);
+  return request;
+}
+
+void Endpoint::refuse_unawaited_sends_to_self(std::span<const SendRecv> calls) const {
+  if (std::ranges::none_of(calls, [&](const SendRecv &call) { return call.to == rank_; })) return;
+  pool::Vector<int> tags;  // of the receives among them that could take such a message
+  for (const SendRecv &call : calls) {
+    if (call.from == rank_ || call.from == COHORT_ANY_RANK) tags.push_back(call.tag);
+  }
+  std::ranges::sort(tags);
+  if (std::ranges::binary_search(tags, COHORT_ANY_TAG)) return;
+  for (const SendRecv &call : calls) {
+    if (call.to != rank_ || std::ranges::binary_search(tags, call.tag) || port_->has_receive_for(rank_, call.tag))
+      continue;
+    fail(COHORT_ERR_STATE, "a send to oneself would wait for ever; give it a request, or start the receive first");
+  }
+}
+
+std::optional<Envelope> Endpoint::probe(int from, int tag, bool waits) {
+  std::optional<Envelope> found;
+  const auto look = [&] {
+    try {
+      if (const Envelope *message = port_->probe(from, tag)) found = *message;
+    } catch (...) {
+      Error error = current_error();
+      if (!breaks_group(error.result())) error.set_result(COHORT_ERR_ABORTED);
+      throw Error(error);
+    }
+    return found.has_value();
+  };
+  engine_.thread().keep_moving();
+  engine_.require_unbroken();
+  if (waits) {
+    progress::Request request;
+    request.message = {COHORT_NO_RANK, from, tag};
+    request.task = wait_for(look);
+    progress::run_blocking(engine_, Kind::message, request);
+  } else {
+    try {
+      look();
+    } catch (const Error &error) {
+      engine_.break_with(error);
+    }
+    // A program that probes in a loop is waiting, and must hear if the group breaks.
+    if (!found) progress::pause_between_polls(engine_);
+    engine_.require_unbroken();
+  }
+  return found;
+}
+
+void Endpoint::report_probed(const Envelope &message, size_t element_size, cohort_envelope_t *envelope) {
+  if (report(message.source, message.tag, message.bytes, element_size, envelope) * element_size != message.bytes) {
+    raise_split_element(message.source, message.tag, message.bytes, element_size);
+  }
+}
+
+void Endpoint::poll() {
+  port_->poll();
+  finish_requests();
+}
+
+void Endpoint::insist() {
+  router_.insist();
+  finish_requests();
+}
+
+void Endpoint::serve_peers() noexcept {
+  try {
+    if (router_.is_wanted()) router_.insist();
+  } catch (...) {  // The message stays where it is, for a call on the group to meet the failure.
+  }
+}
+
+void Endpoint::finish_requests() noexcept {
+  while (const Transfer *transfer = completions_.pop_front()) {
+    auto &request = *static_cast<ParkedRequest *>(transfer->owner);
+    if (!request.transfers.are_done()) continue;
+    request.transfers.in.unlink();
+    request.transfers.out.unlink();
+    request.conclude();
+    engine_.finish_parked(request);
+  }
+}
+
+}  // namespace cohort::messages

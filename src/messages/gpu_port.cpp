@@ -1,0 +1,174 @@
+#include "messages/gpu_port.hpp"
+
+#include <algorithm>
+
+#include "gpu/arbiter.hpp"
+#include "gpu/ordering.hpp"
+#include "gpu/staging_buffer.hpp"
+
+namespace cohort::messages {
+
+struct GpuPort::Message : ListNode, pool::Pooled {
+  Message(GpuPort &its_port, Transfer &its_outer, int its_device, bool sends)
+      : port(its_port), outer(its_outer), device(its_device), is_send(sends) {
+    inner.buffer = outer.buffer;
+    inner.bytes = outer.bytes;
+    inner.peer = outer.peer;
+    inner.tag = outer.tag;
+    inner.context = outer.context;
+    inner.is_unattended = outer.is_unattended;
+    inner.completions = &port.passed_;
+    inner.owner = this;
+  }
+  Message(const Message &) = delete;
+  ~Message() {
+    unlink();
+    if (inner.device != gpu::none && --port.shown_buffers_ == 0) port.shown_device_ = gpu::none;
+  }
+
+  bool is_staged() const { return staging.data() != nullptr; }
+
+  // Says whether the router may have it.
+  bool prepare() {
+    if (awaits_stream && dependencies.is_open()) {
+      awaits_stream = false;
+      if (is_send && is_staged()) staging.fetch(outer.buffer, outer.bytes);
+    }
+    return !awaits_stream && staging.is_copy_done();
+  }
+
+  GpuPort &port;
+  Transfer &outer;  // the caller's
+  Transfer inner;   // the router's
+  int device;
+  bool is_send;
+  bool awaits_stream = true;
+  bool is_passed = false;
+  gpu::DependencyEvents dependencies;
+  gpu::StagingBuffer staging;
+  gpu::Arbiter::LaunchLock launch_lock;  // while the MPI has its device memory
+};
+
+void GpuPort::start(Transfer &transfer, bool is_send) {
+  const int device = transfer.bytes != 0 ? gpu::owner(transfer.buffer) : gpu::none;
+  // A plan has waited for the stream already.
+  const bool follows_stream = device != gpu::none || transfer.context == Context::user;
+  const gpu::Stream stream = follows_stream ? binding_.stream : gpu::Stream();
+  if (device == gpu::none && stream.handle == nullptr && !transfer.is_overwritten && queued_.is_empty()) {
+    return is_send ? router_.send(transfer) : router_.recv(transfer);
+  }
+
+  const gpu::StreamDependencies dependencies(stream, device, device);
+  if (dependencies.is_capturing()) gpu::refuse_capture("it is a message, and NCCL has no tags");
+  auto message = std::make_unique<Message>(*this, transfer, device, is_send);
+  message->dependencies.set(dependencies);
+  if (device != gpu::none && !transfer.is_overwritten && may_pass_device_memory(*message)) {
+    message->inner.device = shown_device_ = device;
+    ++shown_buffers_;
+  } else if (device != gpu::none || transfer.is_overwritten) {
+    message->staging.reserve(device, transfer.bytes);
+    message->inner.buffer = message->staging.data();
+  }
+  transfer.give_to(*this, message.get());
+  queued_.push_back(*message.release());
+  // The program may not come back until it waits.
+  try {
+    if (transfer.is_unattended) pass_on();
+  } catch (const Error &error) {
+    fail(breaks_group(error.result()) ? error.result() : COHORT_ERR_ABORTED, error.what());
+  }
+}
+
+// NCCL's work waits until MPI has no device pointer. So a message that the program may leave pending across such
+// work is staged, or a peer that receives it afterwards would never get there.
+bool GpuPort::may_pass_device_memory(Message &message) const {
+  if (!binding_.facts.against_mpi.empty()) return false;
+  if (shown_device_ != gpu::none && shown_device_ != message.device) return false;
+  gpu::Arbiter &arbiter = gpu::Arbiter::of(message.device);
+  const bool may_meet_nccl =
+      message.outer.may_outlast_collectives && (binding_.way() == gpu::Way::nccl || arbiter.has_communicator());
+  return !may_meet_nccl && gpu::LaunchOrder::is_turn_of(nullptr, 0, false) &&
+         message.launch_lock.try_lock_for_mpi(arbiter);
+}
+
+bool GpuPort::pass_on() {
+  // A few copies run ahead of the first in line.
+  constexpr int most_prepared = 16;
+  int prepared = 0;
+  for (Message *message = queued_.front(); message != nullptr && prepared++ < most_prepared;
+       message = queued_.after(*message))
+    message->prepare();
+  bool moved = false;
+  while (!queued_.is_empty() && queued_.front()->prepare()) {
+    Message &message = *queued_.pop_front();
+    message.is_passed = moved = true;
+    message.is_send ? router_.send(message.inner) : router_.recv(message.inner);
+  }
+  return moved;
+}
+
+bool GpuPort::poll() {
+  bool moved = !queued_.is_empty() && pass_on();
+  moved = router_.poll() || moved;
+  while (const Transfer *inner = passed_.pop_front()) {
+    Message &message = *static_cast<Message *>(inner->owner);
+    if (message.is_send || !message.is_staged() || inner->state != COHORT_TRANSFER_DONE) {
+      finish(message);
+      continue;
+    }
+    delivering_.push_back(message);
+    message.staging.deliver(message.outer.buffer, std::min(inner->message_bytes, inner->bytes));
+  }
+  while (!delivering_.is_empty() && delivering_.front()->staging.is_copy_done()) finish(*delivering_.front());
+  return moved;
+}
+
+void GpuPort::finish(Message &message) noexcept {
+  Transfer &outer = message.outer;
+  outer.peer = message.inner.peer;
+  outer.tag = message.inner.tag;
+  outer.message_bytes = message.inner.message_bytes;
+  outer.complete(message.inner.state);
+  delete &message;
+}
+
+void GpuPort::cancel(Transfer &receive) {
+  pass_on();
+  if (receive.holder != this) return router_.cancel(receive);
+  Message &message = *static_cast<Message *>(receive.place);
+  if (message.is_passed) return router_.cancel(message.inner);
+  message.inner.state = COHORT_TRANSFER_CANCELLED;
+  finish(message);
+}
+
+bool GpuPort::abandon(Transfer &transfer) noexcept {
+  if (transfer.holder != this) return router_.abandon(transfer);
+  const std::unique_ptr<Message> message(static_cast<Message *>(transfer.place));
+  const bool is_released = router_.abandon(message->inner);
+  const bool is_staged = message->is_staged();
+  if (!is_released) message->staging.abandon();
+  transfer.state = COHORT_TRANSFER_CANCELLED;
+  transfer.holder = nullptr;
+  return is_released || is_staged;
+}
+
+// A receive that is still queued comes before the probe, and may be the one to take the message.
+const Envelope *GpuPort::probe(int from, int tag) {
+  pass_on();
+  const Envelope *message = router_.probe(from, tag);
+  return message != nullptr && !has_queued_receive_for(message->source, message->tag) ? message : nullptr;
+}
+
+bool GpuPort::has_receive_for(int source, int tag) const {
+  return router_.has_receive_for(source, tag) || has_queued_receive_for(source, tag);
+}
+
+bool GpuPort::has_queued_receive_for(int source, int tag) const {
+  for (const Message *message = queued_.front(); message != nullptr; message = queued_.after(*message)) {
+    const Transfer &inner = message->inner;
+    if (!message->is_send && inner.context == Context::user && takes(inner.peer, inner.tag, source, tag)) return true;
+  }
+  return false;
+}
+
+}  // namespace cohort::messages

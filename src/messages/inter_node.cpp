@@ -1,0 +1,279 @@
+#include "messages/inter_node.hpp"
+
+#include <cstring>
+
+#include "gpu/device.hpp"
+#include "support/quarantine.hpp"
+#include "support/rounding.hpp"
+
+namespace cohort::messages {
+
+// A small message of the program's travels bare, under its own tag. All else in the user lane begins with one of these,
+// and so does a message of the program's that happens to look like one.
+struct InterNode::Frame {
+  static constexpr uint64_t magic_number = 0xfff7c040279d5ae1U;  // as a double, a NaN that no arithmetic gives
+  enum Kind : uint8_t { eager, envelope, data_request, credit };
+
+  uint64_t magic = magic_number;
+  Kind kind = eager;
+  Context context = Context::user;
+  uint16_t data_tag = 0;
+  int32_t tag = 0;
+  uint64_t bytes = 0;   // of the message, or of credit
+  uint64_t number = 0;  // of a message whose data must be asked for
+
+  static bool begins(const void *data, size_t size) { return size >= sizeof(Frame) && std::memcmp(data, &magic_number, sizeof magic_number) == 0; }
+};
+
+// One of the link's transfers.
+struct InterNode::Operation : ListNode, pool::Pooled {
+  Operation(void *buffer, size_t bytes, int peer, int tag, cohort_lane_t lane, Transfer *its_owner)
+      : transfer{buffer, bytes, peer, tag, lane, COHORT_MEMORY_HOST, nullptr, COHORT_TRANSFER_PENDING, 0, {}}, owner(its_owner) {}
+  Operation(const Operation &) = delete;
+  ~Operation() {
+    unlink();
+    if (frame != nullptr) pool::release(frame, transfer.bytes);
+  }
+
+  cohort_transfer_t transfer;
+  Transfer *owner;        // that ends with it, or NULL
+  void *frame = nullptr;  // the buffer, if it is this operation's own
+  int device = gpu::none;
+  bool holds_data_tag = false;
+};
+
+namespace {
+
+// No MPI sends more than this ahead of the receive, so a larger message needs no credit.
+constexpr size_t largest_sent_ahead = size_t{128} << 10;
+// Bounds the time of a poll. Those that are left get their turn in the next.
+constexpr int most_tests_per_poll = 16;
+
+// The words of a handle.
+enum { data_tag_word, number_word };
+
+size_t cost_of_data(size_t bytes) { return bytes <= largest_sent_ahead ? cost_of(bytes) : 0; }
+
+// MPI needs a buffer's GPU to be current.
+template <class Call>
+auto on_device(int device, Call call) {
+  if (device == gpu::none) [[likely]] return call();
+  const gpu::Scope scope(device);
+  return call();
+}
+
+}  // namespace
+
+InterNode::InterNode(progress::Link &link, Matcher &matcher, int group_size) : link_(link), matcher_(matcher), window_(budget_among(group_size)) {}
+
+InterNode::~InterNode() {
+  while (Operation *operation = in_flight_.pop_front()) {
+    if (!link_.abandon(operation->transfer)) quarantine(std::exchange(operation->frame, nullptr));
+    delete operation;
+  }
+  bool are_released = true;
+  for (size_t i = 0; i < posted_; ++i) are_released = link_.abandon(wildcards_[(oldest_ + i) % wildcard_count]) && are_released;
+  if (!are_released) wildcard_memory_.quarantine();
+}
+
+// ---- The link's transfers ----
+
+void InterNode::start(std::unique_ptr<Operation> operation, bool is_send) {
+  on_device(operation->device, [&] { is_send ? link_.send(operation->transfer) : link_.recv(operation->transfer); });
+  Operation &started = *operation.release();
+  in_flight_.push_back(started);
+  if (started.owner != nullptr) started.owner->give_to(*this, &started);
+  // Most small sends are done at once.
+  if (is_send && started.transfer.lane == COHORT_LANE_USER) test(started);
+}
+
+bool InterNode::test(Operation &operation) {
+  if (!on_device(operation.device, [&] { return link_.test(operation.transfer); })) return false;
+  if (operation.holds_data_tag) peer(operation.transfer.peer).busy_tags[static_cast<size_t>(operation.transfer.tag)] = false;
+  if (operation.owner != nullptr) operation.owner->complete();
+  delete &operation;
+  return true;
+}
+
+bool InterNode::poll_in_flight() {
+  bool moved = false;
+  const Operation *first_unfinished = nullptr;
+  for (int unfinished = 0; unfinished < most_tests_per_poll;) {
+    Operation *operation = in_flight_.front();
+    if (operation == nullptr || operation == first_unfinished) break;
+    if (test(*operation)) {
+      moved = true;
+      continue;
+    }
+    if (unfinished++ == 0) first_unfinished = operation;
+    in_flight_.push_back(*in_flight_.pop_front());
+  }
+  return moved;
+}
+
+bool InterNode::abandon(Transfer &transfer) noexcept {
+  if (transfer.place == nullptr) {
+    awaiting_requests_ -= peers_.find(transfer.peer)->second.awaiting_request.erase(transfer.order);
+    return true;
+  }
+  const std::unique_ptr<Operation> operation(static_cast<Operation *>(transfer.place));
+  if (link_.abandon(operation->transfer)) return true;
+  const bool is_copy = operation->frame != nullptr;
+  quarantine(std::exchange(operation->frame, nullptr));
+  return is_copy;
+}
+
+void InterNode::send_frame(int receiver, const Frame &frame, Transfer *eager) {
+  const size_t bytes = sizeof frame + (eager != nullptr ? eager->bytes : 0);
+  auto operation = std::make_unique<Operation>(nullptr, bytes, receiver, 0, COHORT_LANE_USER, eager);
+  auto *memory = static_cast<std::byte *>(operation->transfer.buffer = operation->frame = pool::allocate(bytes));
+  std::memcpy(memory, &frame, sizeof frame);
+  if (bytes != sizeof frame) std::memcpy(memory + sizeof frame, eager->buffer, eager->bytes);
+  start(std::move(operation), true);
+}
+
+void InterNode::start_data(Transfer &transfer, int tag, size_t bytes, bool is_send) {
+  auto operation = std::make_unique<Operation>(transfer.buffer, bytes, transfer.peer, tag, COHORT_LANE_COLLECTIVE, &transfer);
+  operation->device = transfer.device;
+  if (transfer.device != gpu::none) operation->transfer.memory = COHORT_MEMORY_DEVICE;
+  operation->holds_data_tag = is_send && tag != 0 && tag < static_cast<int>(data_tags);
+  start(std::move(operation), is_send);
+}
+
+void InterNode::start_directly(Transfer &transfer, bool is_send) {
+  static_assert(data_tags <= progress::first_plan_tag);
+  transfer.message_bytes = transfer.bytes;
+  start_data(transfer, transfer.tag, transfer.bytes, is_send);
+}
+
+// ---- Sending ----
+
+// A rank that only sends has no other reason to look for the credit that has come back.
+bool InterNode::has_credit(Peer &to) {
+  while (to.credit_used >= window_ && poll_envelopes()) continue;
+  return to.credit_used < window_;
+}
+
+void InterNode::send(Transfer &transfer) {
+  Peer &to = peer(transfer.peer);
+  Frame frame{.context = transfer.context, .tag = transfer.tag, .bytes = transfer.bytes};
+  if (transfer.bytes > largest_eager || transfer.device != gpu::none || !has_credit(to)) {
+    const int receiver = transfer.peer;
+    const Handle handle = send_data(transfer, false);
+    frame.kind = Frame::envelope;
+    frame.data_tag = static_cast<uint16_t>(handle[data_tag_word]);
+    frame.number = handle[number_word];
+    return send_frame(receiver, frame);
+  }
+  to.credit_used += cost_of(transfer.bytes);
+  if (transfer.context != Context::user || Frame::begins(transfer.buffer, transfer.bytes)) return send_frame(transfer.peer, frame, &transfer);
+  start(std::make_unique<Operation>(transfer.buffer, transfer.bytes, transfer.peer, transfer.tag, COHORT_LANE_USER, &transfer), true);
+}
+
+Handle InterNode::send_data(Transfer &transfer, bool waits_for_match) {
+  Peer &to = peer(transfer.peer);
+  const size_t cost = cost_of_data(transfer.bytes);
+  if (waits_for_match || to.busy_tags.all() || (cost != 0 && !has_credit(to))) {
+    transfer.order = ++announcements_;
+    to.awaiting_request.emplace(transfer.order, &transfer);
+    ++awaiting_requests_;
+    transfer.give_to(*this);
+    return {0, transfer.order};
+  }
+  do {
+    to.last_tag = (to.last_tag + 1) % data_tags;
+  } while (to.busy_tags[to.last_tag]);
+  to.busy_tags[to.last_tag] = true;
+  to.credit_used += cost;
+  start_data(transfer, static_cast<int>(to.last_tag), transfer.bytes, true);
+  return {to.last_tag};
+}
+
+// ---- Receiving ----
+
+void InterNode::post_wildcards() {
+  constexpr size_t bytes = sizeof(Frame) + largest_eager;
+  constexpr size_t stride = round_up(bytes, 64);
+  std::byte *const memory = wildcard_memory_.reserve(wildcard_count * stride);
+  for (; posted_ < wildcard_count; ++posted_) {
+    const size_t index = (oldest_ + posted_) % wildcard_count;
+    wildcards_[index] = {memory + index * stride, bytes, COHORT_ANY_RANK, COHORT_ANY_TAG, COHORT_LANE_USER, COHORT_MEMORY_HOST, nullptr, COHORT_TRANSFER_PENDING, 0, {}};
+    link_.recv(wildcards_[index]);
+  }
+}
+
+// Takes one message. Its receive is posted again only by a later poll that finds nothing, off the path of an answer.
+bool InterNode::poll_envelopes() {
+  if (posted_ == 0) post_wildcards();
+  cohort_transfer_t &arrived = wildcards_[oldest_];
+  if (!link_.test(arrived)) {
+    listen();
+    return false;
+  }
+  oldest_ = (oldest_ + 1) % wildcard_count;
+  --posted_;
+  if (arrived.message_bytes > arrived.bytes) fail(COHORT_ERR_TRANSPORT, "the transport ", link_.name(), " gave a message to a receive of another lane");
+  dispatch(arrived.peer, arrived.tag, static_cast<const std::byte *>(arrived.buffer), arrived.message_bytes);
+  return true;
+}
+
+void InterNode::dispatch(int sender, int tag, const std::byte *data, size_t bytes) {
+  Frame frame{.tag = tag, .bytes = bytes};
+  if (Frame::begins(data, bytes)) {
+    std::memcpy(&frame, data, sizeof frame);
+    data += sizeof frame;
+  }
+  const Envelope envelope{sender, frame.tag, frame.context, frame.bytes};
+  switch (frame.kind) {
+    case Frame::eager:
+      if (Unexpected *message = matcher_.arrive(envelope, data, *this)) {
+        message->cost = cost_of(envelope.bytes);
+      } else {
+        repay(sender, cost_of(envelope.bytes));
+      }
+      return;
+    case Frame::envelope:
+      return accept(envelope, {frame.data_tag, frame.number});
+    case Frame::data_request:
+      // An abandoned send is gone.
+      if (auto entry = peer(sender).awaiting_request.extract(frame.number)) {
+        --awaiting_requests_;
+        start_data(*entry.mapped(), 0, entry.mapped()->bytes, true);
+      }
+      return;
+    case Frame::credit:
+      peer(sender).credit_used -= frame.bytes;
+      return;
+  }
+}
+
+void InterNode::accept(const Envelope &envelope, const Handle &handle) {
+  const uint64_t tag = handle[data_tag_word];
+  Peer &from = peer(envelope.source);
+  // The sender uses a tag again once its send has ended, which a small one does while its data waits in the MPI. That
+  // data comes first under this tag, so it must be taken first.
+  if (auto earlier = from.unmatched.extract(tag)) matcher_.fetch(*earlier.mapped());
+  const size_t cost = tag != 0 ? cost_of_data(envelope.bytes) : 0;
+  Unexpected *message = matcher_.announce(envelope, handle, *this);
+  if (message == nullptr) return repay(envelope.source, cost);
+  message->cost = cost;
+  if (tag != 0) from.unmatched.emplace(tag, message);
+}
+
+void InterNode::pull(const Envelope &envelope, const Handle &handle, Transfer &receive) {
+  start_data(receive, static_cast<int>(handle[data_tag_word]), envelope.bytes, false);
+  if (handle[data_tag_word] == 0) send_frame(envelope.source, {.kind = Frame::data_request, .number = handle[number_word]});
+}
+
+void InterNode::release(const Unexpected &message) {
+  if (message.state == Unexpected::with_sender) peer(message.envelope.source).unmatched.erase(message.handle[data_tag_word]);
+  repay(message.envelope.source, message.cost);
+}
+
+void InterNode::repay(int sender, size_t cost) {
+  Peer &from = peer(sender);
+  from.credit_owed += cost;
+  if (from.credit_owed >= window_ / 2) send_frame(sender, {.kind = Frame::credit, .bytes = std::exchange(from.credit_owed, 0)});
+}
+
+}  // namespace cohort::messages

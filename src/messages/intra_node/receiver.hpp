@@ -1,0 +1,97 @@
+// Receives from the other ranks of the node.
+#pragma once
+
+#include <list>
+#include <vector>
+
+#include "messages/intra_node/sender.hpp"
+
+namespace cohort::messages {
+
+// Takes the envelopes that come through a ring, though their data comes over the link.
+class EnvelopeSink {
+ public:
+  virtual void accept(const Envelope &envelope, const Handle &handle) = 0;
+
+ protected:
+  ~EnvelopeSink() = default;
+};
+
+// A message stays in its ring until some receive could be for it or for a later one. So in the usual case it is copied
+// from there straight into its receive.
+//
+// A matched rendezvous is a pull. The receiver asks the sender to stream the data from its start, since two cores that
+// copy through the cache outrun the kernel's single copy. Whenever nothing comes, it reads a piece from the end itself.
+//
+// Ranks here are the segment's, except in envelopes.
+class NodeReceiver final : Origin, Holder {
+ public:
+  NodeReceiver(shm::MessageSegment &segment, Matcher &matcher, NodeSender &sender, EnvelopeSink *link);
+
+  // For Matcher::post.
+  uint32_t *waiting_for(int sender) { return &peers_[static_cast<size_t>(sender)].waiting; }
+  // Whether some rank of the node sends over the link, since it could make no ring.
+  bool is_bypassed() const { return is_bypassed_; }
+
+  // Says whether anything moved. `wants_all` empties every ring.
+  bool poll(bool wants_all);
+  // Goes on with the pulls. `patience` is how many fruitless polls a stream gets before this rank reads for itself.
+  bool has_pulls() const { return !pulling_.is_empty(); }
+  // Says whether some pull is left that this rank can finish by itself.
+  bool advance_pulls(unsigned patience, bool has_moved);
+  // For a wait that has lasted: reads the backlogs of senders that are away.
+  void take_backlogs(bool wants_all);
+
+ private:
+  struct Pull {
+    Transfer *receive;
+    shm::RemoteData remote;
+    size_t streamed;    // the bytes before this have come through the ring,
+    size_t read_from;   // and those from here on have been read
+    size_t bytes;
+    bool is_requested = false;
+    bool can_read = true;
+    unsigned fruitless_polls = 0;
+  };
+
+  struct Peer : ListNode {
+    shm::RingReader ring;
+    int rank = 0;
+    int group_rank = 0;
+    uint32_t waiting = 0;  // posted receives that name it
+    size_t buffered_bytes = 0;
+    std::list<Pull, pool::Allocator<Pull>> pulls;  // only the first is under way
+    std::vector<shm::RemoteData> unreported;       // finished, but the sender could not yet be told
+  };
+
+  void pull(const Envelope &envelope, const Handle &handle, Transfer &receive) override;
+  bool can_pull_into(const Transfer &receive) const override { return receive.device == COHORT_NO_DEVICE; }
+  void release(const Unexpected &message) override;
+  bool abandon(Transfer &receive) noexcept override;
+
+  Peer &peer_of(int group_rank);
+  void find_new_rings();
+  bool drain(Peer &from, bool wants_all);
+  void accept_fragment(Peer &from, const shm::Descriptor &fragment);
+  Unexpected *accept_announcement(Peer &from, const shm::Descriptor &descriptor);
+  void consider_buffering(Peer &from, Unexpected *message);
+  void charge(Peer &from, Unexpected &message);
+  bool advance_pull(Peer &from, unsigned patience, bool has_moved);
+  void read_piece(Peer &from, Pull &current, size_t most_bytes);
+  bool report_finished(Peer &from, const shm::RemoteData &remote);
+
+  shm::MessageSegment &segment_;
+  shm::Inbox &inbox_;
+  Matcher &matcher_;
+  NodeSender &sender_;
+  EnvelopeSink *link_;
+  size_t budget_;
+  std::vector<Peer> peers_;
+  std::vector<Peer *> senders_;  // those that have a ring to this rank
+  size_t favoured_ = 0;          // by wildcard receives. It moves on, so that no sender starves.
+  uint32_t known_rings_ = 0;
+  bool is_bypassed_ = false;
+  IntrusiveList<Peer> pulling_;  // those with pulls, or with something unreported
+};
+
+}  // namespace cohort::messages

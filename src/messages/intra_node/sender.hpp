@@ -1,0 +1,121 @@
+// Sends to the other ranks of the node.
+#pragma once
+
+#include <deque>
+#include <memory>
+#include <vector>
+
+#include "messages/intra_node/queue_lock.hpp"
+#include "messages/matching/matcher.hpp"
+
+namespace cohort::messages {
+
+// A small message is copied into the ring, and its send is then done. Any other is announced, and its data stays where it
+// is: the receiver asks for it to be streamed, or reads it, or this rank writes it into a posted receive.
+//
+// Ranks here are the segment's. Once has_backlog() is true, all calls need the queue lock.
+class NodeSender final : Holder {
+ public:
+  NodeSender(shm::MessageSegment &segment, QueueLock &lock);
+  ~NodeSender();
+
+  // Whether there is a ring to the receiver. The first call makes it, and the answer never changes.
+  bool reaches(int receiver) {
+    const Peer *to = peers_[static_cast<size_t>(receiver)].get();
+    return static_cast<bool>((to != nullptr ? *to : open(receiver)).ring);
+  }
+  // The same without making one: false only if that has failed.
+  bool may_reach(int receiver) const;
+  size_t largest_eager(int receiver) const;
+
+  void send(int receiver, Transfer &transfer) {
+    Peer &to = peer(receiver);
+    if (to.has_backlog() || !put_eager(to, transfer)) return announce(to, transfer);
+    transfer.complete();
+  }
+  // Whether a descriptor would have to wait in the backlog.
+  bool is_congested(int receiver) { return peer(receiver).has_backlog() || !peer(receiver).ring.has_room(); }
+  // Sends only the envelope of a message whose data goes over the link.
+  void send_envelope(int receiver, const Transfer &transfer, const Handle &handle);
+  // A message is likely to be answered by one of its size.
+  void prepare_to_answer(int receiver, size_t bytes) const {
+    const Peer *to = peers_[static_cast<size_t>(receiver)].get();
+    if (to != nullptr && to->ring) to->ring.prepare_for(bytes);
+  }
+
+  bool has_backlog() const { return backlogs_ != 0; }
+  // Forgets the backlogs that their receivers have read. It must come before any other call under the lock.
+  void notice_taken_backlogs() noexcept;
+
+  // Reads replies, streams, and moves backlogs into their rings. Says whether anything moved.
+  bool poll() { return !busy_.is_empty() && poll_busy(); }
+  // For a wait that has lasted: rings the receivers' doorbells, and fills the posted receives of those that are away.
+  void insist();
+
+ private:
+  // An announced message.
+  struct Slot {
+    Transfer *transfer = nullptr;
+    uint64_t id = 0;                  // the slot's number, under a count of its uses
+    uint64_t done_flag = 0;           // see RemoteData
+    int receiver = 0;
+  };
+
+  struct Peer : ListNode {
+    bool has_backlog() const { return backlog_head != backlog.size(); }
+
+    int rank = 0;
+    shm::RingWriter ring;
+    std::vector<shm::Descriptor> backlog;
+    size_t backlog_head = 0;
+    size_t announced = 0;  // slots in use
+    // The receiver asks for one stream at a time.
+    Slot *streaming = nullptr;
+    size_t streamed = 0;
+    size_t stream_bytes = 0;
+    uint64_t descriptors = 0;  // ever made for it
+    // The receiver's posted_count and `descriptors`, when its receives were last looked through.
+    std::array<uint64_t, 2> last_delivery{};
+  };
+
+  Peer &peer(int rank) const { return *peers_[static_cast<size_t>(rank)]; }
+  Peer &open(int receiver);
+  bool abandon(Transfer &transfer) noexcept override;
+
+  bool put_eager(Peer &to, const Transfer &transfer) const {
+    if (transfer.bytes > to.ring.largest_payload() || !to.ring.has_room() || !to.ring.is_within(budget_)) return false;
+    const auto *data = static_cast<const std::byte *>(transfer.buffer);
+    if (transfer.bytes <= shm::Descriptor::inline_bytes) {
+      shm::copy_bytes(to.ring.next().data.data(), data, transfer.bytes);
+    } else if (std::byte *payload = to.ring.claim_payload(transfer.bytes)) {
+      shm::copy_in(payload, data, transfer.bytes);
+    } else {
+      return false;
+    }
+    to.ring.publish(shm::Descriptor::eager, static_cast<uint8_t>(transfer.context), transfer.tag, transfer.bytes);
+    return true;
+  }
+  void announce(Peer &to, Transfer &transfer);
+  void put_or_keep(Peer &to, const shm::Descriptor &descriptor);
+  void show_backlog(Peer &to, bool had_backlog) noexcept;
+  Slot *find(uint64_t id) const;
+  void finish(Slot &slot) noexcept;
+
+  bool poll_busy();
+  bool read_replies(Peer &to);
+  bool stream(Peer &to);
+  bool flush_backlog(Peer &to);
+  void deliver(Peer &to);
+
+  shm::MessageSegment &segment_;
+  QueueLock &lock_;
+  size_t budget_;
+  std::vector<std::unique_ptr<Peer>> peers_;
+  IntrusiveList<Peer> busy_;  // those with announced messages or a backlog
+  size_t backlogs_ = 0;
+  std::unique_ptr<std::deque<Slot>> slots_;  // they never move, since receivers hold their addresses
+  std::vector<Slot *> free_slots_;
+  uint32_t seen_done_flags_ = 0;
+};
+
+}  // namespace cohort::messages

@@ -1,0 +1,22 @@
+// What moves a group's point-to-point messages. src/messages lies above this layer, and implements it.
+#pragma once
+
+namespace cohort::progress {
+
+// What it throws breaks the group.
+class Driver {
+ public:
+  Driver() = default;
+  Driver(const Driver &) = delete;
+  virtual ~Driver() = default;
+
+  // While the group has messages pending. It finishes the parked requests that have ended.
+  virtual void poll() = 0;
+  // Once a wait has outlasted its spin.
+  virtual void insist() = 0;
+  // The same for a group with nothing pending, whose peers may be waiting for room. It touches nothing but the
+  // messages.
+  virtual void serve_peers() noexcept = 0;
+};
+
+}  // namespace cohort::progress

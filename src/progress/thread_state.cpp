@@ -1,0 +1,77 @@
+#include "progress/thread_state.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <map>
+
+#include "progress/engine.hpp"
+
+namespace cohort::progress {
+namespace {
+
+// Bounds the time of a wait's pause in a program with thousands of groups.
+constexpr size_t most_served_at_once = 32;
+
+constinit thread_local ThreadState *own_state = nullptr;
+constinit std::atomic<void (*)() noexcept> background_work{nullptr};
+
+}  // namespace
+
+ThreadState &ThreadState::current() {
+  if (own_state == nullptr) [[unlikely]] {
+    static std::mutex mutex;
+    static auto &all = *new std::map<uintptr_t, ThreadState>;
+    const std::lock_guard lock(mutex);
+    own_state = &all.try_emplace(this_thread_key(), this_thread_key()).first->second;
+  }
+  return *own_state;
+}
+
+ThreadState *ThreadState::current_if_any() noexcept { return own_state; }
+
+void ThreadState::set_background_work(void (*poll)() noexcept) { background_work = poll; }
+
+void ThreadState::add(Entry &engine) {
+  const std::lock_guard lock(mutex_);
+  engines_.push_back(engine);
+  ++engine_count_;
+}
+
+void ThreadState::remove(Entry &engine) noexcept {
+  const std::lock_guard lock(mutex_);
+  if (engine.is_linked()) --engine_count_;
+  engine.unlink();
+}
+
+// An engine may leave the list during its own turn, and never during another's.
+void ThreadState::advance_requests() noexcept {
+  for (const Entry *entry = busy_.front(); entry != nullptr;)
+    std::exchange(entry, busy_.after(*entry))->engine->advance();
+}
+
+void ThreadState::poll_links() noexcept {
+  for (const Entry *entry = busy_.front(); entry != nullptr;)
+    std::exchange(entry, busy_.after(*entry))->engine->poll_links();
+}
+
+void ThreadState::serve_idle_groups() noexcept {
+  const std::lock_guard lock(mutex_);
+  for (size_t left = std::min(engine_count_, most_served_at_once); left != 0; --left) {
+    Entry &entry = *engines_.pop_front();
+    engines_.push_back(entry);
+    entry.engine->serve_peers();
+  }
+}
+
+void ThreadState::take_turn() noexcept {
+  poll_links();
+  serve_idle_groups();
+  if (busy_.is_empty()) {
+    const std::lock_guard lock(mutex_);
+    if (const Entry *entry = engines_.front()) entry->engine->give_mpi_a_turn();
+  }
+  if (const auto poll = background_work.load()) poll();
+  last_turn_ = ticks();
+}
+
+}  // namespace cohort::progress

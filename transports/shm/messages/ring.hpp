@@ -1,0 +1,201 @@
+// The ring through which one rank of a node sends to another: descriptors in order, a payload area for their data, and a
+// short queue of replies that runs the other way.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cstdint>
+#include <optional>
+
+#include "support/assert.hpp"
+#include "support/rounding.hpp"
+#include "transports/shm/copy.hpp"
+
+namespace cohort::shm {
+
+// Where a message's data waits in its sender.
+struct RemoteData {
+  uint64_t id;         // by which replies and fragments name the message
+  uint64_t address;    // in the sender's memory
+  uint64_t done_flag;  // the address at which the sender's memory takes the id, if the replies are full
+};
+
+// One cache line, so that a small message and its flag arrive in one transfer.
+struct alignas(line_bytes) Descriptor {
+  enum Kind : uint8_t {
+    eager,       // a whole message
+    rendezvous,  // announces a message whose data stays with the sender until it is matched
+    via_link,    // announces one whose data comes over the group's link, since it lies on a GPU
+    fragment,    // the next part of a rendezvous message's data
+    delivered,   // the sender has since written it into its receive, so the receiver skips it
+  };
+  static constexpr size_t inline_bytes = 40;
+
+  union {
+    std::array<std::byte, inline_bytes> data;  // of an eager message that fits
+    RemoteData remote;
+  };
+  uint64_t bytes;   // of the message, or of the fragment
+  uint32_t offset;  // of the data in the payload area
+  int32_t tag;
+  Kind kind;
+  uint8_t context;
+  uint32_t sequence;  // how many descriptors the ring has had. Stored with release order, to publish the rest.
+};
+static_assert(sizeof(Descriptor) == line_bytes);
+
+// The receiver's answer to a rendezvous.
+struct Reply {
+  static constexpr uint64_t finished = UINT64_MAX;
+
+  uint64_t id;
+  uint64_t bytes;  // how many the sender is to stream, or `finished` if the receiver needs no more
+};
+
+// The payload area follows it. All of it starts as zeros.
+struct RingHeader {
+  static constexpr uint32_t length = 64;
+  static constexpr uint32_t most_replies = 15;
+
+  // The receiver writes these.
+  alignas(apart) std::atomic<uint32_t> taken;  // descriptors. Release order: its reads precede their reuse.
+  std::atomic<uint64_t> buffered_bytes;        // of this sender's messages that it holds unmatched
+  alignas(apart) std::atomic<uint32_t> replies_put;
+  std::array<Reply, most_replies + 1> replies;
+
+  // The sender writes these.
+  alignas(apart) std::atomic<uint32_t> replies_taken;
+  uint32_t payload_bytes;
+  // Descriptors for which the ring has no room wait in the sender's own memory. Both fields change only under the
+  // sender's queue lock. A receiver that has read the descriptors from there sets the count to zero.
+  alignas(apart) std::atomic<uint64_t> backlog_count;
+  uint64_t backlog_address;
+  alignas(apart) std::array<Descriptor, length> descriptors;
+
+  std::byte *payload() { return reinterpret_cast<std::byte *>(this + 1); }
+};
+
+// Of one descriptor: small enough that several are under way at once.
+constexpr size_t largest_payload(size_t payload_bytes) { return std::min(payload_bytes / 4 / line_bytes * line_bytes, size_t{32} << 10); }
+
+class RingWriter {
+ public:
+  RingWriter() = default;
+  explicit RingWriter(RingHeader &ring) : ring_(&ring), capacity_(ring.payload_bytes) {}
+
+  explicit operator bool() const { return ring_ != nullptr; }
+  RingHeader &header() const { return *ring_; }
+  size_t largest_payload() const { return shm::largest_payload(capacity_); }
+
+  bool has_room() { return put_ - known_taken_ < RingHeader::length || (look_at_reader(), put_ - known_taken_ < RingHeader::length); }
+  // The descriptor to fill in. The ring must have room.
+  Descriptor &next() const { return ring_->descriptors[put_ % RingHeader::length]; }
+  // Room for its data, or NULL. publish() must follow.
+  std::byte *claim_payload(size_t bytes) {
+    COHORT_ASSERT(bytes <= largest_payload());
+    const size_t needed = round_up(bytes, line_bytes);
+    const size_t skipped = next_offset_ + needed > capacity_ ? capacity_ - next_offset_ : 0;
+    const auto fits = [&] { return claimed_ + skipped + needed - known_freed_ <= capacity_; };
+    if (!fits() && (look_at_reader(), !fits())) return nullptr;
+    const size_t offset = skipped != 0 || next_offset_ == capacity_ ? 0 : next_offset_;
+    claimed_ += skipped + needed;
+    next_offset_ = offset + needed;
+    claimed_offset_ = static_cast<uint32_t>(offset);
+    return ring_->payload() + offset;
+  }
+  // The reader is polling the descriptor's line, so all of it is written in one burst, after the payload.
+  void publish(Descriptor::Kind kind, uint8_t context, int tag, size_t bytes) {
+    COHORT_ASSERT(put_ - ring_->taken.load(std::memory_order_relaxed) < RingHeader::length);
+    Descriptor &descriptor = next();
+    descriptor.bytes = bytes;
+    descriptor.offset = claimed_offset_;
+    descriptor.tag = tag;
+    descriptor.kind = kind;
+    descriptor.context = context;
+    claimed_after_[put_ % RingHeader::length] = claimed_;
+    std::atomic_ref(descriptor.sequence).store(++put_, std::memory_order_release);
+  }
+
+  // Whether the reader holds fewer than `budget` unmatched bytes. The answer may lag by what the ring holds.
+  bool is_within(size_t budget) { return known_buffered_ < budget || (look_at_reader(), known_buffered_ < budget); }
+
+  // Takes from the reader the lines that a message of this size would be written to.
+  void prepare_for(size_t bytes) const {
+    prepare_to_write(&next(), sizeof(Descriptor));
+    if (bytes > Descriptor::inline_bytes && next_offset_ + bytes <= capacity_) prepare_to_write(ring_->payload() + next_offset_, bytes);
+  }
+
+  std::optional<Reply> take_reply() {
+    if (ring_->replies_put.load(std::memory_order_acquire) == replies_taken_) return std::nullopt;
+    const Reply reply = ring_->replies[replies_taken_ % ring_->replies.size()];
+    ring_->replies_taken.store(++replies_taken_, std::memory_order_release);
+    return reply;
+  }
+
+  uint32_t put_count() const { return put_; }
+  uint32_t taken_count() const { return ring_->taken.load(std::memory_order_acquire); }
+  Descriptor &at(uint32_t count) const { return ring_->descriptors[count % RingHeader::length]; }
+
+ private:
+  void look_at_reader() {
+    const uint32_t taken = taken_count();
+    COHORT_ASSERT(taken - known_taken_ <= put_ - known_taken_);
+    if (taken != known_taken_) known_freed_ = claimed_after_[(taken - 1) % RingHeader::length];
+    known_taken_ = taken;
+    known_buffered_ = ring_->buffered_bytes.load(std::memory_order_relaxed);
+  }
+
+  RingHeader *ring_ = nullptr;
+  uint32_t put_ = 0;
+  uint32_t known_taken_ = 0;
+  uint32_t replies_taken_ = 0;
+  uint32_t claimed_offset_ = 0;
+  size_t known_buffered_ = 0;
+  size_t capacity_ = 0;
+  size_t next_offset_ = 0;
+  // Bytes of the payload area since the ring was made, with what was skipped at its end.
+  uint64_t claimed_ = 0;
+  uint64_t known_freed_ = 0;
+  std::array<uint64_t, RingHeader::length> claimed_after_{};  // each descriptor
+};
+
+class RingReader {
+ public:
+  RingReader() = default;
+  explicit RingReader(RingHeader &ring) : ring_(&ring) {}
+
+  explicit operator bool() const { return ring_ != nullptr; }
+  RingHeader &header() const { return *ring_; }
+
+  // The next descriptor, or NULL.
+  const Descriptor *peek() const {
+    Descriptor &next = ring_->descriptors[taken_ % RingHeader::length];
+    return std::atomic_ref(next.sequence).load(std::memory_order_acquire) == taken_ + 1 ? &next : nullptr;
+  }
+  void pop() { ring_->taken.store(++taken_, std::memory_order_release); }
+
+  uint32_t room_for_replies() const {
+    const uint32_t unread = replies_put_ - ring_->replies_taken.load(std::memory_order_acquire);
+    COHORT_ASSERT(unread <= RingHeader::most_replies);
+    return RingHeader::most_replies - unread;
+  }
+  void reply(const Reply &reply) {
+    COHORT_ASSERT(room_for_replies() != 0);
+    ring_->replies[replies_put_ % ring_->replies.size()] = reply;
+    ring_->replies_put.store(++replies_put_, std::memory_order_release);
+  }
+
+ private:
+  RingHeader *ring_ = nullptr;
+  uint32_t taken_ = 0;
+  uint32_t replies_put_ = 0;
+};
+
+// Of an eager message or a fragment.
+inline const std::byte *data_of(const Descriptor &descriptor, RingHeader &ring) {
+  const bool is_inline = descriptor.kind == Descriptor::eager && descriptor.bytes <= Descriptor::inline_bytes;
+  return is_inline ? descriptor.data.data() : ring.payload() + descriptor.offset;
+}
+
+}  // namespace cohort::shm
