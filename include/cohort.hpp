@@ -3,7 +3,9 @@
 #define COHORT_HPP
 
 #include <exception>
+#include <optional>
 #include <utility>
+#include <vector>
 
 #include "cohort_buffers.hpp"
 #include "cohort_mpi.h"
@@ -43,6 +45,21 @@ class Request {
     return done != 0;
   }
 
+  // Finishes one of a contiguous range of requests, and returns its index; COHORT_NO_INDEX if none was pending.
+  // If its work has failed, this throws, and that request is the one that is no longer pending.
+  template <class Range>
+  static size_t wait_any(Range &&requests) {
+    return finish_one(std::data(requests), std::size(requests), cohort_wait_any);
+  }
+  // The same, or nothing if some are pending and none has finished.
+  template <class Range>
+  static std::optional<size_t> test_any(Range &&requests) {
+    int done = 0;
+    const auto test = [&](auto... leading) { return cohort_test_any(leading..., &done); };
+    const size_t index = finish_one(std::data(requests), std::size(requests), test);
+    return done != 0 ? std::optional(index) : std::nullopt;
+  }
+
  private:
   friend class Group;
   friend class Plan;
@@ -51,6 +68,16 @@ class Request {
     request->wait();
     request->group_ = group;
     return &request->handle_;
+  }
+  template <class Function>
+  static size_t finish_one(Request *requests, size_t count, Function function) {
+    std::vector<cohort_request_t> handles(count);
+    for (size_t i = 0; i < count; ++i) handles[i] = requests[i].handle_;
+    size_t index = COHORT_NO_INDEX;
+    const cohort_result_t result = function(handles.data(), count, &index);
+    if (index < count) requests[index].handle_ = handles[index];
+    check(result);
+    return index;
   }
 
   cohort_request_t handle_ = nullptr;
@@ -106,6 +133,12 @@ class Group {
     cohort_group_t made = nullptr;
     check(cohort_group_split(handle_, color, key, options, &made));
     return Group(made);
+  }
+  // Collective. The caller frees the communicator.
+  [[nodiscard]] MPI_Comm to_mpi() {
+    MPI_Comm made = MPI_COMM_NULL;
+    check(cohort_group_to_mpi(handle_, &made));
+    return made;
   }
 
   explicit operator bool() const noexcept { return handle_ != nullptr; }
@@ -172,6 +205,33 @@ class Group {
     call("sendrecv", request).sendrecv(send, to, recv, from, tag, envelope);
   }
 
+  // The envelope counts elements of the type T, or of `dtype`.
+  template <class T>
+  cohort_envelope_t probe(int from, int tag) {
+    return probe(known_dtype<T>(), from, tag);
+  }
+  cohort_envelope_t probe(cohort_dtype_t dtype, int from, int tag) {
+    cohort_envelope_t envelope{};
+    check(cohort_probe(dtype, from, tag, &envelope, handle_));
+    return envelope;
+  }
+  template <class T>
+  std::optional<cohort_envelope_t> iprobe(int from, int tag) {
+    return iprobe(known_dtype<T>(), from, tag);
+  }
+  std::optional<cohort_envelope_t> iprobe(cohort_dtype_t dtype, int from, int tag) {
+    cohort_envelope_t envelope{};
+    int found = 0;
+    check(cohort_iprobe(dtype, from, tag, &found, &envelope, handle_));
+    return found != 0 ? std::optional(envelope) : std::nullopt;
+  }
+  // Only the buffer's type and size matter.
+  cohort_route_t message_route(Input buffer, int to, cohort_memory_t memory = COHORT_MEMORY_HOST) const {
+    cohort_route_t route = COHORT_ROUTE_INIT;
+    check(cohort_query_message_route(to, buffer.count, buffer.dtype, memory, handle_, &route));
+    return route;
+  }
+
   void batch_begin() { check(cohort_batch_begin(handle_)); }
   void batch_end(Request *request = nullptr) { check(cohort_batch_end(handle_, Request::slot(request, handle_))); }
   Plan batch_end_plan() {
@@ -182,6 +242,11 @@ class Group {
   }
 
  private:
+  template <class T>
+  static constexpr cohort_dtype_t known_dtype() {
+    static_assert(dtype_of<std::remove_cv_t<T>>() != 0, "Cohort has no such type; pass a dtype");
+    return dtype_of<std::remove_cv_t<T>>();
+  }
   detail::Call call(const char *name, Request *request) { return {name, handle_, Request::slot(request, handle_)}; }
 
   cohort_group_t handle_ = nullptr;

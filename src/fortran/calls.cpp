@@ -54,6 +54,12 @@ class ArrayCall : public cohort::detail::Call {
  public:
   using Call::Call;
 
+  cohort_dtype_t type_of(const CFI_cdesc_t &array) {
+    const cohort_dtype_t dtype = dtype_of(array);
+    require(dtype != 0, "Cohort has no type for an array's kind");
+    return dtype;
+  }
+
   cohort::Output output(Array array, cohort_op_t op = 0) {
     if (array == nullptr) return {};
     size_t count = 1;
@@ -67,8 +73,7 @@ class ArrayCall : public cohort::detail::Call {
       count *= dim.extent < 0 ? 0 : static_cast<size_t>(dim.extent);
     }
     require(is_contiguous || count == 0, "an array is not contiguous; copy the section to one that is");
-    const cohort_dtype_t dtype = dtype_of(*array);
-    require(dtype != 0, "Cohort has no type for an array's kind");
+    const cohort_dtype_t dtype = type_of(*array);
     require(op == 0 || !is_logical(array->type) || op == COHORT_LAND || op == COHORT_LOR || op == COHORT_LXOR,
             "logicals are reduced only with COHORT_LAND, COHORT_LOR or COHORT_LXOR");
     if (dtype == COHORT_BYTE) {
@@ -142,6 +147,14 @@ COHORT_API int cohort_fortran_group_from_mpi(int comm, const cohort_options_t *o
   // Converting a handle while MPI isn't running, or with another MPI, crashes. The library says what is wrong.
   const bool converts = started != 0 && ended == 0 && cohort::wrong_mpi() == nullptr;
   return cohort_group_from_mpi(converts ? MPI_Comm_f2c(comm) : MPI_COMM_WORLD, options, group);
+}
+
+// Leaves `comm` alone on failure, when MPI may not be running.
+COHORT_API int cohort_fortran_group_to_mpi(cohort_group_t group, int *comm) {
+  MPI_Comm made = MPI_COMM_NULL;
+  const cohort_result_t result = cohort_group_to_mpi(group, &made);
+  if (result == COHORT_SUCCESS) *comm = MPI_Comm_c2f(made);
+  return result;
 }
 
 COHORT_API int cohort_fortran_broadcast(Array buffer, int root, cohort_group_t group, cohort_request_t *request) {
@@ -260,6 +273,28 @@ COHORT_API int cohort_fortran_sendrecv(Array send, int to, Array recv, int from,
                                        cohort_request_t *request, cohort_envelope_t *envelope) {
   return enter("sendrecv", group, request,
                [&](ArrayCall &call) { call.sendrecv(call.input(send), to, call.output(recv), from, tag, envelope); });
+}
+
+COHORT_API int cohort_fortran_probe(Array mold, int from, int tag, cohort_group_t group, cohort_envelope_t *envelope) {
+  return enter("probe", group, nullptr, [&](ArrayCall &call) {
+    call.run(call.type_of(*mold), [&](int type) { return cohort_probe(type, from, tag, envelope, group); });
+  });
+}
+
+COHORT_API int cohort_fortran_iprobe(Array mold, int from, int tag, int *found, cohort_group_t group,
+                                     cohort_envelope_t *envelope) {
+  return enter("iprobe", group, nullptr, [&](ArrayCall &call) {
+    call.run(call.type_of(*mold), [&](int type) { return cohort_iprobe(type, from, tag, found, envelope, group); });
+  });
+}
+
+COHORT_API int cohort_fortran_query_message_route(Array buffer, int to, cohort_memory_t memory, cohort_group_t group,
+                                                  cohort_route_t *route) {
+  return enter("query_message_route", group, nullptr, [&](ArrayCall &call) {
+    const cohort::Input message = call.input(buffer);
+    call.run(message.dtype,
+             [&](int type) { return cohort_query_message_route(to, message.count, type, memory, group, route); });
+  });
 }
 
 COHORT_API int cohort_fortran_accumulator_add(Array values, cohort_accumulator_t *accumulator) {

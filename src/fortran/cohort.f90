@@ -6,10 +6,11 @@
 module cohort
   use, intrinsic :: iso_c_binding, only: c_associated, c_char, c_double, c_f_pointer, c_int, c_int64_t, c_loc, &
       c_null_char, c_null_ptr, c_ptr, c_size_t, c_sizeof
-  use mpi_f08, only: MPI_Comm
+  use mpi_f08, only: MPI_Comm, MPI_COMM_NULL
   implicit none
   private :: c_associated, c_char, c_double, c_f_pointer, c_int, c_int64_t, c_loc, c_null_char, c_null_ptr, c_ptr
   private :: c_size_t, c_sizeof, MPI_Comm, c_options, option_texts, to_c, from_integer, from_f08
+  private :: MPI_COMM_NULL, to_integer, to_f08, c_route, from_c, position
 
   integer, parameter :: COHORT_SUCCESS = 0
   integer, parameter :: COHORT_ERR_ARGUMENT = 1
@@ -49,6 +50,9 @@ module cohort
   integer, parameter :: COHORT_ANY_RANK = -3
   integer, parameter :: COHORT_ANY_TAG = -1
   integer, parameter :: COHORT_MAX_TAG = 32767
+  ! Unlike the constants above, this one differs from C's SIZE_MAX, since Fortran has no unsigned integers.
+  integer :: COHORT_NO_INDEX
+  parameter (COHORT_NO_INDEX = -1)
 
   type, bind(c) :: cohort_group
     type(c_ptr) :: handle = c_null_ptr
@@ -73,6 +77,10 @@ module cohort
     ! Programs compile this type's size in, so later options take their room from here.
     integer(c_int64_t), private :: reserved(16) = 0
   end type
+  type :: cohort_route
+    character(:), allocatable :: transport, algorithm, reason
+    integer(c_int64_t), private :: reserved(16) = 0
+  end type
 
   type, bind(c) :: c_options
     integer(c_size_t) :: struct_size = 0
@@ -80,12 +88,20 @@ module cohort
     real(c_double) :: timeout_seconds = 0
     integer(c_int) :: memory = 0, check = 0
   end type
+  type, bind(c) :: c_route
+    integer(c_size_t) :: struct_size = 0
+    type(c_ptr) :: transport = c_null_ptr, algorithm = c_null_ptr, reason = c_null_ptr
+    integer(c_int) :: mpi_is_faster = 0
+  end type
   type :: option_texts
     character(:, c_char), allocatable :: tag, transports
   end type
 
   interface cohort_group_from_mpi
     module procedure from_integer, from_f08
+  end interface
+  interface cohort_group_to_mpi
+    module procedure to_integer, to_f08
   end interface
 
   interface
@@ -321,6 +337,13 @@ module cohort
       type(cohort_request), intent(out), optional :: request
       type(cohort_envelope), intent(inout), asynchronous, optional :: envelope
     end function
+    integer(c_int) function cohort_probe(mold, from, tag, group, envelope) bind(c, name="cohort_fortran_probe")
+      import
+      type(*), intent(in) :: mold(..)
+      integer(c_int), value :: from, tag
+      type(cohort_group), value :: group
+      type(cohort_envelope), intent(inout), optional :: envelope
+    end function
   end interface
 
 contains
@@ -380,6 +403,27 @@ contains
     type(cohort_group), intent(out) :: group
     type(cohort_options), intent(in), optional :: options
     status = from_integer(comm%MPI_VAL, group, options)
+  end function
+
+  integer function to_integer(group, comm) result(status)
+    interface
+      integer(c_int) function c_to_mpi(group, comm) &
+          bind(c, name="cohort_fortran_group_to_mpi")
+        import
+        type(cohort_group), value :: group
+        integer(c_int), intent(inout) :: comm
+      end function
+    end interface
+    type(cohort_group), intent(in) :: group
+    integer, intent(out) :: comm
+    comm = MPI_COMM_NULL%MPI_VAL
+    status = c_to_mpi(group, comm)
+  end function
+
+  integer function to_f08(group, comm) result(status)
+    type(cohort_group), intent(in) :: group
+    type(MPI_Comm), intent(out) :: comm
+    status = to_integer(group, comm%MPI_VAL)
   end function
 
   integer function cohort_group_create(parent, ranks, group, options) result(status)
@@ -445,53 +489,33 @@ contains
     cohort_is_member = c_associated(group%handle)
   end function
 
-  integer function cohort_wait_all(requests) result(status)
-    interface
-      integer(c_int) function c_wait_all(requests, count) &
-          bind(c, name="cohort_wait_all")
-        import
-        type(cohort_request), intent(inout) :: requests(*)
-        integer(c_size_t), value :: count
-      end function
-    end interface
-    type(cohort_request), intent(inout) :: requests(:)
-    status = c_wait_all(requests, size(requests, kind=c_size_t))
-  end function
+  include "messages.inc"
 
-  integer function cohort_test(request, done) result(status)
-    interface
-      integer(c_int) function c_test(request, done) &
-          bind(c, name="cohort_test")
-        import
-        type(cohort_request), intent(inout) :: request
-        integer(c_int), intent(inout) :: done
-      end function
-    end interface
-    type(cohort_request), intent(inout) :: request
-    logical, intent(out) :: done
-    integer(c_int) :: flag
-    flag = 0
-    status = c_test(request, flag)
-    done = flag /= 0
-  end function
-
-  function cohort_last_error() result(message)
+  function from_c(address) result(text)
     interface
       integer(c_size_t) function c_strlen(text) bind(c, name="strlen")
         import
         type(c_ptr), value :: text
       end function
+    end interface
+    type(c_ptr), intent(in) :: address
+    character(:), allocatable :: text
+    character(kind=c_char), pointer :: letters(:)
+    integer :: i
+    call c_f_pointer(address, letters, [c_strlen(address)])
+    allocate (character(size(letters)) :: text)
+    do i = 1, size(letters)
+      text(i:i) = letters(i)
+    end do
+  end function
+
+  function cohort_last_error() result(message)
+    interface
       type(c_ptr) function c_last_error() bind(c, name="cohort_fortran_last_error")
         import
       end function
     end interface
     character(:), allocatable :: message
-    character(kind=c_char), pointer :: letters(:)
-    integer :: i
-    call c_f_pointer(c_last_error(), letters, [c_strlen(c_last_error())])
-    allocate (character(size(letters)) :: message)
-    do i = 1, size(letters)
-      message(i:i) = letters(i)
-    end do
+    message = from_c(c_last_error())
   end function
 end module

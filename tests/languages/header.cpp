@@ -34,6 +34,56 @@ void refused(const char *words, Body body) {
   expect(false, words);
 }
 
+// Every rank sends to the next.
+void test_probes(cohort::Group &group) {
+  const int next = (group.rank() + 1) % group.size();
+  const int previous = (group.rank() + group.size() - 1) % group.size();
+  expect(!group.iprobe<int>(previous, 3), "a probe before the send");
+  group.barrier();
+  const std::vector<int> sent(static_cast<size_t>(group.rank()) + 2, 7);
+  cohort::Request send;
+  group.send(sent, next, 3, &send);
+  const cohort_envelope_t envelope = group.probe<int>(COHORT_ANY_RANK, 3);
+  expect(envelope.rank == previous && envelope.count == static_cast<size_t>(previous) + 2, "probe");
+  expect(group.iprobe(COHORT_BYTE, previous, 3).value().count == envelope.count * sizeof(int), "iprobe");
+  std::vector<int> got(envelope.count);
+  group.recv(got, previous, 3);
+  expect(got.back() == 7, "a probed message");
+  expect(group.message_route(sent, group.rank()).transport == std::string("self"), "a message's route");
+  refused("", [&] { group.probe<int>(group.size(), 3); });
+}
+
+void test_any_of_several(cohort::Group &group) {
+  const int me = group.rank();
+  const std::array<int, 2> two{1, 2};
+  std::array<int, 2> got{};
+  std::array<cohort::Request, 3> requests;
+  expect(cohort::Request::wait_any(requests) == COHORT_NO_INDEX, "wait_any with none pending");
+  expect(cohort::Request::test_any(requests) == COHORT_NO_INDEX, "test_any with none pending");
+  group.recv(got[0], me, 4, nullptr, &requests[0]);
+  group.recv(got[1], me, 5, nullptr, &requests[2]);
+  expect(!cohort::Request::test_any(requests), "test_any with none finished");
+  group.send(two[1], me, 5);
+  expect(cohort::Request::wait_any(requests) == 2 && got[1] == 2, "wait_any");
+  expect(requests[0].is_pending() && !requests[2].is_pending(), "what wait_any leaves");
+  group.send(two, me, 4);
+  cohort_result_t result = COHORT_SUCCESS;
+  try {
+    cohort::Request::wait_any(requests);
+  } catch (const cohort::Error &error) {
+    result = error.result();
+  }
+  expect(result == COHORT_ERR_TRUNCATED && !requests[0].is_pending(), "a failure in wait_any");
+}
+
+void test_communicator(cohort::Group &group) {
+  MPI_Comm reversed = group.split(0, -group.rank()).to_mpi();
+  int rank = -1;
+  MPI_Comm_rank(reversed, &rank);
+  MPI_Comm_free(&reversed);
+  expect(rank == group.size() - 1 - group.rank(), "to_mpi");
+}
+
 void test(cohort::Group group) {
   const int ranks = group.size();
   const auto size = static_cast<size_t>(ranks);
@@ -79,6 +129,10 @@ void test(cohort::Group group) {
   group.recv(got, group.rank(), 2, nullptr, &receive);
   group.send(one, group.rank(), 2);
   expect(!receive.cancel() && got == one, "a receive that has met its message");
+
+  test_probes(group);
+  test_any_of_several(group);
+  test_communicator(group);
 
   cohort::Group doomed = group.split(0);
   refused("unwinding", [&] {

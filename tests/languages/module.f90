@@ -75,6 +75,9 @@ program module_test
   call ok(cohort_send(a(2:3), modulo(r + 1, n), 7, g, requests(2)))
   call ok(cohort_wait_all(requests))
   call expect(envelope%count == 2 .and. all(b(1:2) == [2, 3]), "messages")
+  call test_probes()
+  call test_any_of_several()
+  call test_communicators()
 
   call ok(cohort_batch_begin(g))
   call ok(cohort_allreduce(a(2:3), b(3:4), COHORT_SUM, g))
@@ -99,6 +102,68 @@ program module_test
   call ok(cohort_group_destroy(g))
   call MPI_Finalize()
 contains
+  subroutine test_probes()
+    type(cohort_route) :: route
+    real(real64), allocatable :: large(:)
+    logical :: found
+    call ok(cohort_iprobe(0, COHORT_ANY_RANK, 8, found, g))
+    call expect(.not. found, "a probe before the send")
+    call ok(cohort_barrier(g))
+    call ok(cohort_send(a(1:3), modulo(r + 1, n), 8, g, requests(1)))
+    call ok(cohort_probe(0, COHORT_ANY_RANK, 8, g, envelope))
+    call expect(envelope%rank == modulo(r - 1, n) .and. envelope%count == 3, "probe")
+    call ok(cohort_iprobe(0_int8, modulo(r - 1, n), COHORT_ANY_TAG, found, g, envelope))
+    call expect(found .and. envelope%tag == 8 .and. envelope%count == 12, "iprobe")
+    call expect(cohort_probe(total, modulo(r - 1, n), 8, g) == COHORT_ERR_TRUNCATED, "a probe for another type")
+    call ok(cohort_recv(b(2:4), modulo(r - 1, n), 8, g))
+    call ok(cohort_wait(requests(1)))
+    call expect(all(b(2:4) == [1, 2, 3]), "a probed message")
+
+    allocate (large(2**20))
+    call ok(cohort_query_message_route(a, r, g, route))
+    call expect(route%transport == "self" .and. route%algorithm == "copy" .and. len(route%reason) > 0, "a route")
+    call ok(cohort_query_message_route(a, modulo(r + 1, n), g, route, COHORT_MEMORY_HOST))
+    call expect(route%algorithm == "eager", "a small message's route")
+    call ok(cohort_query_message_route(large, modulo(r + 1, n), g, route))
+    call expect(route%algorithm /= "eager", "a large message's route")
+    call refused(cohort_query_message_route(a(1:3:2), r, g, route), "not contiguous")
+  end subroutine
+
+  subroutine test_any_of_several()
+    integer :: which
+    logical :: done
+    call ok(cohort_recv(b(1), r, 1, g, requests(1)))
+    call ok(cohort_recv(b(2), r, 2, g, requests(2)))
+    call ok(cohort_test_any(requests, which, done))
+    call expect(.not. done .and. which == COHORT_NO_INDEX, "test_any with none finished")
+    call ok(cohort_send(a(4), r, 2, g))
+    call ok(cohort_wait_any(requests, which))
+    call expect(which == 2 .and. b(2) == 4, "wait_any")
+    call ok(cohort_send(a(3), r, 1, g))
+    do while (.not. done)
+      call ok(cohort_test_any(requests, which, done))
+    end do
+    call expect(which == 1 .and. b(1) == 3, "test_any")
+    call ok(cohort_wait_any(requests, which))
+    call expect(which == COHORT_NO_INDEX, "wait_any with none pending")
+  end subroutine
+
+  subroutine test_communicators()
+    type(MPI_Comm) :: comm, by_number
+    integer :: relation
+    call ok(cohort_group_to_mpi(g, comm))
+    call ok(cohort_group_to_mpi(g, by_number%MPI_VAL))
+    call MPI_Comm_compare(comm, MPI_COMM_WORLD, relation)
+    call expect(relation == MPI_CONGRUENT, "to_mpi")
+    call MPI_Comm_compare(comm, by_number, relation)
+    call expect(relation == MPI_CONGRUENT, "to_mpi with an integer handle")
+    call MPI_Comm_free(comm)
+    call MPI_Comm_free(by_number)
+    comm = MPI_COMM_WORLD
+    call expect(cohort_group_to_mpi(cohort_group(), comm) == COHORT_ERR_ARGUMENT, "to_mpi of no group")
+    call expect(comm == MPI_COMM_NULL, "what a failed to_mpi leaves")
+  end subroutine
+
   subroutine pass_assumed_size(x)
     integer, intent(inout) :: x(*)
     call refused(cohort_broadcast(x, 0, g), "assumed size")
