@@ -19,7 +19,9 @@ libbench_la_SOURCES = \
   %D%/method.cpp %D%/method.hpp \
   %D%/operation.hpp \
   %D%/options.cpp %D%/options.hpp \
+  %D%/overlap.cpp \
   %D%/pattern.cpp %D%/pattern.hpp \
+  %D%/pending.cpp \
   %D%/replicate.cpp \
   %D%/report.cpp %D%/report.hpp \
   %D%/timing.hpp \

@@ -36,6 +36,13 @@ bool find_route(Case &row, const Job &job) {
   return true;
 }
 
+void require_requests(const Operation &operation, size_t count) {
+  constexpr size_t most = 100000;
+  if (count >= 1 && count <= most) return;
+  throw Refusal(concat(operation.name, " starts a request for each element, from 1 to ", most, ", and a row has ",
+                       count, ". Try --type byte --size 100,10000."));
+}
+
 void append_cases(std::vector<Case> &cases, const Operation &operation, const Options &options, const Job &job) {
   if (options.in_place && operation.has(never_in_place)) {
     throw Refusal(concat(operation.name, " has no in-place form. Leave it or --in-place out."));
@@ -57,6 +64,7 @@ void append_cases(std::vector<Case> &cases, const Operation &operation, const Op
   for (const Type *type : std::span(options.types).first(types)) {
     for (const Operator *op : std::span(options.operators).first(operators)) {
       for (const size_t count : counts_of(operation, *type, options.sizes)) {
+        if (operation.has(counts_requests)) require_requests(operation, count);
         Case row{&operation, type, op, count, in_place, options.request, {}, {}, options.drop_in};
         if (find_route(row, job)) cases.push_back(std::move(row));
       }

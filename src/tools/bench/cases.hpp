@@ -25,6 +25,7 @@ struct Case {
   size_t block_bytes() const { return count * cohort_dtype_size(type->dtype); }
   // The larger of a rank's two buffers.
   size_t total_bytes(int ranks) const {
+    if (operation->has(counts_requests)) return 0;
     return block_bytes() * (operation->has(sends_blocks | receives_blocks) ? ranks : 1);
   }
 };

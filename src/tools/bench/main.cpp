@@ -25,9 +25,10 @@ void complain(const std::string &text) { std::fprintf(stderr, "cohort-bench: %s\
 
 Result run_case(const Case &row, const Options &options, const Job &job, LineExchange &exchange) {
   try {
-    const size_t calls = calls_for(row.total_bytes(job.size), options.most_calls);
+    const size_t bytes = row.total_bytes(job.size);
+    const size_t calls = calls_for(bytes, options.most_calls);
     Result result{row, job.size, measure(*repeat_operation(row, calls, job), exchange, options.seconds), {}};
-    if (row.count > 0 && !job.gpu) result.memcpy_time = measure_memcpy(row.total_bytes(job.size), options.most_calls);
+    if (bytes > 0 && !job.gpu) result.memcpy_time = measure_memcpy(bytes, options.most_calls);
     return result;
   } catch (const std::exception &error) {
     abort_job(job.rank, error);

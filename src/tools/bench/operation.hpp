@@ -58,6 +58,7 @@ enum Trait : unsigned {
   always_in_place = 1 << 7,
   never_in_place = 1 << 8,
   needs_partner = 1 << 9,
+  counts_requests = 1 << 10,  // the count is of requests, and no data moves
 };
 
 class Job;

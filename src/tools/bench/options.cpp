@@ -51,7 +51,8 @@ constexpr Option table[] = {
     // Open MPI 4's launcher reads the word after "--tune" as a file of its own, wherever that stands.
     {"--tune", "", "[=FILE]", "", "time all algorithms, and write the best as rules", use_tuning},
     {"--exact", "", "", "", "time the exact sums beside a plain loop", [](Options &o, Text) { o.exact = true; }},
-    {"--collective", "-c", "LIST", "allreduce", "collectives or all, sendrecv, pingpong, halo, batch, plan, replicate",
+    {"--collective", "-c", "LIST", "allreduce",
+     "collectives or all, sendrecv, pingpong, halo, overlap, pending, batch, plan, replicate",
      [](Options &o, Text value) { o.operations = parse_operations(value); }},
     {"--type", "-d", "LIST", "float64", "element types, or all",
      [](Options &o, Text value) { o.types = parse_types(value); }},

@@ -27,6 +27,7 @@ Text nanoseconds(std::optional<double> seconds) { return fixed(seconds, 1e9, 0);
 Text with_data(R r, const Text &text) { return r.row.operation->has(no_data) ? Text() : text; }
 
 Text bandwidth(R r, double factor) {
+  if (r.row.operation->has(counts_requests)) return {};
   return with_data(r, fixed(static_cast<double>(r.row.total_bytes(r.ranks)) / r.measured.time, factor / 1e9, 3));
 }
 

@@ -39,7 +39,11 @@ std::unique_ptr<Workload> repeat_operation(const Case &row, size_t calls, const 
 std::unique_ptr<Workload> batch_of_scalars(const Case &row, size_t calls, const Job &job);
 std::unique_ptr<Workload> plan_of_scalars(const Case &row, size_t calls, const Job &job);
 std::unique_ptr<Workload> halo_plan(const Case &row, size_t calls, const Job &job);
+std::unique_ptr<Workload> overlapped_halo(const Case &row, size_t calls, const Job &job);
 std::unique_ptr<Workload> replication(const Case &row, size_t calls, const Job &job);
+
+// Tests one of as many pending receives as the row's count.
+std::unique_ptr<Workload> test_among_pending(const Case &row, size_t calls, const Job &job);
 
 inline void require(cohort_result_t result) {
   if (result != COHORT_SUCCESS) throw std::runtime_error(cohort_last_error());
