@@ -7,6 +7,7 @@
 
 #include "cohort_mpi.h"
 #include "tests/gpu/gpu.hpp"
+#include "tests/parallel/messaging.hpp"
 #include "tests/parallel/process.hpp"
 
 using namespace cohort::test;
@@ -174,6 +175,18 @@ BOOST_AUTO_TEST_CASE(no_context_is_made_behind_the_programs_back) {
   use_for_a_while(world());
   use_for_a_while(group_for(COHORT_MEMORY_DEVICE));
   BOOST_TEST(contexts() == std::vector{own});
+}
+
+// For two ranks or more on one node.
+BOOST_AUTO_TEST_CASE(a_host_program_keeps_shared_memory_beside_a_gpu) {
+  const int next = (world_rank() + 1) % world_size();
+  for (const size_t bytes : {size_t{8}, mebibyte}) {
+    shift(world(), bytes);
+    BOOST_TEST(message_route(world(), next, bytes).transport == "shm");
+  }
+  BOOST_TEST(route_of(world()).transport == "shm");
+  BOOST_TEST(gpu_count() > 0);
+  BOOST_TEST(contexts().empty());
 }
 
 // The driver takes the GPUs away, in one way or another.

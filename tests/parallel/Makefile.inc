@@ -11,24 +11,33 @@ check_PROGRAMS += %D%/suites
   %D%/dice.hpp \
   %D%/job.cpp %D%/job.hpp \
   %D%/main.cpp \
+  %D%/messaging.cpp %D%/messaging.hpp \
   %D%/process.cpp %D%/process.hpp \
+  %D%/reach.cpp %D%/reach.hpp \
   %D%/threads.hpp \
   %D%/trial.cpp %D%/trial.hpp \
   %D%/batches_test.cpp \
   %D%/collectives_test.cpp \
+  %D%/containment_test.cpp \
   %D%/exact_oracle.cpp %D%/exact_oracle.hpp %D%/exact_test.cpp \
   %D%/groups_test.cpp \
   %D%/hangs_test.cpp \
   %D%/hierarchy_test.cpp \
+  %D%/inquiries_test.cpp \
   %D%/large_test.cpp \
   %D%/messages_test.cpp \
   %D%/mismatch_test.cpp \
   %D%/named_groups_test.cpp \
   %D%/node_test.cpp \
+  %D%/overlap_test.cpp \
   %D%/plans_test.cpp \
   %D%/probes_test.cpp \
+  %D%/progress_test.cpp \
+  %D%/random_messages_test.cpp \
+  %D%/reach_test.cpp \
   %D%/refusals_test.cpp \
-  %D%/stress_test.cpp
+  %D%/stress_test.cpp \
+  %D%/unmatched_test.cpp
 
 # Apart, because it replaces parts of the C library.
 check_PROGRAMS += %D%/faults

@@ -1,28 +1,22 @@
 // What the library takes from a node, and how it copes with a node that is short of something.
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sched.h>
 #include <sys/mount.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
-#include <sys/uio.h>
 #include <unistd.h>
 
-#include <array>
 #include <boost/test/unit_test.hpp>
 #include <csignal>
 #include <fstream>
 #include <numeric>
 
+#include "tests/parallel/messaging.hpp"
 #include "tests/parallel/process.hpp"
+#include "tests/parallel/reach.hpp"
 #include "tests/parallel/trial.hpp"
 
 using namespace cohort::test;
 using boost::unit_test::disabled;
 
 namespace {
-
-constexpr size_t mebibyte = 1 << 20;
 
 void run_every_collective(cohort_group_t group, size_t count) {
   for (const Shape &shape : all_shapes())
@@ -151,24 +145,12 @@ BOOST_AUTO_TEST_CASE(ranks_share_two_cpus) {
 }
 
 BOOST_AUTO_TEST_CASE(other_processes_memory_is_out_of_reach) {
-  std::array<sock_filter, 5> filter{{
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 2, 0),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_writev, 1, 0),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM),
-  }};
-  const sock_fprog program{filter.size(), filter.data()};
-  if (world_rank() == 1) {
-    expect_zero(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0), "prctl");
-    if (prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program) == 0) {
-      BOOST_TEST(process_vm_readv(getpid(), nullptr, 0, nullptr, 0, 0) == -1);
-    } else {
-      std::puts("SKIP: the kernel takes no seccomp filter, so process_vm_readv stays allowed");
-    }
-  }
+  const bool forbidden = forbid_reaching_on(world_rank() == 1);
   BOOST_TEST(route_of(world(), COHORT_BROADCAST, mebibyte).transport == "shm");
   run_every_collective(world(), 300000);
+  exchange_every_size(world());
+  if (forbidden && world_rank() < 2)
+    BOOST_TEST(message_algorithm(world(), 1 - world_rank(), 16 * mebibyte) == "rendezvous");
 }
 
 // These three need four ranks.

@@ -1,0 +1,81 @@
+// Messages within a node whose kernel does, or doesn't, let one process copy to and from another.
+#include "tests/parallel/reach.hpp"
+
+#include <boost/test/unit_test.hpp>
+
+#include "tests/parallel/messaging.hpp"
+
+using namespace cohort::test;
+
+namespace {
+
+// Between rank 1 and each of the others, both ways.
+void expect_large_messages_by(cohort_group_t group, const std::string &algorithm) {
+  for (int to = 0; to < world_size(); ++to) {
+    if ((to == 1) == (world_rank() == 1)) continue;
+    BOOST_TEST(message_route(group, to, 16 * mebibyte).transport == "shm");
+    BOOST_TEST(message_algorithm(group, to, 16 * mebibyte) == algorithm);
+  }
+}
+
+void forbid_beforehand(bool here) {
+  const bool forbidden = forbid_reaching_on(here);
+  if (forbidden) expect_large_messages_by(world(), "rendezvous");
+  exchange_every_size(world());
+  if (forbidden) expect_large_messages_by(world(), "rendezvous");
+}
+
+void forbid_later(bool here) {
+  const Group unused = first_ranks(world_size());
+  exchange_every_size(world());
+  const bool forbidden = forbid_reaching_on(here);
+  exchange_every_size(world());
+  exchange_every_size(unused);
+
+  const Group later = first_ranks(world_size());
+  exchange_every_size(later);
+  if (forbidden) expect_large_messages_by(later, "rendezvous");
+}
+
+// The side that waits would copy the message, and finds out only then that it can't.
+void forbid_in_flight(int waiter) {
+  const TwoRanks job;
+  const size_t bytes = 4 * mebibyte;
+  exchange_every_size(job.group);
+  const Buffer data(job.rank == 0 ? message(1, bytes) : Bytes(bytes));
+  cohort_request_t request = nullptr;
+  const auto start = [&] {
+    SUCCEEDS(job.rank == 0 ? cohort_send(data.data(), bytes, COHORT_BYTE, 1, 0, job.group, &request)
+                           : cohort_recv(data.data(), bytes, COHORT_BYTE, 0, 0, nullptr, job.group, &request));
+  };
+  if (job.rank != waiter) start();
+  forbid_reaching_on(true);
+  if (job.rank == waiter) {
+    start();
+    for (int polls = 0, done = 0; polls < 1000; ++polls) SUCCEEDS(cohort_test(&request, &done));
+  }
+  TwoRanks::meet();
+  SUCCEEDS(cohort_wait(&request));
+  data.expect_bytes("the message", message(1, bytes));
+}
+
+}  // namespace
+
+// Each case needs a job of its own, of two ranks or more on one node, whose MPI does without process_vm_readv.
+BOOST_AUTO_TEST_SUITE(reach, *boost::unit_test::disabled())
+
+BOOST_AUTO_TEST_CASE(as_the_kernel_has_it) {
+  expect_large_messages_by(world(), ranks_reach_each_other() ? "single_copy" : "rendezvous");
+  exchange_every_size(world());
+}
+
+BOOST_AUTO_TEST_CASE(forbidden_on_one_rank) { forbid_beforehand(world_rank() == 1); }
+BOOST_AUTO_TEST_CASE(forbidden_on_all_ranks) { forbid_beforehand(true); }
+BOOST_AUTO_TEST_CASE(forbidden_later_on_one_rank) { forbid_later(world_rank() == 1); }
+BOOST_AUTO_TEST_CASE(forbidden_later_on_all_ranks) { forbid_later(true); }
+
+// These need exactly two ranks.
+BOOST_AUTO_TEST_CASE(forbidden_after_the_send_has_started) { forbid_in_flight(1); }
+BOOST_AUTO_TEST_CASE(forbidden_after_the_receive_has_started) { forbid_in_flight(0); }
+
+BOOST_AUTO_TEST_SUITE_END()
