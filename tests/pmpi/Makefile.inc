@@ -2,13 +2,13 @@
 pmpi_test_flags = -export-dynamic -no-install -pthread
 
 check_PROGRAMS += %D%/plain %D%/linked
-%C%_plain_SOURCES = %D%/checks.h %D%/life_cycle.c %D%/main.c %D%/moves.c %D%/reductions.c %D%/witness.c
+%C%_plain_SOURCES = %D%/checks.h %D%/life_cycle.c %D%/main.c %D%/moves.c %D%/progress.c %D%/reductions.c %D%/witness.c
 %C%_plain_LDADD = $(MPI_LIBS) -ldl
 %C%_plain_LDFLAGS = $(pmpi_test_flags)
 %C%_linked_SOURCES = $(%C%_plain_SOURCES)
 %C%_linked_LDADD = libcohort-pmpi.la $(%C%_plain_LDADD)
 %C%_linked_LDFLAGS = $(pmpi_test_flags)
-TESTS += %D%/c-callers.sh
+TESTS += %D%/c-callers.sh %D%/progress.sh
 
 if HAVE_FORTRAN
 check_PROGRAMS += %D%/fortran
@@ -30,6 +30,7 @@ EXTRA_DIST += \
   %D%/hypre_cg.c \
   %D%/large.sh \
   %D%/melt.lammps \
+  %D%/progress.sh \
   %D%/speed.sh
 
 # HPCC, LAMMPS and hypre, with and without the drop-in. One that isn't installed is skipped.

@@ -37,6 +37,8 @@ void check_errors(void);
 void check_finalize_callback(void);
 void check_only_scan_is_taken(void);
 void check_mismatch_is_fatal(void);
+void check_late_rank(void);
+void check_probe_after_barrier(void);
 void time_short_lives(void);
 
 #endif

@@ -45,6 +45,8 @@ static const struct {
     {"finalize", check_finalize_callback},
     {"only-scan", check_only_scan_is_taken},
     {"mismatch", check_mismatch_is_fatal},
+    {"late-rank", check_late_rank},
+    {"barrier-then-probe", check_probe_after_barrier},
     {"short-lives", time_short_lives},
 };
 
