@@ -18,6 +18,7 @@
 #include <set>
 
 #include "cohort_mpi.h"
+#include "cohort_transport.h"
 #include "tests/parallel/job.hpp"
 
 namespace {
@@ -146,6 +147,16 @@ bool holds_on_all(bool holds) {
   return all != 0;
 }
 
+// A destroyed group's communicators are freed in a later call, once all ranks have destroyed it.
+std::array<long, 4> holdings_at_rest(long communicators) {
+  for (int tries = 0; tries < 2000 && !holds_on_all(live_communicators <= communicators); ++tries) {
+    usleep(200);
+    cohort_request_t none = nullptr;
+    SUCCEEDS(cohort_wait(&none));
+  }
+  return holdings();
+}
+
 using Maker = cohort_result_t (*)(cohort_group_t *);
 
 // Returns what failed on this rank, if anything.
@@ -171,12 +182,13 @@ const char *attempt(Maker make, int culprit, long chance) {
 // What a process keeps from its first group is no leak, so `is_warm` is false until there has been one.
 void sweep(const char *name, Maker make, int culprit, bool is_warm, std::set<std::string> &victims) {
   begin_case(name);
+  const long at_rest = is_warm ? COHORT_LANES : 0;  // the world's
   long chance = 0;
   for (;; ++chance) {
     doing("with chance " + std::to_string(chance) + " taken on rank " + std::to_string(culprit));
-    const std::array before = holdings();
+    const std::array before = holdings_at_rest(at_rest);
     const char *failed = attempt(make, culprit, chance);
-    const std::array after = holdings();
+    const std::array after = holdings_at_rest(at_rest);
     for (size_t i = is_warm ? 0 : 1; i < after.size(); ++i) {
       if (after[i] <= before[i]) continue;
       abandon(std::string(std::array{"memory", "a communicator", "a descriptor", "a mapping"}[i]) + " leaked");

@@ -1,9 +1,15 @@
 # Needs neither MPI nor the library. Not in `make check`, since not every compiler has ThreadSanitizer.
 EXTRA_PROGRAMS = %D%/shm
 CLEANFILES += %D%/shm$(EXEEXT)
-%C%_shm_SOURCES = %D%/shm.cpp $(shm_sources) src/support/error.cpp src/support/pool.cpp src/support/text.cpp
+%C%_shm_SOURCES = %D%/shm.cpp $(shm_sources) src/support/error.cpp src/support/pool.cpp src/support/text.cpp \
+  src/support/quarantine.cpp src/messages/matching/matcher.cpp \
+  src/messages/intra_node/intra_node.cpp \
+  src/messages/intra_node/posted_table.cpp \
+  src/messages/intra_node/queue_lock.cpp \
+  src/messages/intra_node/receiver.cpp \
+  src/messages/intra_node/sender.cpp
 %C%_shm_CXXFLAGS = $(AM_CXXFLAGS) -fsanitize=thread
-%C%_shm_LDFLAGS = -Wl,--wrap=mmap -Wl,--wrap=munmap
+%C%_shm_LDFLAGS = -Wl,--wrap=mmap -Wl,--wrap=munmap -Wl,--wrap=process_vm_writev
 %C%_shm_CPPFLAGS = $(AM_CPPFLAGS) -DCOHORT_ASSERTIONS
 
 other_tests += %D%/races.sh

@@ -1,17 +1,21 @@
 // The shared-memory protocols with threads as ranks, for ThreadSanitizer. It judges by C++'s memory model and not by
 // the processor's, so an ordering that is too weak for Arm is found on x86 too.
 #include <sys/stat.h>
+#include <sys/uio.h>
 
+#include <algorithm>
 #include <array>
 #include <barrier>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <map>
 #include <mutex>
 #include <numeric>
 #include <thread>
 #include <vector>
 
+#include "messages/intra_node/intra_node.hpp"
 #include "tests/parallel/dice.hpp"
 #include "transports/built_in.h"
 #include "transports/shm/collectives/dataflow.hpp"
@@ -30,6 +34,22 @@ extern "C" void *__wrap_mmap(void *at, size_t bytes, int rights, int flags, int 
 }
 extern "C" int __wrap_munmap(void * /*at*/, size_t /*bytes*/) { return 0; }
 
+// The sanitizer can't see the kernel's copies between processes, so here they are plain ones that it checks. But a
+// receiver may read data while its sender reuses the buffer, and then throws that away: see NodeReceiver. So reads of
+// the other side's memory go on through the kernel.
+extern "C" ssize_t __wrap_process_vm_writev(pid_t /*process*/, const iovec *local, unsigned long /*count*/,
+                                            const iovec *remote, unsigned long /*remote_count*/,
+                                            unsigned long /*flags*/) {
+  // A done flag is polled without a lock.
+  if (local->iov_len == sizeof(uint64_t)) {
+    std::atomic_ref(*static_cast<uint64_t *>(remote->iov_base))
+        .store(*static_cast<uint64_t *>(local->iov_base), std::memory_order_release);
+  } else {
+    std::memcpy(remote->iov_base, local->iov_base, local->iov_len);
+  }
+  return static_cast<ssize_t>(local->iov_len);
+}
+
 namespace {
 
 using cohort::shm::Flow;
@@ -38,11 +58,12 @@ using Words = std::vector<uint64_t>;
 
 constexpr int most_ranks = 4;
 constexpr std::array<int, most_ranks> group_ranks{0, 1, 2, 3};
+const uint64_t seed = std::getenv("TEST_SEED") != nullptr ? std::strtoull(std::getenv("TEST_SEED"), nullptr, 10) : 1;
 thread_local std::array<char, 256> explanation;
 
 void expect(bool holds, const char *what) {
   if (holds) return;
-  std::printf("FAILED: %s. %s\n", what, explanation.data());
+  std::printf("FAILED with TEST_SEED=%zu: %s. %s\n", static_cast<size_t>(seed), what, explanation.data());
   std::fflush(stdout);
   std::_Exit(EXIT_FAILURE);
 }
@@ -79,13 +100,13 @@ Words words(uint64_t first, size_t count) {
   return result;
 }
 
-// Within a cell, within a slot, and several times around a ring.
+// Within a flag line, within a slot, and several times around a ring.
 size_t random_count(Dice &dice) { return dice.below(dice.one_in(40) ? 50000 : dice.one_in(4) ? 3000 : 6); }
 
 // The ranks meet only during set-up. Later that would order their accesses, and hide races.
 struct Team {
   int size;
-  std::barrier<> meeting{size};
+  std::barrier<> barrier{size};
   alignas(uint64_t) std::array<std::array<std::byte, 1024>, 2> cards{};  // of even and odd steps
 };
 
@@ -101,7 +122,7 @@ class Rank {
   void run_collectives() {
     const cohort_transport_t &table = cohort_shm_transport;
     void *link = connect(table);
-    Dice dice(1);
+    Dice dice(seed);
     uint64_t sequence = 0;
     while (sequence < 1500) {
       // Runs of one call let a rank that only writes get a whole ring ahead.
@@ -113,66 +134,27 @@ class Rank {
       }
     }
     ok(run_collective(link, COHORT_BARRIER, 0, 0, ++sequence));
-    team_.meeting.arrive_and_wait();
+    team_.barrier.arrive_and_wait();
     const cohort_result_t result = run_collective(link, COHORT_ALLREDUCE, 0, rank_ == 0 ? 1 : 9000, ++sequence);
     expect(result == COHORT_ERR_MISMATCH, "a mismatch went unnoticed");
     table.abort(link, result, explanation.data());
-    expect(table.progress(link) != COHORT_ERR_TRANSPORT, "the alarm is garbled");
+    expect(table.progress(link) != COHORT_ERR_TRANSPORT, "the abort flag is garbled");
     table.close(link);
   }
 
+  // Bursts overflow the rings, and pauses leave the work to the other side.
   void pass_messages() {
-    const cohort_transport_t &table = cohort_shm_mailbox;
-    void *link = connect(table);
-    Dice dice(2);
-    for (uint64_t round = 0; round < 60; ++round) {
-      const int distance = 1 + static_cast<int>(dice.below(static_cast<size_t>(size_) - 1));
-      const int from = (rank_ + size_ - distance) % size_;
-      const size_t messages = 1 + dice.below(24);
-      std::vector<Words> out(messages), in(messages);
-      std::vector<cohort_transfer_t> transfers(2 * messages);
-      for (size_t i = 0; i < messages; ++i) {
-        out[i] = words(round << 32 | i << 24 | static_cast<uint64_t>(rank_), random_count(dice));
-        in[i].resize(out[i].size());
-        ok(table.send(link, &(transfers[i] = transfer(out[i], (rank_ + distance) % size_, i))));
-      }
-      if (delays_.one_in(2)) ok(table.progress(link));
-      for (size_t i = messages; i-- > 0;) ok(table.recv(link, &(transfers[messages + i] = transfer(in[i], from, i))));
-      for (bool done = false; !done; std::this_thread::yield()) {
-        done = true;
-        for (cohort_transfer_t &each : transfers) {
-          if (each.state == COHORT_TRANSFER_PENDING) ok(table.test(link, &each));
-          done = done && each.state == COHORT_TRANSFER_DONE;
-        }
-      }
-      for (size_t i = 0; i < messages; ++i) {
-        expect(in[i] == words(round << 32 | i << 24 | static_cast<uint64_t>(from), in[i].size()), "a message is wrong");
-      }
+    using namespace cohort::messages;
+    const cohort_transport_t &table = cohort_shm_message_segment;
+    void *segment = connect(table);
+    {
+      Matcher matcher;
+      IntraNode node(*static_cast<cohort::shm::MessageSegment *>(segment), matcher, nullptr);
+      Dice dice(seed + 1);
+      for (uint64_t round = 0; round < 80; ++round) pass_round(node, matcher, dice, round);
+      team_.barrier.arrive_and_wait();
     }
-    table.close(link);
-  }
-
-  // For two ranks. A rank that is given no count sends no message, and so never holds the other back.
-  void use_channel(size_t count_from_0, size_t count_from_1, uint64_t starts) {
-    const cohort_transport_t &table = cohort_shm_transport;
-    Words out(rank_ == 0 ? count_from_0 : count_from_1), in(rank_ == 0 ? count_from_1 : count_from_0);
-    const cohort_message_t send{out.data(), out.size() * sizeof(uint64_t)};
-    const cohort_message_t receive{in.data(), in.size() * sizeof(uint64_t)};
-    const cohort_traffic_t traffic{&send, out.empty() ? 0U : 1U, &receive, in.empty() ? 0U : 1U, 1};
-    void *channel = nullptr;
-    ok(table.open_channel(&site_, &traffic, &channel));
-    for (int step = 0; step < table.channel_steps; ++step) {
-      ok(table.connect_channel(channel, step, card(step + 1, 1 - rank_, table.channel_card_size),
-                               card(step, rank_, table.channel_card_size)));
-      team_.meeting.arrive_and_wait();
-    }
-    for (uint64_t start = 0; start < starts; ++start) {
-      std::iota(out.begin(), out.end(), start);
-      ok(table.start_channel(channel));
-      for (int done = 0; ok(table.advance_channel(channel, 2, &done)), done == 0;) std::this_thread::yield();
-      expect(in == words(start, in.size()), "a plan's message is wrong");
-    }
-    table.close_channel(channel);
+    table.close(segment);
   }
 
  private:
@@ -183,24 +165,65 @@ class Rank {
   void *connect(const cohort_transport_t &table) {
     void *link = nullptr;
     ok(table.open(&site_, &link));
-    team_.meeting.arrive_and_wait();
+    team_.barrier.arrive_and_wait();
     for (int step = 0; step < table.connect_steps; ++step) {
       int done = 0;
       ok(table.connect(link, step, card(step + 1, 0, 0), card(step, rank_, table.card_size), &done));
-      team_.meeting.arrive_and_wait();
+      team_.barrier.arrive_and_wait();
     }
     return link;
   }
 
-  static cohort_transfer_t transfer(Words &buffer, int peer, size_t tag) {
-    cohort_transfer_t result{};
-    result.buffer = buffer.data();
-    result.bytes = buffer.size() * sizeof(uint64_t);
-    result.peer = peer;
-    result.tag = static_cast<int>(tag);
-    result.lane = COHORT_LANE_USER;
-    return result;
+  void pass_round(cohort::messages::IntraNode &node, cohort::messages::Matcher &matcher, Dice &dice, uint64_t round) {
+    using namespace cohort::messages;
+    const int distance = 1 + static_cast<int>(dice.below(static_cast<size_t>(size_) - 1));
+    const int to = (rank_ + distance) % size_;
+    const int from = (rank_ + size_ - distance) % size_;
+    const size_t messages = 1 + dice.below(dice.one_in(4) ? 200 : 24);
+    const auto first_word = [&](size_t message, int rank) {
+      return round << 40 | message << 24 | static_cast<uint64_t>(rank);
+    };
+    std::vector<Words> out(messages), in(messages);
+    std::vector<Transfer> transfers(2 * messages);
+    const auto prepare = [&](size_t index, Words &buffer, int peer) -> Transfer & {
+      Transfer &transfer = transfers[index];
+      transfer.buffer = buffer.data();
+      transfer.bytes = buffer.size() * sizeof(uint64_t);
+      transfer.peer = peer;
+      transfer.tag = static_cast<int>(index % messages);
+      return transfer;
+    };
+    for (size_t i = 0; i < messages; ++i)
+      in[i].resize((out[i] = words(first_word(i, rank_), random_count(dice))).size());
+
+    const bool receives_first = delays_.one_in(2);
+    for (const bool receives : {receives_first, !receives_first}) {
+      for (size_t i = 0; i < messages; ++i) {
+        const IntraNode::Section section(&node);
+        const size_t backwards = messages - 1 - i;
+        if (!receives) {
+          expect(node.sender().reaches(to), "there is no room for a ring");
+          node.sender().send(to, prepare(i, out[i], to));
+        } else if (Transfer &receive = prepare(messages + backwards, in[backwards], from);
+                   matcher.post(receive, node.receiver().waiting_for(from))) {
+          node.publish(receive);
+        } else {
+          node.finish_pulls(patience());
+        }
+      }
+      if (delays_.one_in(3)) std::this_thread::sleep_for(std::chrono::milliseconds(3));
+    }
+    while (std::ranges::any_of(transfers, &Transfer::is_pending)) {
+      std::this_thread::yield();
+      const IntraNode::Section section(&node);
+      delays_.one_in(4) ? node.insist(false, patience()) : static_cast<void>(node.poll(false, patience()));
+      matcher.collect_fetched();
+    }
+    for (size_t i = 0; i < messages; ++i)
+      expect(in[i] == words(first_word(i, from), in[i].size()), "a message is wrong");
   }
+
+  unsigned patience() { return delays_.one_in(4) ? 0 : 64; }
 
   cohort_result_t run_collective(void *link, cohort_collective_t collective, int root, size_t count,
                                  uint64_t sequence) {
@@ -275,8 +298,5 @@ int main() {
     on_threads(size, [](Rank rank) { rank.run_collectives(); });
     on_threads(size, [](Rank rank) { rank.pass_messages(); });
   }
-  on_threads(2, [](Rank rank) { rank.use_channel(1, 3, 1000); });
-  on_threads(2, [](Rank rank) { rank.use_channel(100, 0, 1000); });
-  on_threads(2, [](Rank rank) { rank.use_channel(30000, 9000, 20); });
   std::puts("no race, and all results are right");
 }

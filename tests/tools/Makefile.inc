@@ -29,3 +29,4 @@ check_PROGRAMS += %D%/nearest %D%/simulated-poisson
 %C%_simulated_poisson_LDFLAGS = -no-install
 endif
 endif
+EXTRA_DIST += %D%/channels.c

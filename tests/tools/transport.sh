@@ -19,6 +19,10 @@ build() {
 # with_module DIRECTORY
 with_module() { COHORT_PLUGIN_PATH=$work/$1 "${@:2}"; }
 
+# with_channels: the job must also have used one.
+with_channels() { with_module channels says 0 "a channel was started" "$@"; }
+with_a_channel_that_fails() { TEST_CHANNEL_FAILS=1 with_module channels says 0 "do without their channel" "$@"; }
+
 is_refused_in_the_current_directory() {
   cd "$work/good"
   COHORT_PLUGIN_PATH=: says 2 "there is no module sockets.so" "$launcher" 2 "$conform" sockets
@@ -28,6 +32,9 @@ build good
 build careless 's/(int)receive->lane == header->lane && //'
 build old 's/\.abi = COHORT_TRANSPORT_ABI/.abi = 0/'
 build partial '/\.test = test,/d'
+mkdir "$work/channels"
+cc -std=c99 -Wall -Wextra -shared -fPIC -I"$source_dir/include" -I"$source_dir" "$source_dir/tests/tools/channels.c" \
+  -o "$work/channels/sockets.so"
 export COHORT_PLUGIN_PATH=$work/good
 
 for transport in sockets shm mpi; do
