@@ -48,7 +48,7 @@ using namespace cohort;
     }
     check(exchange, send_count, recv_count, dtype, group.size());
     if (!exchange.receives() && exchange.envelope != nullptr) *exchange.envelope = messages::empty_envelope;
-    if (!exchange.sends() && !exchange.receives()) return;
+    if (!exchange.sends() && !exchange.receives()) return progress::keep_moving();
     group.engine().move_to_this_thread();
     if (request == nullptr) {
       group.endpoint().run(exchange);
@@ -67,10 +67,12 @@ cohort_result_t probe(const char *function, cohort_dtype_t dtype, int from, int 
     check(call, 0, 0, dtype, group.size());
     group.require_not_recording();
     group.engine().move_to_this_thread();
+    group.engine().thread().keep_moving();
+    group.engine().require_unbroken();
     const messages::Envelope none{COHORT_NO_RANK, COHORT_ANY_TAG, messages::Context::user, 0};
     const std::optional<messages::Envelope> message = call.receives() ? group.endpoint().probe(from, tag, waits) : none;
     is_found = static_cast<int>(message.has_value());
-    if (message) messages::Endpoint::report_probed(*message, call.element_size, envelope);
+    if (message) messages::Endpoint::report(*message, call.element_size, envelope);
   });
 }
 

@@ -27,9 +27,9 @@ void retire(cohort_request_t &handle) {
 }
 
 void complete(cohort_request_t &handle) {
-  if (handle != nullptr) progress::wait_for(*handle);
-  progress::keep_moving();
-  if (handle != nullptr) retire(handle);
+  if (handle == nullptr) return progress::keep_moving();
+  progress::wait_for(*handle);
+  retire(handle);
 }
 
 void test_any(std::span<cohort_request_t> requests, size_t &index, int &done) {
@@ -47,10 +47,11 @@ cohort_result_t cohort_wait(cohort_request_t *request) {
 
 cohort_result_t cohort_wait_all(cohort_request_t *requests, size_t count) {
   return guarded(__func__, [&] {
-    for (cohort_request_t request : checked(requests, count, "requests")) {
-      if (request != nullptr) progress::wait_for(*request);
-    }
+    const std::span all = checked(requests, count, "requests");
     progress::keep_moving();
+    for (cohort_request_t request : all) {
+      if (request != nullptr && request->is_pending()) progress::wait_for(*request);
+    }
     // All are finished whatever happens. The first failure is reported, unless a later one broke a group.
     std::optional<Error> failure;
     size_t failed = 0;

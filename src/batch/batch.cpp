@@ -89,7 +89,7 @@ void end_batch(group::Group &group, progress::Request **request) {
   batch.prepare(group, false);
 
   const bool has_messages = !batch.messages().empty();
-  if (!has_messages && batch.calls().empty()) return;
+  if (!has_messages && batch.calls().empty()) return engine.thread().keep_moving();
   if (batch.on_devices() != nullptr) batch.on_devices()->admit(has_messages);
   if (request == nullptr) {
     if (!has_messages && batch.run_directly(group, sequence)) return;

@@ -38,12 +38,15 @@ void cohort_plan::start(progress::Request **request) {
   if (const batch::DeviceBatch *devices = batch_->on_devices()) devices->admit(messages_.leaves_nccl());
 
   const bool blocks = request == nullptr;
-  if (messages_.is_empty() && (!is_collective_ || (blocks && batch_->run_directly(*group_, sequence)))) return;
+  if (messages_.is_empty() && !is_collective_) return engine.thread().keep_moving();
+  if (messages_.is_empty() && blocks && batch_->run_directly(*group_, sequence)) return;
   std::unique_ptr<progress::Request> whole;
   try {
-    messages_.start(!blocks);
-    if (blocks && !is_collective_ && group_->endpoint().spin_until([&] { return messages_.advance(); }))
-      return engine.thread().keep_moving();
+    messages_.start(!blocks, blocks && !is_collective_);
+    if (blocks && !is_collective_) {
+      const auto are_done = [&] { return messages_.advance(); };
+      if (group_->endpoint().spin_until(are_done)) return;
+    }
     whole = std::make_unique<progress::Request>();
     submit(*whole, sequence);
   } catch (...) {
@@ -52,7 +55,6 @@ void cohort_plan::start(progress::Request **request) {
   }
   if (blocks) {
     progress::wait_for(*whole);
-    engine.thread().keep_moving();
     whole->raise_failure();
   } else {
     *request = group_->engine().hand_out(std::move(whole));

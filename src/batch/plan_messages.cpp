@@ -67,7 +67,7 @@ std::vector<Partner> PlanMessages::list(group::Group &group, std::span<const mes
 
 void PlanMessages::connect(group::Group &group, std::span<const messages::SendRecv> messages, int own_tag,
                            DeviceBatch *devices) {
-  port_ = &group.endpoint().port();
+  endpoint_ = &group.endpoint();
   std::vector<Partner> partners;
   bootstrap::agree(group.communicators(), [&] { partners = list(group, messages, devices); });
   introduce(group, partners, own_tag);
@@ -75,7 +75,13 @@ void PlanMessages::connect(group::Group &group, std::span<const messages::SendRe
     for (Partner &partner : partners) route(partner, group.rank(), own_tag, devices);
     std::vector<const Step *> in_turn(steps_.size());
     std::iota(in_turn.begin(), in_turn.end(), steps_.data());
-    std::ranges::sort(in_turn, {}, &Step::turn);
+    // Receives from other nodes come first, so that the MPI finds them posted. Within the node, sends come first. A
+    // GPU's port needs a call's send before its receive, if the call is in place.
+    std::ranges::sort(in_turn, {}, [&](const Step *step) {
+      const bool is_early =
+          !step->is_send && group.devices() == nullptr && !endpoint_->router().shares_memory_with(step->transfer.peer);
+      return std::pair(is_early ? 0 : step->is_send ? 1 : 2, step->turn);
+    });
     std::vector<Step> sorted;
     for (const Step *step : in_turn) sorted.push_back(*step);
     steps_ = std::move(sorted);
@@ -142,27 +148,40 @@ void PlanMessages::add_step(const PlannedMessage &message, int peer, int tag, bo
   transfer.is_overwritten = is_send && message.call->is_in_place() && message.buffer == message.call->send;
 }
 
-void PlanMessages::start(bool is_unattended) {
+void PlanMessages::start(bool is_unattended, bool may_spin) {
   is_unattended_ = is_unattended;
   awaits_stream_ = stream_ != nullptr && stream_->handle != nullptr;
-  awaits_stream_ ? dependencies_.set({*stream_, gpu::none, gpu::none}) : launch();
+  awaits_stream_ ? dependencies_.set({*stream_, gpu::none, gpu::none}) : launch(may_spin);
 }
 
-void PlanMessages::launch() {
+void PlanMessages::launch(bool may_spin) {
   for (const Copy &copy : copies_) std::memcpy(copy.to, copy.from, copy.bytes);
-  finished_ = 0;
-  for (Step &step : steps_) {
-    step.transfer.is_unattended = is_unattended_;
-    step.is_send ? port_->send(step.transfer) : port_->recv(step.transfer);
-  }
   for (const std::unique_ptr<progress::Channel> &channel : channels_) channel->start();
+  finished_ = 0;
+  bool has_kept_moving = !may_spin;
+  for (Step &step : steps_) {
+    messages::Transfer &transfer = step.transfer;
+    if (step.is_send &&
+        endpoint_->send_at_once(transfer.peer, transfer.context, transfer.tag, transfer.buffer, transfer.bytes))
+      continue;
+    if (!step.is_send && may_spin) {
+      // The sends have gone, so this overlaps with the wait.
+      if (!std::exchange(has_kept_moving, true)) endpoint_->keep_moving();
+      messages::Envelope wanted{transfer.peer, transfer.tag, transfer.context, transfer.bytes};
+      if (endpoint_->receive_at_once(wanted, transfer.buffer)) continue;
+    }
+    may_spin = false;
+    transfer.is_unattended = is_unattended_;
+    step.is_send ? endpoint_->port().send(transfer) : endpoint_->port().recv(transfer);
+  }
+  if (!has_kept_moving) endpoint_->keep_moving();
 }
 
 bool PlanMessages::advance() {
   if (awaits_stream_) [[unlikely]] {
     if (!dependencies_.is_open()) return false;
     awaits_stream_ = false;
-    launch();
+    launch(false);
   }
   laggard_ = COHORT_NO_RANK;
   for (const std::unique_ptr<progress::Channel> &channel : channels_) {
@@ -178,7 +197,8 @@ bool PlanMessages::advance() {
 
 void PlanMessages::abandon() noexcept {
   bool released = true;
-  for (; finished_ < steps_.size(); ++finished_) released = port_->abandon(steps_[finished_].transfer) && released;
+  for (; finished_ < steps_.size(); ++finished_)
+    released = endpoint_->port().abandon(steps_[finished_].transfer) && released;
   if (released) return;
   snapshots_.quarantine();
   for (Scratch &pack : packs_) pack.quarantine();

@@ -8,7 +8,7 @@
 
 #include "batch/partner.hpp"
 #include "gpu/ordering.hpp"
-#include "messages/port.hpp"
+#include "messages/matching/transfer.hpp"
 #include "progress/channel.hpp"
 #include "support/scratch.hpp"
 
@@ -27,8 +27,8 @@ class PlanMessages {
   bool leaves_nccl() const { return !copies_.empty() || !channels_.empty() || !steps_.empty(); }
   bool is_empty() const { return !leaves_nccl() && envelopes_.empty(); }
 
-  // `is_unattended` is as in a transfer.
-  void start(bool is_unattended);
+  // `is_unattended` is as in a transfer. `may_spin` lets it wait briefly for its messages.
+  void start(bool is_unattended, bool may_spin);
   // Whether all is done. Somebody else must poll the group's port.
   bool advance();
   // A rank that the last poll was still waiting for.
@@ -58,7 +58,7 @@ class PlanMessages {
   void route(Partner &partner, int own_rank, int own_tag, DeviceBatch *devices);
   void add_step(const PlannedMessage &message, int peer, int tag, bool is_send);
   void pack_small_messages(std::vector<PlannedMessage> &messages, bool are_sent);
-  void launch();
+  void launch(bool may_spin);
 
   std::vector<Copy> copies_;   // before the sends,
   std::vector<Copy> unpacks_;  // and after the receives
@@ -66,7 +66,7 @@ class PlanMessages {
   std::vector<Step> steps_;
   size_t finished_ = 0;  // the steps before this are done
   std::vector<Envelope> envelopes_;
-  messages::Port *port_ = nullptr;
+  messages::Endpoint *endpoint_ = nullptr;
   int laggard_ = COHORT_NO_RANK;
   bool is_unattended_ = false;
   Scratch snapshots_;  // of what calls in place send from the host

@@ -110,6 +110,12 @@ void Retirement::poll_all() noexcept {
   if (mpi::this_thread_may_call()) advance_all();
 }
 
-void Retirement::finish_all() noexcept { progress::wait_until(advance_all); }
+// This runs among the callbacks of MPI_Finalize, whose order may differ between ranks. A peer may be in a callback of
+// the program's that waits for this rank, so the wait must end. An allreduce that is left unfinished makes UCX warn.
+void Retirement::finish_all() noexcept {
+  constexpr double most_seconds = 30;
+  const double deadline = PMPI_Wtime() + most_seconds;
+  progress::wait_until([&] { return advance_all() || PMPI_Wtime() > deadline; });
+}
 
 }  // namespace cohort::bootstrap

@@ -1,7 +1,6 @@
 #include "messages/endpoint.hpp"
 
 #include <algorithm>
-#include <bit>
 #include <cstring>
 
 #include "support/quarantine.hpp"
@@ -13,19 +12,6 @@ using Kind = progress::Engine::Kind;
 
 // Only a refusal leaves the router as it was.
 bool is_refusal(const Error &error) { return !breaks_group(error.result()) && error.result() != COHORT_ERR_MEMORY; }
-
-// Fills in the program's envelope, which may be NULL, and gives the number of whole elements.
-size_t report(int source, int tag, size_t bytes, size_t element_size, cohort_envelope_t *envelope) {
-  const size_t count =
-      std::has_single_bit(element_size) ? bytes >> std::countr_zero(element_size) : bytes / element_size;
-  if (envelope != nullptr) *envelope = {source, tag, count};
-  return count;
-}
-
-[[noreturn]] void raise_split_element(int source, int tag, size_t bytes, size_t element_size) {
-  fail(COHORT_ERR_TRUNCATED, "rank ", source, " sent ", bytes, " bytes with tag ", tag,
-       ", which end inside an element of ", element_size, " bytes; use the same type on both sides");
-}
 
 template <class Condition>
 progress::Task wait_for(Condition is_done) {
@@ -83,13 +69,12 @@ class Endpoint::Transfers {
     if (!receives_) return;
     if (in.state == COHORT_TRANSFER_CANCELLED)
       fail(COHORT_ERR_CANCELLED, "the receive was cancelled before a message came");
-    const size_t count = report(in.peer, in.tag, in.message_bytes, element_size_, envelope_);
-    if (in.message_bytes > in.bytes) {
-      fail(COHORT_ERR_TRUNCATED, "rank ", in.peer, " sent ", count, " elements (", in.message_bytes,
-           " bytes) with tag ", in.tag, ", but the receive has room for ", in.bytes / element_size_);
-    }
-    if (in.message_bytes != count * element_size_)
-      raise_split_element(in.peer, in.tag, in.message_bytes, element_size_);
+    if (in.message_bytes <= in.bytes)
+      return report({in.peer, in.tag, Context::user, in.message_bytes}, element_size_, envelope_);
+    const size_t count = in.message_bytes / element_size_;
+    if (envelope_ != nullptr) *envelope_ = {in.peer, in.tag, count};
+    fail(COHORT_ERR_TRUNCATED, "rank ", in.peer, " sent ", count, " elements (", in.message_bytes, " bytes) with tag ",
+         in.tag, ", but the receive has room for ", in.bytes / element_size_);
   }
 
   Transfer out, in;
@@ -117,8 +102,8 @@ class Endpoint::Transfers {
 
 class Endpoint::ParkedRequest final : public progress::Request {
  public:
-  ParkedRequest(Endpoint &endpoint, const SendRecv &call)
-      : transfers(endpoint, call), endpoint_(endpoint), can_cancel_(!call.sends()) {}
+  ParkedRequest(Endpoint &endpoint, const SendRecv &call, bool can_cancel)
+      : transfers(endpoint, call), endpoint_(endpoint), can_cancel_(can_cancel) {}
 
   void abandon() noexcept override { transfers.abandon(); }
 
@@ -147,43 +132,48 @@ class Endpoint::ParkedRequest final : public progress::Request {
   bool can_cancel_;
 };
 
-void Endpoint::run(const SendRecv &call) {
+void Endpoint::run_fully(const SendRecv &call, const progress::MessageNote &message) {
   if (call.to == rank_) [[unlikely]]
     refuse_unawaited_sends_to_self({&call, 1});
-  const progress::MessageNote message{call.to, call.from, call.tag};
   Transfers transfers(*this, call);
   transfers.out.may_outlast_collectives = transfers.in.may_outlast_collectives = false;
   transfers.start(*this, call);
-  engine_.history().note(message);
+  engine_.thread().keep_moving();
   const auto are_done = [&] { return transfers.are_done(); };
   bool is_done = false;
   try {
+    engine_.require_unbroken();
     is_done = spin_until(are_done);
   } catch (...) {
     transfers.abandon();
-    throw Error(engine_.break_with(current_error()));
+    raise_breakage();
   }
-  if (is_done) {
-    engine_.thread().keep_moving();
-  } else {
+  if (!is_done) {
     progress::Request request;
     request.message = message;
     try {
       request.task = wait_for(are_done);
     } catch (...) {
-      throw Error(engine_.break_with(current_error()));
+      raise_breakage();
     }
     progress::run_blocking(engine_, Kind::message, request);
   }
   transfers.conclude();
 }
 
-std::unique_ptr<progress::Request> Endpoint::start(const SendRecv &call, bool is_unattended) {
-  auto request = std::make_unique<ParkedRequest>(*this, call);
+std::unique_ptr<progress::Request> Endpoint::start_fully(const SendRecv &call, const progress::MessageNote &message,
+                                                         bool is_unattended) {
+  engine_.history().note(message);
+  std::unique_ptr<ParkedRequest> request;
+  try {
+    if (!call.sends() && !call.receives()) return std::make_unique<progress::Request>();
+    request = std::make_unique<ParkedRequest>(*this, call, message.to == COHORT_NO_RANK);
+  } catch (...) {
+    raise_breakage();  // The send may have started.
+  }
   Transfers &transfers = request->transfers;
   transfers.out.is_unattended = transfers.in.is_unattended = is_unattended;
-  request->message = {call.to, call.from, call.tag};
-  engine_.history().note(request->message);
+  request->message = message;
   try {
     transfers.start(*this, call);
   } catch (...) {
@@ -227,8 +217,6 @@ std::optional<Envelope> Endpoint::probe(int from, int tag, bool waits) {
     }
     return found.has_value();
   };
-  engine_.thread().keep_moving();
-  engine_.require_unbroken();
   if (waits) {
     progress::Request request;
     request.message = {COHORT_NO_RANK, from, tag};
@@ -247,14 +235,15 @@ std::optional<Envelope> Endpoint::probe(int from, int tag, bool waits) {
   return found;
 }
 
-void Endpoint::report_probed(const Envelope &message, size_t element_size, cohort_envelope_t *envelope) {
-  if (report(message.source, message.tag, message.bytes, element_size, envelope) * element_size != message.bytes) {
-    raise_split_element(message.source, message.tag, message.bytes, element_size);
-  }
+void Endpoint::raise_breakage() { throw Error(engine_.break_with(current_error())); }
+
+void Endpoint::raise_split_element(const Envelope &message, size_t element_size) {
+  fail(COHORT_ERR_TRUNCATED, "rank ", message.source, " sent ", message.bytes, " bytes with tag ", message.tag,
+       ", which end inside an element of ", element_size, " bytes; use the same type on both sides");
 }
 
 void Endpoint::poll() {
-  port_->poll();
+  gpu_port_ ? gpu_port_->poll() : router_.poll();
   finish_requests();
 }
 

@@ -22,13 +22,16 @@ struct InterNode::Frame {
   uint64_t bytes = 0;   // of the message, or of credit
   uint64_t number = 0;  // of a message whose data must be asked for
 
-  static bool begins(const void *data, size_t size) { return size >= sizeof(Frame) && std::memcmp(data, &magic_number, sizeof magic_number) == 0; }
+  static bool begins(const void *data, size_t size) {
+    return size >= sizeof(Frame) && std::memcmp(data, &magic_number, sizeof magic_number) == 0;
+  }
 };
 
 // One of the link's transfers.
 struct InterNode::Operation : ListNode, pool::Pooled {
   Operation(void *buffer, size_t bytes, int peer, int tag, cohort_lane_t lane, Transfer *its_owner)
-      : transfer{buffer, bytes, peer, tag, lane, COHORT_MEMORY_HOST, nullptr, COHORT_TRANSFER_PENDING, 0, {}}, owner(its_owner) {}
+      : transfer{buffer, bytes, peer, tag, lane, COHORT_MEMORY_HOST, nullptr, COHORT_TRANSFER_PENDING, 0, {}},
+        owner(its_owner) {}
   Operation(const Operation &) = delete;
   ~Operation() {
     unlink();
@@ -57,22 +60,27 @@ size_t cost_of_data(size_t bytes) { return bytes <= largest_sent_ahead ? cost_of
 // MPI needs a buffer's GPU to be current.
 template <class Call>
 auto on_device(int device, Call call) {
-  if (device == gpu::none) [[likely]] return call();
+  if (device == gpu::none) [[likely]]
+    return call();
   const gpu::Scope scope(device);
   return call();
 }
 
 }  // namespace
 
-InterNode::InterNode(progress::Link &link, Matcher &matcher, int group_size) : link_(link), matcher_(matcher), window_(budget_among(group_size)) {}
+InterNode::InterNode(progress::Link &link, Matcher &matcher, int group_size)
+    : link_(link), matcher_(matcher), window_(budget_among(group_size)) {}
 
 InterNode::~InterNode() {
+  if (at_once_ != nullptr && at_once_->is_linked())
+    static_cast<void>(at_once_.release());  // NOLINT(bugprone-unused-return-value)
   while (Operation *operation = in_flight_.pop_front()) {
     if (!link_.abandon(operation->transfer)) quarantine(std::exchange(operation->frame, nullptr));
     delete operation;
   }
   bool are_released = true;
-  for (size_t i = 0; i < posted_; ++i) are_released = link_.abandon(wildcards_[(oldest_ + i) % wildcard_count]) && are_released;
+  for (size_t i = 0; i < posted_; ++i)
+    are_released = link_.abandon(wildcards_[(oldest_ + i) % wildcard_count]) && are_released;
   if (!are_released) wildcard_memory_.quarantine();
 }
 
@@ -89,7 +97,8 @@ void InterNode::start(std::unique_ptr<Operation> operation, bool is_send) {
 
 bool InterNode::test(Operation &operation) {
   if (!on_device(operation.device, [&] { return link_.test(operation.transfer); })) return false;
-  if (operation.holds_data_tag) peer(operation.transfer.peer).busy_tags[static_cast<size_t>(operation.transfer.tag)] = false;
+  if (operation.holds_data_tag)
+    peer(operation.transfer.peer).busy_tags[static_cast<size_t>(operation.transfer.tag)] = false;
   if (operation.owner != nullptr) operation.owner->complete();
   delete &operation;
   return true;
@@ -133,7 +142,8 @@ void InterNode::send_frame(int receiver, const Frame &frame, Transfer *eager) {
 }
 
 void InterNode::start_data(Transfer &transfer, int tag, size_t bytes, bool is_send) {
-  auto operation = std::make_unique<Operation>(transfer.buffer, bytes, transfer.peer, tag, COHORT_LANE_COLLECTIVE, &transfer);
+  auto operation =
+      std::make_unique<Operation>(transfer.buffer, bytes, transfer.peer, tag, COHORT_LANE_COLLECTIVE, &transfer);
   operation->device = transfer.device;
   if (transfer.device != gpu::none) operation->transfer.memory = COHORT_MEMORY_DEVICE;
   operation->holds_data_tag = is_send && tag != 0 && tag < static_cast<int>(data_tags);
@@ -154,7 +164,31 @@ bool InterNode::has_credit(Peer &to) {
   return to.credit_used < window_;
 }
 
+[[gnu::flatten]] bool InterNode::send_at_once(int receiver, int tag, const void *data, size_t bytes) {
+  Peer &to = peer(receiver);
+  if (bytes > largest_eager || to.credit_used >= window_ || Frame::begins(data, bytes)) return false;
+  if (at_once_ == nullptr) [[unlikely]]
+    at_once_ = std::make_unique<Operation>(nullptr, 0, 0, 0, COHORT_LANE_USER, nullptr);
+  cohort_transfer_t &transfer = at_once_->transfer;
+  transfer.buffer = const_cast<void *>(data);
+  transfer.bytes = bytes;
+  transfer.peer = receiver;
+  transfer.tag = tag;
+  transfer.state = COHORT_TRANSFER_PENDING;
+  link_.send(transfer);
+  to.credit_used += cost_of(bytes);
+  // Listed first, so that it is abandoned if the test throws.
+  in_flight_.push_back(*at_once_);
+  if (!link_.test(transfer)) return false;
+  at_once_->unlink();
+  return true;
+}
+
 void InterNode::send(Transfer &transfer) {
+  if (at_once_ != nullptr && at_once_->is_linked()) {
+    at_once_->owner = &transfer;
+    return transfer.give_to(*this, at_once_.release());
+  }
   Peer &to = peer(transfer.peer);
   Frame frame{.context = transfer.context, .tag = transfer.tag, .bytes = transfer.bytes};
   if (transfer.bytes > largest_eager || transfer.device != gpu::none || !has_credit(to)) {
@@ -166,8 +200,11 @@ void InterNode::send(Transfer &transfer) {
     return send_frame(receiver, frame);
   }
   to.credit_used += cost_of(transfer.bytes);
-  if (transfer.context != Context::user || Frame::begins(transfer.buffer, transfer.bytes)) return send_frame(transfer.peer, frame, &transfer);
-  start(std::make_unique<Operation>(transfer.buffer, transfer.bytes, transfer.peer, transfer.tag, COHORT_LANE_USER, &transfer), true);
+  if (transfer.context != Context::user || Frame::begins(transfer.buffer, transfer.bytes))
+    return send_frame(transfer.peer, frame, &transfer);
+  start(std::make_unique<Operation>(transfer.buffer, transfer.bytes, transfer.peer, transfer.tag, COHORT_LANE_USER,
+                                    &transfer),
+        true);
 }
 
 Handle InterNode::send_data(Transfer &transfer, bool waits_for_match) {
@@ -194,10 +231,20 @@ Handle InterNode::send_data(Transfer &transfer, bool waits_for_match) {
 void InterNode::post_wildcards() {
   constexpr size_t bytes = sizeof(Frame) + largest_eager;
   constexpr size_t stride = round_up(bytes, 64);
+  if (wildcard_memory_.capacity() == 0) matcher_.expect_messages();
   std::byte *const memory = wildcard_memory_.reserve(wildcard_count * stride);
   for (; posted_ < wildcard_count; ++posted_) {
     const size_t index = (oldest_ + posted_) % wildcard_count;
-    wildcards_[index] = {memory + index * stride, bytes, COHORT_ANY_RANK, COHORT_ANY_TAG, COHORT_LANE_USER, COHORT_MEMORY_HOST, nullptr, COHORT_TRANSFER_PENDING, 0, {}};
+    wildcards_[index] = {memory + index * stride,
+                         bytes,
+                         COHORT_ANY_RANK,
+                         COHORT_ANY_TAG,
+                         COHORT_LANE_USER,
+                         COHORT_MEMORY_HOST,
+                         nullptr,
+                         COHORT_TRANSFER_PENDING,
+                         0,
+                         {}};
     link_.recv(wildcards_[index]);
   }
 }
@@ -212,8 +259,30 @@ bool InterNode::poll_envelopes() {
   }
   oldest_ = (oldest_ + 1) % wildcard_count;
   --posted_;
-  if (arrived.message_bytes > arrived.bytes) fail(COHORT_ERR_TRANSPORT, "the transport ", link_.name(), " gave a message to a receive of another lane");
+  if (arrived.message_bytes > arrived.bytes)
+    fail(COHORT_ERR_TRANSPORT, "the transport ", link_.name(), " gave a message to a receive of another lane");
   dispatch(arrived.peer, arrived.tag, static_cast<const std::byte *>(arrived.buffer), arrived.message_bytes);
+  return true;
+}
+
+bool InterNode::receive_at_once(Envelope &wanted, void *buffer, unsigned polls) {
+  if (is_busy()) return false;
+  cohort_transfer_t &arrived = wildcards_[oldest_];
+  // Posting is put off while the message may be there already, as in an exchange.
+  if (posted_ < wildcard_count / 2) post_wildcards();
+  while (!link_.test(arrived)) {
+    if (polls-- == 0) return false;
+    listen();
+  }
+  const size_t bytes = arrived.message_bytes;
+  if (arrived.peer != wanted.source || arrived.tag != wanted.tag || bytes > std::min(wanted.bytes, largest_eager) ||
+      Frame::begins(arrived.buffer, bytes))
+    return false;
+  shm::copy_bytes(static_cast<std::byte *>(buffer), static_cast<const std::byte *>(arrived.buffer), bytes);
+  oldest_ = (oldest_ + 1) % wildcard_count;
+  --posted_;
+  wanted.bytes = bytes;
+  repay(wanted.source, cost_of(bytes));
   return true;
 }
 
@@ -262,18 +331,21 @@ void InterNode::accept(const Envelope &envelope, const Handle &handle) {
 
 void InterNode::pull(const Envelope &envelope, const Handle &handle, Transfer &receive) {
   start_data(receive, static_cast<int>(handle[data_tag_word]), envelope.bytes, false);
-  if (handle[data_tag_word] == 0) send_frame(envelope.source, {.kind = Frame::data_request, .number = handle[number_word]});
+  if (handle[data_tag_word] == 0)
+    send_frame(envelope.source, {.kind = Frame::data_request, .number = handle[number_word]});
 }
 
 void InterNode::release(const Unexpected &message) {
-  if (message.state == Unexpected::with_sender) peer(message.envelope.source).unmatched.erase(message.handle[data_tag_word]);
+  if (message.state == Unexpected::with_sender)
+    peer(message.envelope.source).unmatched.erase(message.handle[data_tag_word]);
   repay(message.envelope.source, message.cost);
 }
 
 void InterNode::repay(int sender, size_t cost) {
   Peer &from = peer(sender);
   from.credit_owed += cost;
-  if (from.credit_owed >= window_ / 2) send_frame(sender, {.kind = Frame::credit, .bytes = std::exchange(from.credit_owed, 0)});
+  if (from.credit_owed >= window_ / 2)
+    send_frame(sender, {.kind = Frame::credit, .bytes = std::exchange(from.credit_owed, 0)});
 }
 
 }  // namespace cohort::messages

@@ -17,7 +17,8 @@ namespace cohort::messages {
 //
 // - Envelopes and small messages travel in the user lane, into a few wildcard receives that are always posted.
 // - A larger message's data is sent right behind its envelope, in the collective lane. The receive for it is posted,
-//   with its exact size, once the envelope has been matched. The transport's own rendezvous holds the data back till then.
+//   with its exact size, once the envelope has been matched. The transport's own rendezvous holds the data back till
+//   then.
 //
 // Each sender has credit for what the receiver, or its MPI, may have to buffer. Without credit it sends only the
 // envelope, and the data when the receiver asks for it.
@@ -36,6 +37,11 @@ class InterNode final : public EnvelopeSink, Origin, Holder {
   // For a message whose size both ends know, which needs no envelope.
   void start_directly(Transfer &transfer, bool is_send);
 
+  // As the router's. If a send has started and not ended, the next call must be send() with the same message.
+  bool send_at_once(int receiver, int tag, const void *data, size_t bytes);
+  bool receive_at_once(Envelope &wanted, void *buffer, unsigned polls);
+
+  bool is_busy() const { return awaiting_requests_ != 0 || !in_flight_.is_empty(); }
   // Makes sure that the wildcard receives are posted.
   void listen() {
     if (posted_ < wildcard_count) post_wildcards();
@@ -48,15 +54,16 @@ class InterNode final : public EnvelopeSink, Origin, Holder {
 
  private:
   static constexpr size_t wildcard_count = 8;
-  // A message's data is told from that of the sender's other messages by its tag. Data that was asked for has tag 0, and
-  // comes in the order of asking.
+  // A message's data is told from that of the sender's other messages by its tag. Data that was asked for has tag 0,
+  // and comes in the order of asking.
   static constexpr size_t data_tags = 1024;
 
   struct Frame;
   struct Operation;
 
   template <class Value>
-  using Table = std::unordered_map<uint64_t, Value *, std::hash<uint64_t>, std::equal_to<>, pool::Allocator<std::pair<const uint64_t, Value *>>>;
+  using Table = std::unordered_map<uint64_t, Value *, std::hash<uint64_t>, std::equal_to<>,
+                                   pool::Allocator<std::pair<const uint64_t, Value *>>>;
 
   struct Peer {
     size_t credit_used = 0;  // by this rank's messages to it
@@ -94,11 +101,12 @@ class InterNode final : public EnvelopeSink, Origin, Holder {
 
   progress::Link &link_;
   Matcher &matcher_;
-  size_t window_;  // of credit
+  size_t window_;                        // of credit
   std::unordered_map<int, Peer> peers_;  // only those that this rank has talked to
   int latest_rank_ = COHORT_NO_RANK;
   Peer *latest_peer_ = nullptr;
   IntrusiveList<Operation> in_flight_;
+  std::unique_ptr<Operation> at_once_;  // kept from each such send to the next
   size_t awaiting_requests_ = 0;
   uint64_t announcements_ = 0;
 

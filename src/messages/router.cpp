@@ -10,8 +10,13 @@ namespace cohort::messages {
 using Section = IntraNode::Section;
 
 Router::Router(progress::Link &link, int rank, int size)
-    : rank_(rank), size_(size), is_one_node_(size == 1), link_name_(link.name()), matcher_(std::in_place, gpu::fill_from_host),
-      link_(link, *matcher_, size), loopback_(*matcher_) {}
+    : rank_(rank),
+      size_(size),
+      is_one_node_(size == 1),
+      link_name_(link.name()),
+      matcher_(std::in_place, gpu::fill_from_host),
+      link_(link, *matcher_, size),
+      loopback_(*matcher_) {}
 
 Router::~Router() { matcher_.reset(); }
 
@@ -21,11 +26,7 @@ void Router::use_shared_memory(shm::MessageSegment &segment) {
   is_one_node_ = segment.size() == size_;
 }
 
-int Router::rank_in_node(int rank) const {
-  if (node_ranks_.empty()) return elsewhere;
-  // Most launchers give a node consecutive ranks.
-  const auto guess = static_cast<size_t>(rank - node_ranks_[0]);
-  if (guess < node_ranks_.size() && node_ranks_[guess] == rank) return static_cast<int>(guess);
+int Router::find_in_node(int rank) const {
   const auto found = std::ranges::lower_bound(node_ranks_, rank);
   return found != node_ranks_.end() && *found == rank ? static_cast<int>(found - node_ranks_.begin()) : elsewhere;
 }
@@ -54,8 +55,10 @@ void Router::recv(Transfer &transfer) {
   const bool is_far = is_other && neighbour == elsewhere;
   if (is_far && transfer.context == Context::plan) return link_.start_directly(transfer, false);
 
-  uint32_t *const waiting = is_far ? &waiting_for_link_ : is_other ? node_->receiver().waiting_for(neighbour)
-                            : source == rank_ ? &waiting_for_self_ : &waiting_for_any_;
+  uint32_t *const waiting = is_far            ? &waiting_for_link_
+                            : is_other        ? node_->receiver().waiting_for(neighbour)
+                            : source == rank_ ? &waiting_for_self_
+                                              : &waiting_for_any_;
   const bool waits = matcher_->post(transfer, waiting);
   if (!transfer.is_unattended) return;
   if (waits && node_ && !is_far && source != rank_) node_->publish(transfer);
@@ -95,7 +98,7 @@ const Envelope *Router::probe(int from, int tag) {
   return matcher_->probe(from, tag);
 }
 
-bool Router::poll() {
+bool Router::poll_all() {
   const Section section(node());
   return poll_within_section(false);
 }
@@ -103,8 +106,7 @@ bool Router::poll() {
 bool Router::poll_within_section(bool wants_all) {
   wants_all = wants_all || waiting_for_any_ != 0;
   bool moved = node_ && node_->poll(wants_all, progress::patience());
-  const bool is_bypassed = node_ && node_->receiver().is_bypassed();
-  moved = link_.poll(waiting_for_link_ != 0 || is_bypassed || (wants_all && !is_one_node_)) || moved;
+  moved = link_.poll(wants_envelopes(wants_all)) || moved;
   matcher_->collect_fetched();
   return moved;
 }
@@ -117,16 +119,21 @@ void Router::insist() {
 }
 
 Router::Way Router::way_to(int receiver, size_t bytes, bool is_on_device) {
-  if (is_on_device && bytes != 0) return {link_name_, "rendezvous", "the MPI is CUDA-aware, and takes the data where it lies"};
+  if (is_on_device && bytes != 0)
+    return {link_name_, "rendezvous", "the MPI is CUDA-aware, and takes the data where it lies"};
   if (receiver == rank_) return {"self", "copy", "the rank sends to itself"};
   const int neighbour = rank_in_node(receiver);
   if (neighbour == elsewhere || !node_->sender().may_reach(neighbour)) {
-    const char *reason = neighbour == elsewhere ? "the two ranks share no memory for messages" : "/dev/shm had no room for a ring";
+    const char *reason =
+        neighbour == elsewhere ? "the two ranks share no memory for messages" : "/dev/shm had no room for a ring";
     return {link_name_, bytes <= InterNode::largest_eager ? "eager" : "rendezvous", reason};
   }
-  if (bytes <= node_->sender().largest_eager(neighbour)) return {"shm", "eager", "the two ranks share a node, and the message fits their ring"};
-  if (node_->segment().can_reach(neighbour)) return {"shm", "single_copy", "the two ranks share a node, and either can copy the message alone"};
-  return {"shm", "rendezvous", "the two ranks share a node, but the kernel forbids process_vm_readv, so both must take part"};
+  if (bytes <= node_->sender().largest_eager(neighbour))
+    return {"shm", "eager", "the two ranks share a node, and the message fits their ring"};
+  if (node_->segment().can_reach(neighbour) && node_->segment().is_reached_by(neighbour))
+    return {"shm", "single_copy", "the two ranks share a node, and either can copy the message alone"};
+  return {"shm", "rendezvous",
+          "the two ranks share a node, but the kernel forbids process_vm_readv, so both must take part"};
 }
 
 }  // namespace cohort::messages

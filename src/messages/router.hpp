@@ -39,7 +39,26 @@ class Router final : public Port {
   bool has_receive_for(int source, int tag) const override {
     return matcher_->find_receive({source, tag, Context::user, 0}) != nullptr;
   }
-  bool poll() override;
+  bool poll() override {
+    const bool has_news = (node_ && node_->has_news(waiting_for_any_ != 0)) || link_.is_busy() ||
+                          wants_envelopes(false) || matcher_->has_fetched();
+    return has_news && poll_all();
+  }
+
+  // The fast paths, for host memory. Each says whether it did all, and otherwise the usual call must follow at once.
+  [[gnu::always_inline]] bool send_at_once(int receiver, Context context, int tag, const void *data, size_t bytes) {
+    const int neighbour = rank_in_node(receiver);
+    if (neighbour != elsewhere) return node_->sender().send_at_once(neighbour, context, tag, data, bytes);
+    return context == Context::user && receiver != rank_ && link_.send_at_once(receiver, tag, data, bytes);
+  }
+  // Only while no transfer is pending. Polls for the next message from a rank, and takes it if it is small, has this
+  // very tag, and fits. `wanted.bytes` is the buffer's size before, and the message's after.
+  [[gnu::always_inline]] bool receive_at_once(Envelope &wanted, void *buffer, unsigned polls) {
+    if (matcher_->has_unexpected() || wanted.source == COHORT_ANY_RANK) return false;
+    const int neighbour = rank_in_node(wanted.source);
+    if (neighbour != elsewhere) return node_->receiver().receive_at_once(neighbour, wanted, buffer, polls);
+    return wanted.context == Context::user && wanted.source != rank_ && link_.receive_at_once(wanted, buffer, polls);
+  }
 
   // For a wait that has lasted. It may take system calls, and disturb other ranks.
   void insist();
@@ -50,7 +69,18 @@ class Router final : public Port {
   static constexpr int elsewhere = -1;
 
   IntraNode *node() { return node_ ? &*node_ : nullptr; }
-  int rank_in_node(int rank) const;
+  int rank_in_node(int rank) const {
+    if (node_ranks_.empty()) return elsewhere;
+    // Most launchers give a node consecutive ranks.
+    const auto guess = static_cast<size_t>(rank - node_ranks_[0]);
+    return guess < node_ranks_.size() && node_ranks_[guess] == rank ? static_cast<int>(guess) : find_in_node(rank);
+  }
+  int find_in_node(int rank) const;
+  bool wants_envelopes(bool wants_all) {
+    if (waiting_for_link_ != 0 || (node_ && node_->receiver().is_bypassed())) return true;
+    return !is_one_node_ && (wants_all || waiting_for_any_ != 0);
+  }
+  bool poll_all();
   bool poll_within_section(bool wants_all);
 
   int rank_;

@@ -14,10 +14,12 @@ using directory::Entry;
 std::atomic<bool> is_closed;
 std::mutex spares_mutex;
 Entry *spares = nullptr;
+Entry *newest = nullptr;
 
 Entry &take_spare() {
   const std::lock_guard lock(spares_mutex);
-  return spares != nullptr ? *std::exchange(spares, spares->next_spare) : *new Entry{MPI_COMM_NULL, nullptr, {}};
+  return spares != nullptr ? *std::exchange(spares, spares->next_spare)
+                           : *(newest = new Entry{MPI_COMM_NULL, nullptr, newest, {}});
 }
 
 int forget(MPI_Comm /*comm*/, int /*key*/, void *value, void * /*state*/) {
@@ -94,5 +96,7 @@ void close_directory_with_mpi() {
 
 COHORT_ENTRY int MPI_Finalize() {
   cohort::pmpi::close();
+  // Before any of the program's callbacks, which may wait for other ranks.
+  for (auto *entry = cohort::pmpi::newest; entry != nullptr; entry = entry->made_before) entry->communicator.reset();
   return PMPI_Finalize();
 }

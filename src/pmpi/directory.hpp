@@ -16,6 +16,7 @@ namespace directory {
 struct Entry {
   std::atomic<MPI_Comm> handle;
   Entry *next_spare = nullptr;
+  Entry *made_before = nullptr;
   std::optional<Communicator> communicator;  // none if all calls are passed on
 };
 

@@ -50,12 +50,12 @@ class ThreadState {
   // Makes room for the senders of groups that have nothing pending.
   void serve_idle_groups() noexcept;
 
-  // Every call that may block ends with this, however soon it ends. Otherwise a rank that always arrives last would
+  // Every call that may block does this, however soon it ends. Otherwise a rank that always arrives last would
   // never move its requests, or the program's own MPI requests.
   void keep_moving() noexcept {
-    if (!busy_.is_empty()) advance_requests();
     if (ticks() - last_turn_ > ticks_in(microseconds_between_turns)) [[unlikely]]
       take_turn();
+    if (!busy_.is_empty()) advance_requests();
   }
 
   // Work of the process that is no group's, which is polled at each turn. NULL for none.

@@ -40,8 +40,11 @@ bool Backoff::pause() noexcept {
 }
 
 void wait_for(Request &request, Backoff backoff) noexcept {
+  if (!request.is_pending()) return keep_moving();
+  ThreadState &thread = request.engine->thread();
+  thread.keep_moving();
   for (bool has_rested = false; request.is_pending();) {
-    request.engine->thread().advance_requests();
+    thread.advance_requests();
     if (has_rested && request.is_pending()) request.engine->time(request);
     has_rested = request.is_pending() && backoff.pause();
   }
@@ -83,7 +86,6 @@ void run_blocking(Engine &engine, Engine::Kind kind, Task task, Backoff backoff)
 void run_blocking(Engine &engine, Engine::Kind kind, Request &request, Backoff backoff) {
   engine.submit(request, kind);
   wait_for(request, backoff);
-  engine.thread().keep_moving();
   request.raise_failure();
 }
 

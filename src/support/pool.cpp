@@ -52,6 +52,11 @@ struct Sweeper {
 
 size_t class_of(size_t bytes) { return std::bit_width((std::max(bytes, smallest) - 1) / smallest); }
 
+[[gnu::noinline]] void *allocate_anew(size_t bytes) {
+  thread_local const Sweeper at_thread_exit;
+  return ::operator new(bytes);
+}
+
 }  // namespace
 
 void *allocate(size_t bytes) {
@@ -67,8 +72,14 @@ void *allocate(size_t bytes) {
     shelf.bytes -= smallest << index;
     return block;
   }
-  thread_local const Sweeper at_thread_exit;
-  return ::operator new(smallest << index);
+  return allocate_anew(smallest << index);
+}
+
+void stock(size_t most_bytes, size_t blocks) {
+  for (size_t index = 0; recycles && index <= class_of(most_bytes); ++index) {
+    const size_t bytes = smallest << index;
+    while (shelves[index].bytes < blocks * bytes) release(allocate_anew(bytes), bytes);
+  }
 }
 
 void release(void *block, size_t bytes) noexcept {

@@ -10,6 +10,9 @@ namespace cohort::pool {
 void *allocate(size_t bytes);
 void release(void *block, size_t bytes) noexcept;
 
+// Makes sure that this thread can get so many blocks of each size up to `most_bytes` without allocating.
+void stock(size_t most_bytes, size_t blocks);
+
 // A base class whose objects come from the pool.
 struct Pooled {
   static void *operator new(size_t bytes) { return allocate(bytes); }

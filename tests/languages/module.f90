@@ -160,7 +160,7 @@ contains
     call MPI_Comm_free(comm)
     call MPI_Comm_free(by_number)
     comm = MPI_COMM_WORLD
-    call expect(cohort_group_to_mpi(cohort_group(), comm) == COHORT_ERR_ARGUMENT, "to_mpi of no group")
+    call expect(cohort_group_to_mpi(cohort_group(), comm) == COHORT_ERR_STATE, "to_mpi of no group")
     call expect(comm == MPI_COMM_NULL, "what a failed to_mpi leaves")
   end subroutine
 

@@ -144,7 +144,7 @@ BOOST_AUTO_TEST_CASE(refusals) {
   refused(0, previous, 0, group, COHORT_ERR_ARGUMENT);
   for (const int from : {size, -1, -4}) refused(COHORT_BYTE, from, 0, group, COHORT_ERR_ARGUMENT);
   for (const int tag : {-2, COHORT_MAX_TAG + 1}) refused(COHORT_BYTE, previous, tag, group, COHORT_ERR_ARGUMENT);
-  refused(COHORT_BYTE, previous, 0, nullptr, COHORT_ERR_ARGUMENT);
+  refused(COHORT_BYTE, previous, 0, nullptr, COHORT_ERR_STATE);
   FAILS(cohort_iprobe(COHORT_BYTE, previous, 0, nullptr, &envelope, group), COHORT_ERR_ARGUMENT);
   begin();
   refused(COHORT_BYTE, previous, 0, group, COHORT_ERR_STATE);
@@ -295,7 +295,7 @@ BOOST_AUTO_TEST_CASE(refusals) {
   FAILS(cohort_query_message_route(next, SIZE_MAX, COHORT_INT32, host, group, &route), COHORT_ERR_ARGUMENT);
   FAILS(cohort_query_message_route(next, 1, COHORT_BYTE, static_cast<cohort_memory_t>(3), group, &route),
         COHORT_ERR_ARGUMENT);
-  FAILS(cohort_query_message_route(next, 1, COHORT_BYTE, host, nullptr, &route), COHORT_ERR_ARGUMENT);
+  FAILS(cohort_query_message_route(next, 1, COHORT_BYTE, host, nullptr, &route), COHORT_ERR_STATE);
   FAILS(cohort_query_message_route(next, 1, COHORT_BYTE, host, group, nullptr), COHORT_ERR_ARGUMENT);
   FAILS(cohort_query_message_route(next, 1, COHORT_BYTE, host, group, &blank), COHORT_ERR_ARGUMENT);
 }
@@ -343,7 +343,7 @@ BOOST_AUTO_TEST_CASE(a_failure_leaves_no_communicator) {
     FAILS(cohort_group_to_mpi(of, &comm), result);
     BOOST_TEST((comm == MPI_COMM_NULL));
   };
-  refused(nullptr, COHORT_ERR_ARGUMENT);
+  refused(nullptr, COHORT_ERR_STATE);
   if (rank == 1) FAILS(cohort_group_to_mpi(group, nullptr), COHORT_ERR_ARGUMENT);
   if (rank != 1) refused(group, COHORT_ERR_ARGUMENT);
   expect_usable(group);

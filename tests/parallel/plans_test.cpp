@@ -59,7 +59,7 @@ BOOST_FIXTURE_TEST_CASE(a_sender_may_run_ahead_and_leave, BatchRing) {
   }
 }
 
-BOOST_FIXTURE_TEST_CASE(plans_on_a_node_share_bounded_memory_and_give_it_back, BatchRing) {
+BOOST_FIXTURE_TEST_CASE(plans_on_a_node_take_no_mapping_or_file_of_their_own, BatchRing) {
   if (!shares_memory()) return;
   std::vector<char> out(size_t{8} << 20);
   std::vector<char> in(out.size());
@@ -69,8 +69,7 @@ BOOST_FIXTURE_TEST_CASE(plans_on_a_node_share_bounded_memory_and_give_it_back, B
     shift(out.data(), in.data(), out.size());
     const Plan plan(group);
     const Footprint during = footprint();
-    BOOST_TEST(during.shared_bytes > before.shared_bytes);
-    BOOST_TEST(during.shared_bytes <= before.shared_bytes + (size_t{1} << 20));
+    BOOST_TEST(during.shared_bytes == before.shared_bytes);
     BOOST_TEST(during.descriptors == before.descriptors);
   }
   BOOST_TEST(footprint().shared_bytes == before.shared_bytes);

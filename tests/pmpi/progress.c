@@ -1,4 +1,5 @@
 /* A collective that ends at once must still move the program's own transfers, as the MPI's collective would. */
+#define _POSIX_C_SOURCE 199309L
 #include <stdlib.h>
 #include <time.h>
 

@@ -6,7 +6,8 @@
 
 namespace cohort::messages {
 
-// Where the kernel lets ranks reach each other's memory, a started send and its started receive need only one of the two:
+// Where the kernel lets ranks reach each other's memory, a started send and its started receive need only one of the
+// two:
 //
 // - A receiver reads the announcements that the ring had no room for, and the data.
 // - A sender matches its messages against the receiver's posted receives, and writes the data.
@@ -43,6 +44,10 @@ class IntraNode {
     posted_.publish(receive);
   }
 
+  // Whether a poll would have anything to do. It needs no section, so a spin stays short and leaves the lock free.
+  bool has_news(bool wants_all) const {
+    return receiver_.has_news(wants_all) || sender_.is_busy() || posted_.has_news();
+  }
   // Says whether anything moved. `wants_all` is for wildcards and probes. `patience` is progress::patience().
   bool poll(bool wants_all, unsigned patience) {
     const bool has_received = receiver_.poll(wants_all);
@@ -59,7 +64,8 @@ class IntraNode {
   void lock_and_catch_up() {
     lock_.acquire();
     posted_.collect();
-    if (sender_.has_backlog()) [[unlikely]] sender_.notice_taken_backlogs();
+    if (sender_.has_backlog()) [[unlikely]]
+      sender_.notice_taken_backlogs();
   }
 
   shm::MessageSegment &segment_;

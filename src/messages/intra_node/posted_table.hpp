@@ -31,9 +31,12 @@ class PostedTable final : public Publisher {
   void publish(Transfer &receive);
   void withdraw(Transfer &receive) noexcept override;
 
+  // This one needs no lock.
+  bool has_news() const { return inbox_.deliveries.load(std::memory_order_relaxed) != seen_deliveries_; }
   // Completes the receives that senders have filled. It must come before any matching under the lock.
   void collect() noexcept {
-    if (inbox_.deliveries.load(std::memory_order_relaxed) != seen_deliveries_) [[unlikely]] complete_filled();
+    if (has_news()) [[unlikely]]
+      complete_filled();
   }
 
  private:

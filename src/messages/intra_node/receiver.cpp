@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <bit>
 
-#include "support/error.hpp"
-
 namespace cohort::messages {
 namespace {
 
@@ -26,8 +24,13 @@ Envelope envelope_of(const Descriptor &descriptor, int source) {
 }  // namespace
 
 NodeReceiver::NodeReceiver(shm::MessageSegment &segment, Matcher &matcher, NodeSender &sender, EnvelopeSink *link)
-    : segment_(segment), inbox_(segment.inbox(segment.rank())), matcher_(matcher), sender_(sender), link_(link),
-      budget_(budget_among(segment.size())), peers_(static_cast<size_t>(segment.size())) {
+    : segment_(segment),
+      inbox_(segment.inbox(segment.rank())),
+      matcher_(matcher),
+      sender_(sender),
+      link_(link),
+      budget_(budget_among(segment.size())),
+      peers_(static_cast<size_t>(segment.size())) {
   senders_.reserve(peers_.size());
   for (size_t rank = 0; rank < peers_.size(); ++rank) {
     peers_[rank].rank = static_cast<int>(rank);
@@ -35,11 +38,14 @@ NodeReceiver::NodeReceiver(shm::MessageSegment &segment, Matcher &matcher, NodeS
   }
 }
 
-NodeReceiver::Peer &NodeReceiver::peer_of(int group_rank) { return *std::ranges::lower_bound(peers_, group_rank, {}, &Peer::group_rank); }
+NodeReceiver::Peer &NodeReceiver::peer_of(int group_rank) {
+  return *std::ranges::lower_bound(peers_, group_rank, {}, &Peer::group_rank);
+}
 
 // ---- Rings ----
 
 void NodeReceiver::find_new_rings() {
+  matcher_.expect_messages();
   known_rings_ = inbox_.rings.load(std::memory_order_acquire);
   for (Peer &from : peers_) {
     if (from.ring) continue;
@@ -52,11 +58,13 @@ void NodeReceiver::find_new_rings() {
 }
 
 bool NodeReceiver::poll(bool wants_all) {
-  if (inbox_.rings.load(std::memory_order_relaxed) != known_rings_) [[unlikely]] find_new_rings();
+  if (inbox_.rings.load(std::memory_order_relaxed) != known_rings_) [[unlikely]]
+    find_new_rings();
   bool moved = false;
   if (wants_all) {
     favoured_ = favoured_ + 1 < senders_.size() ? favoured_ + 1 : 0;
-    for (size_t i = 0; i < senders_.size(); ++i) moved = drain(*senders_[(favoured_ + i) % senders_.size()], true) || moved;
+    for (size_t i = 0; i < senders_.size(); ++i)
+      moved = drain(*senders_[(favoured_ + i) % senders_.size()], true) || moved;
   } else {
     // Looking at a descriptor before it is needed would take its line from the sender.
     for (Peer *from : senders_) moved = (from->waiting != 0 && drain(*from, false)) || moved;
@@ -73,8 +81,9 @@ bool NodeReceiver::drain(Peer &from, bool wants_all) {
     Unexpected *announced = nullptr;
     if (descriptor->kind == Descriptor::eager) {
       const Envelope envelope = envelope_of(*descriptor, from.group_rank);
-      if (Unexpected *message = matcher_.arrive(envelope, shm::data_of(*descriptor, from.ring.header()), *this)) charge(from, *message);
       sender_.prepare_to_answer(from.rank, envelope.bytes);
+      if (Unexpected *message = matcher_.arrive(envelope, shm::data_of(*descriptor, from.ring.header()), *this))
+        charge(from, *message);
     } else if (descriptor->kind == Descriptor::fragment) {
       accept_fragment(from, *descriptor);
     } else {
@@ -90,7 +99,9 @@ bool NodeReceiver::drain(Peer &from, bool wants_all) {
 Unexpected *NodeReceiver::accept_announcement(Peer &from, const Descriptor &descriptor) {
   const Handle handle{descriptor.remote.id, descriptor.remote.address, descriptor.remote.done_flag};
   if (descriptor.kind == Descriptor::via_link) link_->accept(envelope_of(descriptor, from.group_rank), handle);
-  return descriptor.kind == Descriptor::rendezvous ? matcher_.announce(envelope_of(descriptor, from.group_rank), handle, *this) : nullptr;
+  return descriptor.kind == Descriptor::rendezvous
+             ? matcher_.announce(envelope_of(descriptor, from.group_rank), handle, *this)
+             : nullptr;
 }
 
 void NodeReceiver::consider_buffering(Peer &from, Unexpected *message) {
@@ -119,10 +130,13 @@ void NodeReceiver::take_backlogs(bool wants_all) {
       // What the ring holds comes first. The sender adds to it only under the lock, as long as it has a backlog.
       if (from->ring.peek() != nullptr) continue;
       backlog.resize(ring.backlog_count.load(std::memory_order_relaxed));
-      if (segment_.read(from->rank, backlog.data(), ring.backlog_address, backlog.size() * sizeof(Descriptor)) != Access::done) continue;
+      if (segment_.read(from->rank, backlog.data(), ring.backlog_address, backlog.size() * sizeof(Descriptor)) !=
+          Access::done)
+        continue;
       ring.backlog_count.store(0, std::memory_order_relaxed);
     }
-    for (const auto &bytes : backlog) consider_buffering(*from, accept_announcement(*from, std::bit_cast<Descriptor>(bytes)));
+    for (const auto &bytes : backlog)
+      consider_buffering(*from, accept_announcement(*from, std::bit_cast<Descriptor>(bytes)));
   }
 }
 
@@ -147,7 +161,14 @@ void NodeReceiver::accept_fragment(Peer &from, const Descriptor &fragment) {
   Pull &current = from.pulls.front();
   COHORT_ASSERT(current.is_requested && current.streamed + fragment.bytes <= current.bytes);
   if (current.receive != nullptr) {
-    shm::copy_bytes(static_cast<std::byte *>(current.receive->buffer) + current.streamed, shm::data_of(fragment, from.ring.header()), fragment.bytes);
+    std::byte *const to = static_cast<std::byte *>(current.receive->buffer) + current.streamed;
+    const std::byte *const data = shm::data_of(fragment, from.ring.header());
+    if (current.bytes < shm::uncached_result) {
+      shm::copy_bytes(to, data, fragment.bytes);
+    } else {
+      shm::copy_past_caches(to, data, fragment.bytes);
+      shm::finish_copies();
+    }
   }
   current.streamed += fragment.bytes;
   current.fruitless_polls = 0;
@@ -174,8 +195,8 @@ bool NodeReceiver::advance_pull(Peer &from, unsigned patience, bool has_moved) {
   if (!current.is_requested && current.streamed < current.read_from) {
     const bool streams_well = patience != 0 && current.bytes > largest_read_at_once &&
                               shm::largest_payload(from.ring.header().payload_bytes) >= least_useful_fragment;
-    // A requested stream may end on the sender's side at any time, and its done flag then serves another message. So the
-    // replies must have room for its end too.
+    // A requested stream may end on the sender's side at any time, and its done flag then serves another message. So
+    // the replies must have room for its end too.
     if ((streams_well || !can_read) && from.ring.room_for_replies() >= 2) {
       from.ring.reply({current.remote.id, current.bytes});
       current.is_requested = true;
@@ -189,8 +210,8 @@ bool NodeReceiver::advance_pull(Peer &from, unsigned patience, bool has_moved) {
       ++current.fruitless_polls;
     }
   }
-  // If the sender finished its stream during a read, it may have reused the buffer. But then all of the stream is in the
-  // ring, and overwrites what was read.
+  // If the sender finished its stream during a read, it may have reused the buffer. But then all of the stream is in
+  // the ring, and overwrites what was read.
   if (current.is_requested) drain(from, true);
   if (current.streamed < current.read_from) return can_read;
 
@@ -205,11 +226,10 @@ bool NodeReceiver::advance_pull(Peer &from, unsigned patience, bool has_moved) {
 void NodeReceiver::read_piece(Peer &from, Pull &current, size_t most_bytes) {
   const size_t bytes = std::min(most_bytes, current.read_from - current.streamed);
   const size_t offset = current.read_from - bytes;
-  const Access access = segment_.read(from.rank, static_cast<std::byte *>(current.receive->buffer) + offset, current.remote.address + offset, bytes);
-  if (segment_.inbox(from.rank).has_abandoned_sends.load()) {
-    fail(COHORT_ERR_ABORTED, "rank ", from.group_rank, " gave up a message before it had been received");
-  }
-  if (access == Access::done) {
+  const Access access = segment_.read(from.rank, static_cast<std::byte *>(current.receive->buffer) + offset,
+                                      current.remote.address + offset, bytes);
+  // A sender that has given up has broken the group, and the wait will hear why.
+  if (access == Access::done && !segment_.inbox(from.rank).has_abandoned_sends.load()) {
     current.read_from = offset;
   } else {
     current.can_read = false;

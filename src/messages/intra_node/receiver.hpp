@@ -33,11 +33,37 @@ class NodeReceiver final : Origin, Holder {
   // Whether some rank of the node sends over the link, since it could make no ring.
   bool is_bypassed() const { return is_bypassed_; }
 
+  // As Router::receive_at_once. It needs no lock, since no receive is posted.
+  [[gnu::always_inline]] bool receive_at_once(int sender, Envelope &wanted, void *buffer, unsigned polls) {
+    shm::RingReader &ring = peers_[static_cast<size_t>(sender)].ring;
+    if (!ring) return false;
+    const shm::Descriptor *descriptor = nullptr;
+    for (; (descriptor = ring.peek()) == nullptr; relax()) {
+      if (polls-- == 0) return false;
+    }
+    const size_t bytes = descriptor->bytes;
+    if (descriptor->kind != shm::Descriptor::eager || descriptor->context != static_cast<uint8_t>(wanted.context) ||
+        descriptor->tag != wanted.tag || bytes > wanted.bytes) {
+      return false;
+    }
+    sender_.prepare_to_answer(sender, bytes);
+    shm::copy_bytes(static_cast<std::byte *>(buffer), shm::data_of(*descriptor, ring.header()), bytes);
+    ring.pop();
+    wanted.bytes = bytes;
+    return true;
+  }
+  // Whether poll() would find anything. It needs no lock.
+  bool has_news(bool wants_all) const {
+    for (const Peer *from : senders_) {
+      if ((wants_all || from->waiting != 0) && from->ring.peek() != nullptr) return true;
+    }
+    return has_pulls() || inbox_.rings.load(std::memory_order_relaxed) != known_rings_;
+  }
   // Says whether anything moved. `wants_all` empties every ring.
   bool poll(bool wants_all);
-  // Goes on with the pulls. `patience` is how many fruitless polls a stream gets before this rank reads for itself.
   bool has_pulls() const { return !pulling_.is_empty(); }
-  // Says whether some pull is left that this rank can finish by itself.
+  // `patience` is how many fruitless polls a stream gets before this rank reads for itself. Says whether some pull is
+  // left that this rank can finish alone.
   bool advance_pulls(unsigned patience, bool has_moved);
   // For a wait that has lasted: reads the backlogs of senders that are away.
   void take_backlogs(bool wants_all);
@@ -46,8 +72,8 @@ class NodeReceiver final : Origin, Holder {
   struct Pull {
     Transfer *receive;
     shm::RemoteData remote;
-    size_t streamed;    // the bytes before this have come through the ring,
-    size_t read_from;   // and those from here on have been read
+    size_t streamed;   // the bytes before this have come through the ring,
+    size_t read_from;  // and those from here on have been read
     size_t bytes;
     bool is_requested = false;
     bool can_read = true;

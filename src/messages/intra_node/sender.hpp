@@ -10,8 +10,8 @@
 
 namespace cohort::messages {
 
-// A small message is copied into the ring, and its send is then done. Any other is announced, and its data stays where it
-// is: the receiver asks for it to be streamed, or reads it, or this rank writes it into a posted receive.
+// A small message is copied into the ring, and its send is then done. Any other is announced, and its data stays where
+// it is: the receiver asks for it to be streamed, or reads it, or this rank writes it into a posted receive.
 //
 // Ranks here are the segment's. Once has_backlog() is true, all calls need the queue lock.
 class NodeSender final : Holder {
@@ -33,6 +33,11 @@ class NodeSender final : Holder {
     if (to.has_backlog() || !put_eager(to, transfer)) return announce(to, transfer);
     transfer.complete();
   }
+  // Says whether it could. This one needs no lock.
+  [[gnu::always_inline]] bool send_at_once(int receiver, Context context, int tag, const void *data, size_t bytes) {
+    Peer *to = peers_[static_cast<size_t>(receiver)].get();
+    return to != nullptr && to->ring && !to->has_backlog() && put_eager(*to, context, tag, data, bytes);
+  }
   // Whether a descriptor would have to wait in the backlog.
   bool is_congested(int receiver) { return peer(receiver).has_backlog() || !peer(receiver).ring.has_room(); }
   // Sends only the envelope of a message whose data goes over the link.
@@ -48,6 +53,7 @@ class NodeSender final : Holder {
   void notice_taken_backlogs() noexcept;
 
   // Reads replies, streams, and moves backlogs into their rings. Says whether anything moved.
+  bool is_busy() const { return !busy_.is_empty(); }
   bool poll() { return !busy_.is_empty() && poll_busy(); }
   // For a wait that has lasted: rings the receivers' doorbells, and fills the posted receives of those that are away.
   void insist();
@@ -56,8 +62,8 @@ class NodeSender final : Holder {
   // An announced message.
   struct Slot {
     Transfer *transfer = nullptr;
-    uint64_t id = 0;                  // the slot's number, under a count of its uses
-    uint64_t done_flag = 0;           // see RemoteData
+    uint64_t id = 0;         // the slot's number, under a count of its uses
+    uint64_t done_flag = 0;  // see RemoteData
     int receiver = 0;
   };
 
@@ -82,18 +88,20 @@ class NodeSender final : Holder {
   Peer &open(int receiver);
   bool abandon(Transfer &transfer) noexcept override;
 
-  bool put_eager(Peer &to, const Transfer &transfer) const {
-    if (transfer.bytes > to.ring.largest_payload() || !to.ring.has_room() || !to.ring.is_within(budget_)) return false;
-    const auto *data = static_cast<const std::byte *>(transfer.buffer);
-    if (transfer.bytes <= shm::Descriptor::inline_bytes) {
-      shm::copy_bytes(to.ring.next().data.data(), data, transfer.bytes);
-    } else if (std::byte *payload = to.ring.claim_payload(transfer.bytes)) {
-      shm::copy_in(payload, data, transfer.bytes);
+  [[gnu::always_inline]] bool put_eager(Peer &to, Context context, int tag, const void *data, size_t bytes) const {
+    if (bytes > to.ring.largest_payload() || !to.ring.has_room() || !to.ring.is_within(budget_)) return false;
+    if (bytes <= shm::Descriptor::inline_bytes) {
+      shm::copy_bytes(to.ring.next().data.data(), static_cast<const std::byte *>(data), bytes);
+    } else if (std::byte *payload = to.ring.claim_payload(bytes)) {
+      shm::copy_in(payload, static_cast<const std::byte *>(data), bytes);
     } else {
       return false;
     }
-    to.ring.publish(shm::Descriptor::eager, static_cast<uint8_t>(transfer.context), transfer.tag, transfer.bytes);
+    to.ring.publish(shm::Descriptor::eager, static_cast<uint8_t>(context), tag, bytes);
     return true;
+  }
+  bool put_eager(Peer &to, const Transfer &transfer) const {
+    return put_eager(to, transfer.context, transfer.tag, transfer.buffer, transfer.bytes);
   }
   void announce(Peer &to, Transfer &transfer);
   void put_or_keep(Peer &to, const shm::Descriptor &descriptor);

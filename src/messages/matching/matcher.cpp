@@ -46,6 +46,15 @@ Matcher::~Matcher() {
   while (const Unexpected::Entry *entry = all_.pop_front()) delete entry->message;
 }
 
+// Which messages come early is a matter of timing, so a program's first calls can't be counted on to fill the pool.
+void Matcher::expect_messages() {
+  constexpr size_t messages = 16;
+  constexpr size_t most_bytes = size_t{8} << 10;
+  unexpected_.make_room(4 * messages);
+  pool::stock(most_bytes, messages / 2);
+  pool::stock(sizeof(Unexpected), 2 * messages);
+}
+
 bool Matcher::post(Transfer &receive, uint32_t *waiting) {
   if (const Unexpected::Entry *entry = unexpected_.front(key_of_receive(receive))) {
     take(*entry->message, receive);

@@ -87,6 +87,9 @@ class Matcher final : Holder {
 
   void set_publisher(Publisher &publisher) { publisher_ = &publisher; }
 
+  // Takes the memory for a few unexpected messages. An origin calls it as it comes into use.
+  void expect_messages();
+
   // ---- Receives ----
 
   // Says whether it now waits for a message. If so, it adds one to `*waiting` for as long.
@@ -96,6 +99,8 @@ class Matcher final : Holder {
   // Of the message that such a receive of the program's would take, or NULL.
   const Envelope *probe(int from, int tag) const;
 
+  bool has_fetched() const { return !fetched_.is_empty(); }
+  bool has_unexpected() const { return !all_.is_empty(); }
   // The receive that would take such a message, or NULL.
   Transfer *find_receive(const Envelope &envelope) const;
 

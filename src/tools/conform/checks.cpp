@@ -164,7 +164,10 @@ void cancelling(cohort_group_t group) {
 void lanes(cohort_group_t group) {
   Ring ring(group);
   const std::span<const int32_t> pending = ring.start_receive(4, COHORT_ANY_RANK, COHORT_ANY_TAG);
-  for (int i = 0; i < 4; ++i) ok(cohort_barrier(group, nullptr));
+  // Only the data of a large message takes the collective lane.
+  Values values(large);
+  for (int i = 0; i < 4; ++i)
+    ok(cohort_allreduce(values.data(), values.data(), large, COHORT_INT32, COHORT_MAX, group, nullptr));
   ring.send(4, 2, 0);
   ring.finish();
   Ring::verify(pending, ring.previous, 4, 0);

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "transports/shm/collectives/collective_segment.hpp"
+#include "transports/shm/copy.hpp"
 
 namespace cohort::shm {
 
@@ -13,9 +14,6 @@ constexpr size_t word = sizeof(uint64_t);
 // twice as long, since fewer flag updates then gain more, most of all between distant cores.
 constexpr size_t usual_piece = size_t{32} << 10;
 constexpr size_t long_block = size_t{1} << 20;
-
-// A result of this size would leave the caches before anybody read it.
-constexpr size_t uncached_result = size_t{16} << 20;
 
 // The distance between the parts that a chunk holds for two readers. Parts keep the alignment of their elements, and
 // large ones start on cache lines.

@@ -42,13 +42,17 @@ bool take_pages(std::byte *memory, size_t bytes) {
 
 }  // namespace
 
-MessageSegment::MessageSegment(const cohort_site_t &site) : site_(site), attachment_(site), reach_(static_cast<size_t>(site.size)) {}
+MessageSegment::MessageSegment(const cohort_site_t &site)
+    : site_(site), attachment_(site), reach_(static_cast<size_t>(site.size)) {}
 
-size_t MessageSegment::inbox_bytes() const { return round_up(sizeof(Inbox) + reach_.size() * sizeof(uint32_t), page_bytes()); }
+size_t MessageSegment::inbox_bytes() const {
+  return round_up(sizeof(Inbox) + reach_.size() * sizeof(uint32_t), page_bytes());
+}
 
 size_t MessageSegment::region_bytes(size_t budget) const {
   const size_t others = reach_.size() - 1;
-  return inbox_bytes() + others * small_ring_bytes() + round_up(std::min(budget, others * largest_payload_area), page_bytes());
+  return inbox_bytes() + others * small_ring_bytes() +
+         round_up(std::min(budget, others * largest_payload_area), page_bytes());
 }
 
 void MessageSegment::connect(int step, const void *cards, void *card, int *done) {
@@ -56,7 +60,8 @@ void MessageSegment::connect(int step, const void *cards, void *card, int *done)
     Attachment::Card &own = *static_cast<Attachment::Card *>(card) = attachment_.prepare();
     if (rank() == 0) {
       const size_t room = attachment_.available_bytes();
-      for (own.choice = full_budget; own.choice != 0 && region_bytes(own.choice) * reach_.size() > room;) own.choice /= 2;
+      for (own.choice = full_budget; own.choice != 0 && region_bytes(own.choice) * reach_.size() > room;)
+        own.choice /= 2;
       attachment_.set_size(region_bytes(own.choice) * reach_.size());
     }
   } else if (step == 1) {
@@ -77,11 +82,14 @@ void MessageSegment::attach() {
   own.process = getpid();
   own.token = token_;
   own.token_address = reinterpret_cast<uintptr_t>(&token_);
+  // A seccomp filter forbids the call even on oneself.
+  can_reach(rank());
 }
 
 size_t MessageSegment::next_payload_bytes() const {
   const bool is_large = rings_made_ < large_rings && free_bytes() >= left_free_by_a_large_ring;
-  const size_t share = is_large ? std::min(budget_ / std::min(reach_.size() - 1, large_rings), largest_payload_area) : 0;
+  const size_t share =
+      is_large ? std::min(budget_ / std::min(reach_.size() - 1, large_rings), largest_payload_area) : 0;
   return small_ring_bytes() + share / page_bytes() * page_bytes() - sizeof(RingHeader);
 }
 
@@ -114,7 +122,8 @@ bool MessageSegment::can_reach(int other) {
   if (reach == Reach::untried) {
     reach = Reach::works;
     uint64_t token = 0;
-    if (read(other, &token, inbox(other).token_address, sizeof token) != Access::done || token != inbox(other).token) reach = Reach::refused;
+    if (read(other, &token, inbox(other).token_address, sizeof token) != Access::done || token != inbox(other).token)
+      reach = Reach::refused;
   }
   return reach == Reach::works;
 }
@@ -126,9 +135,11 @@ MessageSegment::Access MessageSegment::copy(int other, void *local, uint64_t rem
   for (size_t done = 0; done < bytes;) {
     const iovec here{static_cast<std::byte *>(local) + done, bytes - done};
     const iovec there{reinterpret_cast<void *>(remote + done), bytes - done};  // NOLINT(performance-no-int-to-ptr)
-    const ssize_t moved = writes ? process_vm_writev(process, &here, 1, &there, 1, 0) : process_vm_readv(process, &here, 1, &there, 1, 0);
+    const ssize_t moved =
+        writes ? process_vm_writev(process, &here, 1, &there, 1, 0) : process_vm_readv(process, &here, 1, &there, 1, 0);
     if (moved < 0 && errno != EFAULT) {
       reach_[static_cast<size_t>(other)] = Reach::refused;
+      if (errno != ESRCH) inbox(rank()).is_confined.store(true, std::memory_order_relaxed);
       return Access::refused;
     }
     if (moved <= 0) return Access::bad_address;

@@ -35,6 +35,7 @@ struct Inbox {
   // reader's PID namespace.
   int64_t process;
   uint64_t token, token_address;
+  std::atomic<bool> is_confined;          // the kernel has refused it such a copy
   std::atomic<bool> has_abandoned_sends;  // so its buffers may no longer hold what it announced
 };
 
@@ -58,13 +59,19 @@ class MessageSegment {
   size_t next_payload_bytes() const;
   // NULL unless the sender has made one.
   RingHeader *ring_from(int sender) const;
-  bool has_failed_to_make_ring(int sender) const { return ring_place(rank(), sender).load(std::memory_order_relaxed) == no_room; }
+  bool has_failed_to_make_ring(int sender) const {
+    return ring_place(rank(), sender).load(std::memory_order_relaxed) == no_room;
+  }
 
   // Copies between this process's memory and another rank's, with process_vm_readv and process_vm_writev. Containers
   // often forbid those, which only trying shows. After one refusal a rank is not tried again.
   bool can_reach(int other);
+  // As far as that is known.
+  bool is_reached_by(int other) const { return !inbox(other).is_confined.load(std::memory_order_relaxed); }
   Access read(int other, void *to, uint64_t from, size_t bytes) { return copy(other, to, from, bytes, false); }
-  Access write(int other, uint64_t to, const void *from, size_t bytes) { return copy(other, const_cast<void *>(from), to, bytes, true); }
+  Access write(int other, uint64_t to, const void *from, size_t bytes) {
+    return copy(other, const_cast<void *>(from), to, bytes, true);
+  }
 
  private:
   enum class Reach : uint8_t { untried, works, refused };

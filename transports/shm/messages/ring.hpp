@@ -1,5 +1,5 @@
-// The ring through which one rank of a node sends to another: descriptors in order, a payload area for their data, and a
-// short queue of replies that runs the other way.
+// The ring through which one rank of a node sends to another: descriptors in order, a payload area for their data, and
+// a short queue of replies that runs the other way.
 #pragma once
 
 #include <algorithm>
@@ -77,18 +77,23 @@ struct RingHeader {
 };
 
 // Of one descriptor: small enough that several are under way at once.
-constexpr size_t largest_payload(size_t payload_bytes) { return std::min(payload_bytes / 4 / line_bytes * line_bytes, size_t{32} << 10); }
+constexpr size_t largest_payload(size_t payload_bytes) {
+  return std::min(payload_bytes / 4 / line_bytes * line_bytes, size_t{32} << 10);
+}
 
 class RingWriter {
  public:
   RingWriter() = default;
-  explicit RingWriter(RingHeader &ring) : ring_(&ring), capacity_(ring.payload_bytes) {}
+  explicit RingWriter(RingHeader &ring)
+      : ring_(&ring), capacity_(ring.payload_bytes), largest_payload_(shm::largest_payload(capacity_)) {}
 
   explicit operator bool() const { return ring_ != nullptr; }
   RingHeader &header() const { return *ring_; }
-  size_t largest_payload() const { return shm::largest_payload(capacity_); }
+  size_t largest_payload() const { return largest_payload_; }
 
-  bool has_room() { return put_ - known_taken_ < RingHeader::length || (look_at_reader(), put_ - known_taken_ < RingHeader::length); }
+  bool has_room() {
+    return put_ - known_taken_ < RingHeader::length || (look_at_reader(), put_ - known_taken_ < RingHeader::length);
+  }
   // The descriptor to fill in. The ring must have room.
   Descriptor &next() const { return ring_->descriptors[put_ % RingHeader::length]; }
   // Room for its data, or NULL. publish() must follow.
@@ -123,7 +128,8 @@ class RingWriter {
   // Takes from the reader the lines that a message of this size would be written to.
   void prepare_for(size_t bytes) const {
     prepare_to_write(&next(), sizeof(Descriptor));
-    if (bytes > Descriptor::inline_bytes && next_offset_ + bytes <= capacity_) prepare_to_write(ring_->payload() + next_offset_, bytes);
+    if (bytes > Descriptor::inline_bytes && next_offset_ + bytes <= capacity_)
+      prepare_to_write(ring_->payload() + next_offset_, bytes);
   }
 
   std::optional<Reply> take_reply() {
@@ -138,7 +144,7 @@ class RingWriter {
   Descriptor &at(uint32_t count) const { return ring_->descriptors[count % RingHeader::length]; }
 
  private:
-  void look_at_reader() {
+  [[gnu::noinline]] void look_at_reader() {
     const uint32_t taken = taken_count();
     COHORT_ASSERT(taken - known_taken_ <= put_ - known_taken_);
     if (taken != known_taken_) known_freed_ = claimed_after_[(taken - 1) % RingHeader::length];
@@ -153,6 +159,7 @@ class RingWriter {
   uint32_t claimed_offset_ = 0;
   size_t known_buffered_ = 0;
   size_t capacity_ = 0;
+  size_t largest_payload_ = 0;
   size_t next_offset_ = 0;
   // Bytes of the payload area since the ring was made, with what was skipped at its end.
   uint64_t claimed_ = 0;
