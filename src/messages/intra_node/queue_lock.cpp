@@ -6,20 +6,31 @@
 
 namespace cohort::messages {
 
-// The holder is copying for this rank, and depends on nobody.
-void QueueLock::wait() {
-  constexpr unsigned spins = 256;
+void wait_for_copy(shm::MessageSegment &segment, const std::function<int()> &copier) {
+  constexpr unsigned spins = 1024;
   constexpr unsigned polls_per_liveness_check = 1 << 14;
   for (unsigned polls = 1;; ++polls) {
-    const uint32_t holder = word_.load(std::memory_order_relaxed);
-    if (holder == 0 && try_lock(word_, segment_.rank())) return;
+    const int peer = copier();
+    if (peer == COHORT_NO_RANK) return;
     polls < spins ? relax() : static_cast<void>(sched_yield());
-    if (holder == 0 || polls % polls_per_liveness_check != 0) continue;
-    const int peer = static_cast<int>(holder) - 1;
-    if (shm::has_died(segment_.inbox(peer).owner, segment_.inbox(segment_.rank()).owner)) {
-      word_.store(0, std::memory_order_relaxed);
-      fail(COHORT_ERR_ABORTED, "rank ", segment_.site().group_ranks[peer], " has died while it was delivering a message");
+    if (polls % polls_per_liveness_check == 0 &&
+        shm::has_died(segment.inbox(peer).owner, segment.inbox(segment.rank()).owner)) {
+      fail(COHORT_ERR_ABORTED, "rank ", segment.site().group_ranks[peer], " has died while it was copying a message");
     }
+  }
+}
+
+void QueueLock::wait() {
+  try {
+    do {
+      wait_for_copy(segment_, [this] {
+        const uint32_t holder = word_.load(std::memory_order_relaxed);
+        return holder == 0 ? COHORT_NO_RANK : static_cast<int>(holder) - 1;
+      });
+    } while (!try_lock(word_, segment_.rank()));
+  } catch (const Error &) {
+    word_.store(0, std::memory_order_relaxed);
+    throw;
   }
 }
 

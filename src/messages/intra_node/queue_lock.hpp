@@ -1,20 +1,28 @@
 // Lets a waiting rank work on the queues of a peer that is outside Cohort.
 #pragma once
 
+#include <functional>
+
 #include "transports/shm/messages/message_segment.hpp"
 
 namespace cohort::messages {
+
+// Waits while `copier` names a rank of the segment, which is copying for this one and depends on nobody. Throws if that
+// rank has died.
+void wait_for_copy(shm::MessageSegment &segment, const std::function<int()> &copier);
 
 // Each rank has one, for its posted receives and its backlogs. The owner takes it only while it has some of those, and
 // then nearly always finds the line in its own cache. A peer only tries it, so two ranks can't deadlock.
 class QueueLock {
  public:
-  explicit QueueLock(shm::MessageSegment &segment) : segment_(segment), word_(segment.inbox(segment.rank()).queue_lock) {}
+  explicit QueueLock(shm::MessageSegment &segment)
+      : segment_(segment), word_(segment.inbox(segment.rank()).queue_lock) {}
 
   // Does nothing if it is held already. Throws if a peer has died with it.
   void acquire() {
     if (is_held_) return;
-    if (!try_lock(word_, segment_.rank())) [[unlikely]] wait();
+    if (!try_lock(word_, segment_.rank())) [[unlikely]]
+      wait();
     is_held_ = true;
   }
   void release() noexcept {

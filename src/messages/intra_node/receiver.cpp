@@ -14,6 +14,8 @@ constexpr size_t KiB = 1024;
 constexpr size_t largest_read_at_once = 8 * KiB;
 // A stream of smaller fragments than these is slower than the kernel's copy.
 constexpr size_t least_useful_fragment = 8 * KiB;
+// Below this the second system call costs more than half of the copy.
+constexpr size_t least_split = 256 * KiB;
 // Long enough to hide the system call, and short enough that a sender that comes back can still help.
 constexpr size_t read_piece_bytes = 256 * KiB;
 
@@ -78,18 +80,19 @@ bool NodeReceiver::drain(Peer &from, bool wants_all) {
   for (; taken < shm::RingHeader::length && (wants_all || from.waiting != 0); ++taken) {
     const Descriptor *descriptor = from.ring.peek();
     if (descriptor == nullptr) break;
+    shm::RingWriter *const opposite = sender_.ring_to(from.rank);
     Unexpected *announced = nullptr;
     if (descriptor->kind == Descriptor::eager) {
       const Envelope envelope = envelope_of(*descriptor, from.group_rank);
-      sender_.prepare_to_answer(from.rank, envelope.bytes);
-      if (Unexpected *message = matcher_.arrive(envelope, shm::data_of(*descriptor, from.ring.header()), *this))
+      if (opposite != nullptr) opposite->prepare_for(envelope.bytes);
+      if (Unexpected *message = matcher_.arrive(envelope, from.ring.data_of(*descriptor, opposite), *this))
         charge(from, *message);
     } else if (descriptor->kind == Descriptor::fragment) {
       accept_fragment(from, *descriptor);
     } else {
       announced = accept_announcement(from, *descriptor);
     }
-    from.ring.pop();
+    from.ring.pop(opposite);
     if (announced != nullptr) consider_buffering(from, announced);
   }
   return taken != 0;
@@ -162,7 +165,7 @@ void NodeReceiver::accept_fragment(Peer &from, const Descriptor &fragment) {
   COHORT_ASSERT(current.is_requested && current.streamed + fragment.bytes <= current.bytes);
   if (current.receive != nullptr) {
     std::byte *const to = static_cast<std::byte *>(current.receive->buffer) + current.streamed;
-    const std::byte *const data = shm::data_of(fragment, from.ring.header());
+    const std::byte *const data = from.ring.data_of(fragment, sender_.ring_to(from.rank));
     if (current.bytes < shm::uncached_result) {
       shm::copy_bytes(to, data, fragment.bytes);
     } else {
@@ -194,11 +197,15 @@ bool NodeReceiver::advance_pull(Peer &from, unsigned patience, bool has_moved) {
   const bool can_read = current.can_read && segment_.can_reach(from.rank);
   if (!current.is_requested && current.streamed < current.read_from) {
     const bool streams_well = patience != 0 && current.bytes > largest_read_at_once &&
-                              shm::largest_payload(from.ring.header().payload_bytes) >= least_useful_fragment;
+                              from.ring.header().buffer_bytes >= least_useful_fragment;
     // A requested stream may end on the sender's side at any time, and its done flag then serves another message. So
     // the replies must have room for its end too.
-    if ((streams_well || !can_read) && from.ring.room_for_replies() >= 2) {
-      from.ring.reply({current.remote.id, current.bytes});
+    const bool may_split = can_read && patience != 0 && current.read_from == current.bytes &&
+                           current.bytes >= least_split && !sender_.is_busy();
+    if (may_split && from.ring.room_for_replies() != 0) {
+      split(from, current);
+    } else if ((streams_well || !can_read) && from.ring.room_for_replies() >= 2) {
+      from.ring.reply({shm::Reply::stream, current.remote.id, current.bytes});
       current.is_requested = true;
     } else if (can_read) {
       read_piece(from, current, SIZE_MAX);
@@ -223,6 +230,21 @@ bool NodeReceiver::advance_pull(Peer &from, unsigned patience, bool has_moved) {
   return !from.pulls.empty();
 }
 
+void NodeReceiver::split(Peer &from, Pull &current) {
+  using shm::RingHeader;
+  std::atomic<uint64_t> &offer = from.ring.header().offer;
+  const size_t half = current.bytes / 2;
+  offer.store(current.remote.id, std::memory_order_release);
+  from.ring.reply({shm::Reply::write, current.remote.id, half, reinterpret_cast<uintptr_t>(current.receive->buffer)});
+  read_piece(from, current, current.bytes - half);
+  uint64_t state = current.remote.id;
+  if (offer.compare_exchange_strong(state, RingHeader::no_offer, std::memory_order_acquire)) return;
+  wait_for_copy(segment_, [&] {
+    return offer.load(std::memory_order_acquire) == RingHeader::being_written ? from.rank : COHORT_NO_RANK;
+  });
+  if (offer.load(std::memory_order_relaxed) == RingHeader::written && current.read_from == half) current.read_from = 0;
+}
+
 void NodeReceiver::read_piece(Peer &from, Pull &current, size_t most_bytes) {
   const size_t bytes = std::min(most_bytes, current.read_from - current.streamed);
   const size_t offset = current.read_from - bytes;
@@ -239,7 +261,7 @@ void NodeReceiver::read_piece(Peer &from, Pull &current, size_t most_bytes) {
 // The sender may be away while the replies fill up, and this rank may be away by the time that it waits.
 bool NodeReceiver::report_finished(Peer &from, const shm::RemoteData &remote) {
   if (from.ring.room_for_replies() != 0) {
-    from.ring.reply({remote.id, shm::Reply::finished});
+    from.ring.reply({shm::Reply::finished, remote.id});
     return true;
   }
   if (segment_.write(from.rank, remote.done_flag, &remote.id, sizeof remote.id) != Access::done) return false;

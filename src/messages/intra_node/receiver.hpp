@@ -20,8 +20,12 @@ class EnvelopeSink {
 // A message stays in its ring until some receive could be for it or for a later one. So in the usual case it is copied
 // from there straight into its receive.
 //
-// A matched rendezvous is a pull. The receiver asks the sender to stream the data from its start, since two cores that
-// copy through the cache outrun the kernel's single copy. Whenever nothing comes, it reads a piece from the end itself.
+// A matched rendezvous is a pull, which uses both ranks' cores where the sender is there:
+//
+// - The receiver asks the sender to stream the data through the ring, from its start. Whenever nothing comes, it
+//   reads a piece from the end itself.
+// - A long message that has none going the other way is split: the sender may write the first half while the receiver
+//   reads the second. Each byte is then copied once.
 //
 // Ranks here are the segment's, except in envelopes.
 class NodeReceiver final : Origin, Holder {
@@ -46,9 +50,11 @@ class NodeReceiver final : Origin, Holder {
         descriptor->tag != wanted.tag || bytes > wanted.bytes) {
       return false;
     }
-    sender_.prepare_to_answer(sender, bytes);
-    shm::copy_bytes(static_cast<std::byte *>(buffer), shm::data_of(*descriptor, ring.header()), bytes);
-    ring.pop();
+    // A message is likely to be answered by one of its size.
+    shm::RingWriter *const opposite = sender_.ring_to(sender);
+    if (opposite != nullptr) opposite->prepare_for(bytes);
+    shm::copy_bytes(static_cast<std::byte *>(buffer), ring.data_of(*descriptor, opposite), bytes);
+    ring.pop(opposite);
     wanted.bytes = bytes;
     return true;
   }
@@ -103,6 +109,7 @@ class NodeReceiver final : Origin, Holder {
   void consider_buffering(Peer &from, Unexpected *message);
   void charge(Peer &from, Unexpected &message);
   bool advance_pull(Peer &from, unsigned patience, bool has_moved);
+  void split(Peer &from, Pull &current);
   void read_piece(Peer &from, Pull &current, size_t most_bytes);
   bool report_finished(Peer &from, const shm::RemoteData &remote);
 

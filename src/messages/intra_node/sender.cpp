@@ -28,7 +28,10 @@ void put(shm::RingWriter &ring, const Descriptor &descriptor) {
 }  // namespace
 
 NodeSender::NodeSender(shm::MessageSegment &segment, QueueLock &lock)
-    : segment_(segment), lock_(lock), budget_(budget_among(segment.size())), peers_(static_cast<size_t>(segment.size())) {}
+    : segment_(segment),
+      lock_(lock),
+      budget_(budget_among(segment.size())),
+      peers_(static_cast<size_t>(segment.size())) {}
 
 // The receiver of an abandoned message may still set its done flag.
 NodeSender::~NodeSender() {
@@ -42,10 +45,13 @@ NodeSender::Peer &NodeSender::open(int receiver) {
   return *to;
 }
 
-bool NodeSender::may_reach(int receiver) const { return peers_[static_cast<size_t>(receiver)] == nullptr || peer(receiver).ring; }
+bool NodeSender::may_reach(int receiver) const {
+  return peers_[static_cast<size_t>(receiver)] == nullptr || peer(receiver).ring;
+}
 
 size_t NodeSender::largest_eager(int receiver) const {
-  return peers_[static_cast<size_t>(receiver)] != nullptr ? peer(receiver).ring.largest_payload() : shm::largest_payload(segment_.next_payload_bytes());
+  return peers_[static_cast<size_t>(receiver)] != nullptr ? peer(receiver).ring.largest_payload()
+                                                          : segment_.next_largest_payload();
 }
 
 // ---- Announcing ----
@@ -58,7 +64,9 @@ void NodeSender::announce(Peer &to, Transfer &transfer) {
   }
   Slot &slot = *free_slots_.back();
   slot.id += one_use;
-  put_or_keep(to, descriptor_of(Descriptor::rendezvous, transfer, {slot.id, reinterpret_cast<uintptr_t>(transfer.buffer), reinterpret_cast<uintptr_t>(&slot.done_flag)}));
+  put_or_keep(to, descriptor_of(Descriptor::rendezvous, transfer,
+                                {slot.id, reinterpret_cast<uintptr_t>(transfer.buffer),
+                                 reinterpret_cast<uintptr_t>(&slot.done_flag)}));
   free_slots_.pop_back();
   slot.transfer = &transfer;
   slot.receiver = to.rank;
@@ -84,7 +92,8 @@ void NodeSender::put_or_keep(Peer &to, const Descriptor &descriptor) {
 void NodeSender::show_backlog(Peer &to, bool had_backlog) noexcept {
   COHORT_ASSERT(lock_.is_held());
   if (to.backlog_head >= to.backlog.size() - to.backlog_head) {
-    to.backlog.erase(to.backlog.begin(), to.backlog.begin() + static_cast<ptrdiff_t>(std::exchange(to.backlog_head, 0)));
+    to.backlog.erase(to.backlog.begin(),
+                     to.backlog.begin() + static_cast<ptrdiff_t>(std::exchange(to.backlog_head, 0)));
   }
   backlogs_ += static_cast<size_t>(to.has_backlog()) - static_cast<size_t>(had_backlog);
   to.ring.header().backlog_address = reinterpret_cast<uintptr_t>(to.backlog.data() + to.backlog_head);
@@ -132,10 +141,12 @@ bool NodeSender::abandon(Transfer &transfer) noexcept {
 
 bool NodeSender::poll_busy() {
   bool moved = false;
-  if (const uint32_t flags = segment_.inbox(segment_.rank()).done_flags_set.load(std::memory_order_acquire); flags != seen_done_flags_) {
+  if (const uint32_t flags = segment_.inbox(segment_.rank()).done_flags_set.load(std::memory_order_acquire);
+      flags != seen_done_flags_) {
     seen_done_flags_ = flags;
     for (Slot &slot : *slots_) {
-      if (slot.transfer != nullptr && std::atomic_ref(slot.done_flag).load(std::memory_order_acquire) == slot.id) finish(slot);
+      if (slot.transfer != nullptr && std::atomic_ref(slot.done_flag).load(std::memory_order_acquire) == slot.id)
+        finish(slot);
     }
   }
   for (Peer *to = busy_.front(); to != nullptr;) {
@@ -154,8 +165,10 @@ bool NodeSender::read_replies(Peer &to) {
     has_read = true;
     Slot *slot = find(reply->id);
     if (slot == nullptr) continue;
-    if (reply->bytes == shm::Reply::finished) {
+    if (reply->kind == shm::Reply::finished) {
       finish(*slot);
+    } else if (reply->kind == shm::Reply::write) {
+      accept_offer(to, *slot, *reply);
     } else {
       COHORT_ASSERT(to.streaming == nullptr && reply->bytes != 0 && reply->bytes <= slot->transfer->bytes);
       to.streaming = slot;
@@ -164,6 +177,19 @@ bool NodeSender::read_replies(Peer &to) {
     }
   }
   return has_read;
+}
+
+// The receiver waits for the end of a write that has begun, and otherwise takes the offer back.
+void NodeSender::accept_offer(Peer &to, const Slot &slot, const shm::Reply &reply) {
+  using shm::RingHeader;
+  std::atomic<uint64_t> &offer = to.ring.header().offer;
+  uint64_t standing = reply.id;
+  if (!segment_.can_reach(to.rank) ||
+      !offer.compare_exchange_strong(standing, RingHeader::being_written, std::memory_order_acquire))
+    return;
+  const bool is_written =
+      segment_.write(to.rank, reply.address, slot.transfer->buffer, reply.bytes) == shm::MessageSegment::Access::done;
+  offer.store(is_written ? RingHeader::written : RingHeader::no_offer, std::memory_order_release);
 }
 
 // One fragment at a time, so that a stream the other way goes on beside it.
@@ -219,8 +245,11 @@ void NodeSender::deliver(Peer &to) {
   const auto may_go_on_after = [&](Descriptor &descriptor) {
     if (descriptor.kind == Descriptor::fragment || descriptor.kind == Descriptor::delivered) return true;
     Slot *slot = descriptor.kind == Descriptor::rendezvous ? find(descriptor.remote.id) : nullptr;
-    const void *data = descriptor.kind == Descriptor::eager ? shm::data_of(descriptor, to.ring.header()) : slot != nullptr ? slot->transfer->buffer : nullptr;
-    const Outcome outcome = receives.deliver({own_rank, descriptor.tag, static_cast<Context>(descriptor.context), descriptor.bytes}, data);
+    const void *data = descriptor.kind == Descriptor::eager ? to.ring.data_of(descriptor)
+                       : slot != nullptr                    ? slot->transfer->buffer
+                                                            : nullptr;
+    const Outcome outcome =
+        receives.deliver({own_rank, descriptor.tag, static_cast<Context>(descriptor.context), descriptor.bytes}, data);
     if (outcome == Outcome::delivered) {
       descriptor.kind = Descriptor::delivered;
       if (slot != nullptr) finish(*slot);
@@ -234,7 +263,8 @@ void NodeSender::deliver(Peer &to) {
   if (!to.has_backlog()) return;
   const auto first = to.backlog.begin() + static_cast<ptrdiff_t>(to.backlog_head);
   const auto end = std::find_if_not(first, to.backlog.end(), may_go_on_after);
-  to.backlog.erase(std::remove_if(first, end, [](const Descriptor &each) { return each.kind == Descriptor::delivered; }), end);
+  to.backlog.erase(
+      std::remove_if(first, end, [](const Descriptor &each) { return each.kind == Descriptor::delivered; }), end);
   show_backlog(to, true);
 }
 

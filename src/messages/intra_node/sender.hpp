@@ -42,10 +42,10 @@ class NodeSender final : Holder {
   bool is_congested(int receiver) { return peer(receiver).has_backlog() || !peer(receiver).ring.has_room(); }
   // Sends only the envelope of a message whose data goes over the link.
   void send_envelope(int receiver, const Transfer &transfer, const Handle &handle);
-  // A message is likely to be answered by one of its size.
-  void prepare_to_answer(int receiver, size_t bytes) const {
-    const Peer *to = peers_[static_cast<size_t>(receiver)].get();
-    if (to != nullptr && to->ring) to->ring.prepare_for(bytes);
+  // NULL if there is none yet.
+  shm::RingWriter *ring_to(int receiver) const {
+    Peer *to = peers_[static_cast<size_t>(receiver)].get();
+    return to != nullptr && to->ring ? &to->ring : nullptr;
   }
 
   bool has_backlog() const { return backlogs_ != 0; }
@@ -111,6 +111,7 @@ class NodeSender final : Holder {
 
   bool poll_busy();
   bool read_replies(Peer &to);
+  void accept_offer(Peer &to, const Slot &slot, const shm::Reply &reply);
   bool stream(Peer &to);
   bool flush_backlog(Peer &to);
   void deliver(Peer &to);

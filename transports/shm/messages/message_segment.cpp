@@ -16,8 +16,10 @@ namespace {
 constexpr size_t KiB = 1024;
 // A rank's first partners get large rings, which share the budget. A stencil has at most 26.
 constexpr size_t large_rings = 32;
-constexpr size_t full_budget = 1024 * KiB;
-constexpr size_t largest_payload_area = 256 * KiB;
+constexpr size_t full_budget = 1152 * KiB;
+// A large ring has its pooled buffers, and as much as one more in its payload area.
+constexpr size_t parts_of_a_large_ring = RingHeader::buffers + 1;
+constexpr size_t largest_buffer = 32 * KiB;
 // The MPI takes its pages of /dev/shm as it goes, and dies if there are none.
 constexpr size_t left_free_by_a_large_ring = 16384 * KiB;
 constexpr size_t left_free_by_any_ring = 1024 * KiB;
@@ -52,7 +54,7 @@ size_t MessageSegment::inbox_bytes() const {
 size_t MessageSegment::region_bytes(size_t budget) const {
   const size_t others = reach_.size() - 1;
   return inbox_bytes() + others * small_ring_bytes() +
-         round_up(std::min(budget, others * largest_payload_area), page_bytes());
+         round_up(std::min(budget, others * parts_of_a_large_ring * largest_buffer), page_bytes());
 }
 
 void MessageSegment::connect(int step, const void *cards, void *card, int *done) {
@@ -86,22 +88,28 @@ void MessageSegment::attach() {
   can_reach(rank());
 }
 
-size_t MessageSegment::next_payload_bytes() const {
-  const bool is_large = rings_made_ < large_rings && free_bytes() >= left_free_by_a_large_ring;
-  const size_t share =
-      is_large ? std::min(budget_ / std::min(reach_.size() - 1, large_rings), largest_payload_area) : 0;
-  return small_ring_bytes() + share / page_bytes() * page_bytes() - sizeof(RingHeader);
+size_t MessageSegment::next_buffer_bytes() const {
+  if (rings_made_ >= large_rings || free_bytes() < left_free_by_a_large_ring) return 0;
+  const size_t share = budget_ / std::min(reach_.size() - 1, large_rings) / parts_of_a_large_ring;
+  return std::min(share, largest_buffer) / page_bytes() * page_bytes();
+}
+
+size_t MessageSegment::next_largest_payload() const {
+  const size_t buffer_bytes = next_buffer_bytes();
+  return largest_payload(small_ring_bytes() - sizeof(RingHeader) + buffer_bytes, buffer_bytes);
 }
 
 RingHeader *MessageSegment::make_ring(int receiver) {
-  const size_t bytes = sizeof(RingHeader) + next_payload_bytes();
+  const size_t buffer_bytes = next_buffer_bytes();
+  const size_t bytes = small_ring_bytes() + parts_of_a_large_ring * buffer_bytes;
   COHORT_ASSERT(used_bytes_ + bytes <= region_bytes_);
   std::byte *const memory = reinterpret_cast<std::byte *>(&inbox(rank())) + used_bytes_;
   RingHeader *ring = nullptr;
   uint32_t place = no_room;
   if (free_bytes() >= left_free_by_any_ring && take_pages(memory, bytes)) {
     ring = reinterpret_cast<RingHeader *>(memory);
-    ring->payload_bytes = static_cast<uint32_t>(bytes - sizeof(RingHeader));
+    ring->payload_bytes = static_cast<uint32_t>(small_ring_bytes() - sizeof(RingHeader) + buffer_bytes);
+    ring->buffer_bytes = static_cast<uint32_t>(buffer_bytes);
     place = static_cast<uint32_t>(used_bytes_ / page_bytes());
     used_bytes_ += bytes;
     ++rings_made_;

@@ -56,7 +56,7 @@ class MessageSegment {
   // Once for each receiver. NULL if /dev/shm has no room; the receiver then expects this rank's messages on the link.
   RingHeader *make_ring(int receiver);
   // Of the ring that it would make now.
-  size_t next_payload_bytes() const;
+  size_t next_largest_payload() const;
   // NULL unless the sender has made one.
   RingHeader *ring_from(int sender) const;
   bool has_failed_to_make_ring(int sender) const {
@@ -79,6 +79,7 @@ class MessageSegment {
 
   size_t inbox_bytes() const;
   size_t region_bytes(size_t budget) const;
+  size_t next_buffer_bytes() const;
   void attach();
   // In pages from the start of the sender's region, or 0, or `no_room`.
   std::atomic<uint32_t> &ring_place(int receiver, int sender) const {
@@ -89,7 +90,7 @@ class MessageSegment {
   const cohort_site_t &site_;
   Attachment attachment_;
   std::byte *memory_ = nullptr;
-  size_t budget_ = 0;  // for the payloads of a rank's large rings
+  size_t budget_ = 0;  // for the pooled buffers of a rank's large rings
   size_t region_bytes_ = 0;
   size_t used_bytes_ = 0;  // of this rank's region
   size_t rings_made_ = 0;
