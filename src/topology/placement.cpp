@@ -44,9 +44,10 @@ Placement local_placement(const Machine &machine, std::string_view host, int ord
 
 uint64_t kernel_id() {
   static const uint64_t id = [] {
-    std::string text;
-    std::getline(std::ifstream("/proc/sys/kernel/random/boot_id"), text);
-    return digest_of_text(text);
+    // Not into a string: the stream would swallow a failed allocation, and this rank would seem to be alone for good.
+    std::array<char, 64> text{};
+    std::ifstream("/proc/sys/kernel/random/boot_id").getline(text.data(), text.size());
+    return digest_of_text(text.data());
   }();
   return id;
 }

@@ -75,15 +75,13 @@ BOOST_FIXTURE_TEST_CASE(plans_on_a_node_take_no_mapping_or_file_of_their_own, Ba
   BOOST_TEST(footprint().shared_bytes == before.shared_bytes);
   if (size != 2) return;
 
-  const Warnings warnings;
   std::deque<Plan> plans;
   while (plans.size() < 150) {
     begin();
     shift(out.data(), in.data(), 40000);
     plans.emplace_back(group);
   }
-  BOOST_TEST(footprint().shared_bytes <= before.shared_bytes + (size_t{32} << 20));
-  BOOST_TEST(warnings.count("over MPI") == 1);
+  BOOST_TEST(footprint().shared_bytes == before.shared_bytes);
   out[39999] = static_cast<char>(1 + rank);
   SUCCEEDS(cohort_plan_start(plans.back(), nullptr));
   BOOST_TEST(in[39999] == 1 + previous);

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # instructions.sh [BUILD-DIRECTORY]: the instructions of one warm 8-byte allreduce on 2 ranks, from cohort_allreduce's
-# entry to its return, on a rank that never waits. The build directory may be of any version, and is only read.
+# entry to its return, on a rank that never waits. The turn that the MPI gets every 50 us is left out, since under
+# Valgrind every call would take one. The build directory may be of any version, and is only read.
 set -euo pipefail
 here=$(realpath "$(dirname "$0")")
 build=$(realpath "${1:-.}")
@@ -24,7 +25,8 @@ cc -O2 -I"$here/../../include" "$here/instructions.c" -L"$build/.libs" -Wl,-rpat
 # Rank 1 runs at full speed.
 # shellcheck disable=SC2016
 "$here/../launch" 2 bash -c '((${OMPI_COMM_WORLD_RANK:-$PMI_RANK} == 0)) || exec "$0"; exec "$@" "$0"' "$work/program" \
-  valgrind --quiet --tool=callgrind --toggle-collect=cohort_allreduce --callgrind-out-file="$work/call" >"$work/log" 2>&1 ||
+  valgrind --quiet --tool=callgrind --toggle-collect=cohort_allreduce --toggle-collect='*take_turn*' \
+  --callgrind-out-file="$work/call" >"$work/log" 2>&1 ||
   die "the job failed: $(cat "$work/log")"
 
 # A file for each call. The median leaves out housekeeping that only some calls do, and any call that rank 1 was late for.

@@ -9,7 +9,7 @@ configured() { make -s --no-print-directory --eval="configured: ; \$(info $1)@:"
 
 mkdir "$work/transports"
 cp -r "$top/transports/shm" "$work/transports"
-sed -i -e '/history_ = extended(/d; /own_flag_line().history = /d; /own_->signatures\[.*= /d; /own_->logged.store/d' \
+sed -i -e '/history_ = extended(/d; /own_flag_line().history = /d; /own_->signatures\[.*= /d; /own_->logged/d' \
   -e 's/if (line.history != history_)/if (false)/' "$work/transports/shm/collectives/collective_segment.hpp"
 # shellcheck disable=SC2016
 {
@@ -17,7 +17,7 @@ sed -i -e '/history_ = extended(/d; /own_flag_line().history = /d; /own_->signat
   read -ra mpi <<<"$(configured '$(MPI_CPPFLAGS) $(MPI_LIBS) $(HWLOC_LIBS)')"
   read -ra launch <<<"$(configured 'MPIEXEC=$(MPIEXEC) MPI_FAMILY=$(MPI_FAMILY)')"
 }
-"${compile[@]}" -w -fPIC -shared "$work"/transports/shm/{pipeline,board}.cpp -Wl,--allow-multiple-definition \
+"${compile[@]}" -w -fPIC -shared "$work"/transports/shm/collectives/{pipeline,collective_segment,link}.cpp -Wl,--allow-multiple-definition \
   -Wl,--whole-archive .libs/libinternal.a -Wl,--no-whole-archive "${mpi[@]}" \
   -Wl,--version-script="$top/src/libcohort.map" -o "$work/without.so"
 cc -O2 -I"$top/include" "$top/tests/speed/signature.c" "${mpi[@]}" -o "$work/signature"

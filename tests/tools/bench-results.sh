@@ -18,6 +18,10 @@ expect_rows 30 "$both_right"' && f["in_place"] == 1'
 
 run 0 2 ./cohort-bench "${quick[@]}" -c halo,batch,plan --size 0,1K,200K
 expect_rows 5 "$both_right"
+run 0 3 ./cohort-bench "${quick[@]}" -c overlap --size 1K,200K
+expect_rows 2 "$both_right"
+run 0 2 ./cohort-bench "${quick[@]}" -c pending --type byte --size 1,1000
+expect_rows 2 "$both_right"
 run 0 2 ./cohort-bench "${quick[@]}" -c replicate --size 0,1K,300K
 expect_rows 3 "$both_right"
 run 0 3 ./cohort-bench "${quick[@]}" -c halo,batch,plan --size 1K --request

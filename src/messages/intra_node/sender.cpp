@@ -194,8 +194,14 @@ void NodeSender::accept_offer(Peer &to, const Slot &slot, const shm::Reply &repl
 
 // One fragment at a time, so that a stream the other way goes on beside it.
 bool NodeSender::stream(Peer &to) {
-  const size_t bytes = std::min(to.stream_bytes - to.streamed, to.ring.largest_payload());
-  std::byte *payload = to.ring.has_room() ? to.ring.claim_payload(bytes) : nullptr;
+  if (!to.ring.has_room()) return false;
+  size_t bytes = std::min(to.stream_bytes - to.streamed, to.ring.largest_payload());
+  std::byte *payload = to.ring.claim_payload(bytes);
+  // If the ring is empty, no pooled buffer is on its way back. They may all lie in messages that nobody receives yet.
+  if (payload == nullptr && to.ring.taken_count() == to.ring.put_count()) {
+    bytes = std::min(bytes, to.ring.largest_without_buffer());
+    payload = to.ring.claim_payload(bytes);
+  }
   if (payload == nullptr) return false;
   shm::copy_in(payload, static_cast<const std::byte *>(to.streaming->transfer->buffer) + to.streamed, bytes);
   to.ring.next().remote.id = to.streaming->id;

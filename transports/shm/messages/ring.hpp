@@ -134,13 +134,14 @@ class RingWriter {
   }
   // The descriptor to fill in. The ring must have room.
   Descriptor &next() const { return ring_->descriptors[put_ % RingHeader::length]; }
+  size_t largest_without_buffer() const { return shm::largest_payload(capacity_, 0); }
   // Room for its data, or NULL. publish() must follow.
   std::byte *claim_payload(size_t bytes) {
     COHORT_ASSERT(bytes <= largest_payload());
     if (bytes > largest_unpooled && bytes <= buffer_bytes_) {
       if (std::byte *buffer = claim_buffer()) return buffer;
     }
-    if (bytes > capacity_ / 4) return nullptr;
+    if (bytes > largest_without_buffer()) return nullptr;
     const size_t needed = round_up(bytes, line_bytes);
     const size_t skipped = next_offset_ + needed > capacity_ ? capacity_ - next_offset_ : 0;
     const auto fits = [&] { return claimed_ + skipped + needed - known_freed_ <= capacity_; };
@@ -177,6 +178,7 @@ class RingWriter {
 
   // Offers it a buffer that this rank has read in the opposite ring, by that ring's number. Says whether it keeps it.
   bool adopt_buffer(RingHeader &opposite, uint8_t number) {
+    collect_returned_buffers();
     if (opposite.buffer_bytes != buffer_bytes_ || held_count_ >= most_held) return false;
     opposite_ = &opposite;
     held_[held_count_++] = number ^ RingHeader::buffers;
@@ -201,15 +203,16 @@ class RingWriter {
   // Of the pair's buffers, so that the peer keeps enough for a pipeline.
   static constexpr uint8_t most_held = RingHeader::buffers + 2;
 
+  void collect_returned_buffers() {
+    if (ring_->returned_buffers.load(std::memory_order_relaxed) == 0) return;
+    for (uint32_t bits = ring_->returned_buffers.exchange(0, std::memory_order_acquire); bits != 0; bits &= bits - 1)
+      held_[held_count_++] = static_cast<uint8_t>(std::countr_zero(bits));
+  }
+
   // The one that was read last, which is most likely to be in this core's cache.
   std::byte *claim_buffer() {
-    if (held_count_ == 0) {
-      if (ring_->returned_buffers.load(std::memory_order_relaxed) == 0) return nullptr;
-      for (uint32_t bits = ring_->returned_buffers.exchange(0, std::memory_order_acquire); bits != 0;
-           bits &= bits - 1) {
-        held_[held_count_++] = static_cast<uint8_t>(std::countr_zero(bits));
-      }
-    }
+    if (held_count_ == 0) collect_returned_buffers();
+    if (held_count_ == 0) return nullptr;
     const uint8_t number = claimed_buffer_ = held_[--held_count_];
     COHORT_ASSERT(number < RingHeader::buffers || opposite_ != nullptr);
     return number < RingHeader::buffers ? ring_->buffer(number) : opposite_->buffer(number - RingHeader::buffers);
