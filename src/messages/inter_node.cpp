@@ -192,12 +192,14 @@ void InterNode::send(Transfer &transfer) {
   Peer &to = peer(transfer.peer);
   Frame frame{.context = transfer.context, .tag = transfer.tag, .bytes = transfer.bytes};
   if (transfer.bytes > largest_eager || transfer.device != gpu::none || !has_credit(to)) {
-    const int receiver = transfer.peer;
-    const Handle handle = send_data(transfer, false);
+    const Handle handle = name_data(transfer, false);
     frame.kind = Frame::envelope;
     frame.data_tag = static_cast<uint16_t>(handle[data_tag_word]);
     frame.number = handle[number_word];
-    return send_frame(receiver, frame);
+    // The envelope goes first, so that the receiver matches it while the data is being started.
+    send_frame(transfer.peer, frame);
+    if (frame.data_tag != 0) start_data(transfer, frame.data_tag, transfer.bytes, true);
+    return;
   }
   to.credit_used += cost_of(transfer.bytes);
   if (transfer.context != Context::user || Frame::begins(transfer.buffer, transfer.bytes))
@@ -208,6 +210,13 @@ void InterNode::send(Transfer &transfer) {
 }
 
 Handle InterNode::send_data(Transfer &transfer, bool waits_for_match) {
+  const Handle handle = name_data(transfer, waits_for_match);
+  if (handle[data_tag_word] != 0) start_data(transfer, static_cast<int>(handle[data_tag_word]), transfer.bytes, true);
+  return handle;
+}
+
+// Gives the data a tag, or else a number by which the receiver will ask for it.
+Handle InterNode::name_data(Transfer &transfer, bool waits_for_match) {
   Peer &to = peer(transfer.peer);
   const size_t cost = cost_of_data(transfer.bytes);
   if (waits_for_match || to.busy_tags.all() || (cost != 0 && !has_credit(to))) {
@@ -222,7 +231,6 @@ Handle InterNode::send_data(Transfer &transfer, bool waits_for_match) {
   } while (to.busy_tags[to.last_tag]);
   to.busy_tags[to.last_tag] = true;
   to.credit_used += cost;
-  start_data(transfer, static_cast<int>(to.last_tag), transfer.bytes, true);
   return {to.last_tag};
 }
 

@@ -90,6 +90,7 @@ class InterNode final : public EnvelopeSink, Origin, Holder {
   void repay(int sender, size_t cost);
 
   void send_frame(int receiver, const Frame &frame, Transfer *eager = nullptr);
+  Handle name_data(Transfer &transfer, bool waits_for_match);
   void start_data(Transfer &transfer, int tag, size_t bytes, bool is_send);
   void start(std::unique_ptr<Operation> operation, bool is_send);
   bool test(Operation &operation);

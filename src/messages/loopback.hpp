@@ -17,7 +17,8 @@ class Loopback final : Origin, Holder {
   void send(Transfer &transfer) {
     const Envelope envelope{transfer.peer, transfer.tag, transfer.context, transfer.bytes};
     if (transfer.bytes <= largest_buffered && buffered_bytes_ < budget_among(1)) {
-      if (Unexpected *message = matcher_.arrive(envelope, transfer.buffer, *this)) buffered_bytes_ += message->cost = cost_of(transfer.bytes);
+      if (Unexpected *message = matcher_.arrive(envelope, transfer.buffer, *this))
+        buffered_bytes_ += message->cost = cost_of(transfer.bytes);
       return transfer.complete();
     }
     transfer.give_to(*this);
@@ -28,7 +29,8 @@ class Loopback final : Origin, Holder {
   void pull(const Envelope &envelope, const Handle &handle, Transfer &receive) override {
     auto *sent = reinterpret_cast<Transfer *>(handle[0]);  // NOLINT(performance-no-int-to-ptr)
     if (sent == nullptr) fail(COHORT_ERR_ABORTED, "this rank gave up a message to itself");
-    shm::copy_bytes(static_cast<std::byte *>(receive.buffer), static_cast<const std::byte *>(sent->buffer), std::min(receive.bytes, envelope.bytes));
+    shm::copy_bytes(static_cast<std::byte *>(receive.buffer), static_cast<const std::byte *>(sent->buffer),
+                    std::min(receive.bytes, envelope.bytes));
     sent->complete();
     receive.complete();
   }

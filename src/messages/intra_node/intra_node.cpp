@@ -3,8 +3,12 @@
 namespace cohort::messages {
 
 IntraNode::IntraNode(shm::MessageSegment &segment, Matcher &matcher, EnvelopeSink *link)
-    : segment_(segment), doorbell_(segment.inbox(segment.rank()).doorbell), lock_(segment), posted_(segment.inbox(segment.rank()), matcher),
-      sender_(segment, lock_), receiver_(segment, matcher, sender_, link) {
+    : segment_(segment),
+      doorbell_(segment.inbox(segment.rank()).doorbell),
+      lock_(segment),
+      posted_(segment.inbox(segment.rank()), matcher),
+      sender_(segment, lock_),
+      receiver_(segment, matcher, sender_, link) {
   matcher.set_publisher(posted_);
 }
 
@@ -21,7 +25,8 @@ bool IntraNode::finish_pulls(unsigned patience) {
 }
 
 void IntraNode::insist(bool wants_all, unsigned patience) {
-  const bool has_rung = doorbell_.load(std::memory_order_relaxed) != 0 && doorbell_.exchange(0, std::memory_order_relaxed) != 0;
+  const bool has_rung =
+      doorbell_.load(std::memory_order_relaxed) != 0 && doorbell_.exchange(0, std::memory_order_relaxed) != 0;
   poll(wants_all || has_rung, patience);
   receiver_.take_backlogs(wants_all);
   finish_pulls(patience);

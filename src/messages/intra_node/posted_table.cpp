@@ -17,10 +17,16 @@ void PostedTable::grow() {
 }
 
 void PostedTable::publish(Transfer &receive) {
-  if (unused_.empty()) [[unlikely]] grow();
+  if (unused_.empty()) [[unlikely]]
+    grow();
   const uint32_t index = receive.published_as = unused_.back();
   unused_.pop_back();
-  entries_[index] = {receive.order, reinterpret_cast<uintptr_t>(receive.buffer), receive.bytes, receive.peer, receive.tag, receive.context,
+  entries_[index] = {receive.order,
+                     reinterpret_cast<uintptr_t>(receive.buffer),
+                     receive.bytes,
+                     receive.peer,
+                     receive.tag,
+                     receive.context,
                      receive.device == COHORT_NO_DEVICE ? PostedEntry::posted : PostedEntry::on_device};
   receives_[index] = &receive;
   inbox_.posted_entries = std::max<uint64_t>(inbox_.posted_entries, index + 1);
@@ -52,7 +58,9 @@ void PostedTable::complete_filled() noexcept {
 
 RemotePostedTable::RemotePostedTable(shm::MessageSegment &segment, int receiver)
     : segment_(segment), receiver_(receiver), entries_(segment.inbox(receiver).posted_entries) {
-  if (segment.read(receiver, entries_.data(), segment.inbox(receiver).posted_address, entries_.size() * sizeof(PostedEntry)) != Access::done) return;
+  if (segment.read(receiver, entries_.data(), segment.inbox(receiver).posted_address,
+                   entries_.size() * sizeof(PostedEntry)) != Access::done)
+    return;
   const int own_rank = segment.site().group_ranks[segment.rank()];
   for (uint32_t index = 0; index < entries_.size(); ++index) {
     const PostedEntry &entry = entries_[index];
@@ -66,10 +74,12 @@ RemotePostedTable::Outcome RemotePostedTable::deliver(const Envelope &envelope, 
   const auto is_filled = [&](uint32_t index) { return entries_[index].state == PostedEntry::filled; };
   while (first_waiting_ < waiting_.size() && is_filled(waiting_[first_waiting_])) ++first_waiting_;
   if (first_waiting_ == waiting_.size()) return Outcome::left_to_receiver;
-  const auto found = std::find_if(waiting_.begin() + static_cast<ptrdiff_t>(first_waiting_), waiting_.end(), [&](uint32_t index) {
-    const PostedEntry &entry = entries_[index];
-    return !is_filled(index) && entry.context == envelope.context && takes(entry.peer, entry.tag, envelope.source, envelope.tag);
-  });
+  const auto found =
+      std::find_if(waiting_.begin() + static_cast<ptrdiff_t>(first_waiting_), waiting_.end(), [&](uint32_t index) {
+        const PostedEntry &entry = entries_[index];
+        return !is_filled(index) && entry.context == envelope.context &&
+               takes(entry.peer, entry.tag, envelope.source, envelope.tag);
+      });
   if (found == waiting_.end()) return Outcome::unmatched;
 
   PostedEntry &entry = entries_[*found];
@@ -82,7 +92,8 @@ RemotePostedTable::Outcome RemotePostedTable::deliver(const Envelope &envelope, 
   entry.tag = envelope.tag;
   entry.state = PostedEntry::filled;
   shm::Inbox &inbox = segment_.inbox(receiver_);
-  if (segment_.write(receiver_, inbox.posted_address + *found * sizeof entry, &entry, sizeof entry) != Access::done) return Outcome::left_to_receiver;
+  if (segment_.write(receiver_, inbox.posted_address + *found * sizeof entry, &entry, sizeof entry) != Access::done)
+    return Outcome::left_to_receiver;
   inbox.deliveries.fetch_add(1, std::memory_order_relaxed);
   return Outcome::delivered;
 }

@@ -75,9 +75,12 @@ bool NodeReceiver::poll(bool wants_all) {
 }
 
 // One pass reaches all that the ring held as it began, and a sender that keeps filling it can't prolong the pass.
-bool NodeReceiver::drain(Peer &from, bool wants_all) {
+bool NodeReceiver::drain(Peer &from, bool wants_all, const Pull *stream) {
+  const auto wants_more = [&] {
+    return wants_all || from.waiting != 0 || (stream != nullptr && stream->streamed < stream->bytes);
+  };
   uint32_t taken = 0;
-  for (; taken < shm::RingHeader::length && (wants_all || from.waiting != 0); ++taken) {
+  for (; taken < shm::RingHeader::length && wants_more(); ++taken) {
     const Descriptor *descriptor = from.ring.peek();
     if (descriptor == nullptr) break;
     shm::RingWriter *const opposite = sender_.ring_to(from.rank);
@@ -219,7 +222,7 @@ bool NodeReceiver::advance_pull(Peer &from, unsigned patience, bool has_moved) {
   }
   // If the sender finished its stream during a read, it may have reused the buffer. But then all of the stream is in
   // the ring, and overwrites what was read.
-  if (current.is_requested) drain(from, true);
+  if (current.is_requested) drain(from, false, &current);
   if (current.streamed < current.read_from) return can_read;
 
   if (current.streamed < current.bytes || !current.is_requested) {

@@ -103,7 +103,9 @@ class NodeReceiver final : Origin, Holder {
 
   Peer &peer_of(int group_rank);
   void find_new_rings();
-  bool drain(Peer &from, bool wants_all);
+  // It stops at the end of `stream`. Were the next announcement taken early, its receive would pull it as it starts,
+  // before the program has started the send that could go the other way meanwhile.
+  bool drain(Peer &from, bool wants_all, const Pull *stream = nullptr);
   void accept_fragment(Peer &from, const shm::Descriptor &fragment);
   Unexpected *accept_announcement(Peer &from, const shm::Descriptor &descriptor);
   void consider_buffering(Peer &from, Unexpected *message);

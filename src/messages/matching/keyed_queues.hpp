@@ -27,7 +27,8 @@ class KeyedQueues {
 
   // Afterwards so many can be added without an exception.
   void make_room(size_t more) {
-    if (count_ + more > chain_count_) [[unlikely]] grow(std::bit_ceil(4 * (count_ + more) + 8));
+    if (count_ + more > chain_count_) [[unlikely]]
+      grow(std::bit_ceil(4 * (count_ + more) + 8));
   }
   void push_back(Element &element) noexcept {
     chain_of(key_of(element)).push_back(element);

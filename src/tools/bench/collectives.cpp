@@ -1,5 +1,5 @@
-#include "tools/bench/operation.hpp"
 #include "support/collective_traits.hpp"
+#include "tools/bench/operation.hpp"
 
 namespace cohort::bench {
 namespace {
