@@ -255,7 +255,8 @@ void Endpoint::insist() {
 void Endpoint::serve_peers() noexcept {
   try {
     if (router_.is_wanted()) router_.insist();
-  } catch (...) {  // The message stays where it is, for a call on the group to meet the failure.
+  } catch (...) {
+    engine_.break_with(current_error());
   }
 }
 

@@ -14,8 +14,7 @@ class Driver {
   virtual void poll() = 0;
   // Once a wait has outlasted its spin.
   virtual void insist() = 0;
-  // The same for a group with nothing pending, whose peers may be waiting for room. It touches nothing but the
-  // messages.
+  // The same for a group with nothing pending, whose peers may be waiting for room. A failure breaks the group.
   virtual void serve_peers() noexcept = 0;
 };
 

@@ -1,6 +1,8 @@
 // Messages within a node whose kernel does, or doesn't, let one process copy to and from another.
 #include "tests/parallel/reach.hpp"
 
+#include <unistd.h>
+
 #include <boost/test/unit_test.hpp>
 
 #include "tests/parallel/messaging.hpp"
@@ -59,6 +61,36 @@ void forbid_in_flight(int waiter) {
   data.expect_bytes("the message", message(1, bytes));
 }
 
+// Sends past the budget are announced, and more of them end here than the ring has room to say.
+void finish_more_than_can_be_reported() {
+  const TwoRanks job;
+  forbid_reaching_on(true);
+  constexpr int unmatched = 40;
+  const Buffer data(Bytes(64 * kibibyte));
+  std::vector<cohort_request_t> large(unmatched);
+  std::vector<cohort_request_t> empty(40);
+  if (job.rank == 0) {
+    for (cohort_request_t &request : large)
+      SUCCEEDS(cohort_send(data.data(), 64 * kibibyte, COHORT_BYTE, 1, 1, job.group, &request));
+    for (int done = 0; !job.has_turn();) SUCCEEDS(cohort_test(&large.back(), &done));
+    for (cohort_request_t &request : empty) SUCCEEDS(cohort_send(nullptr, 0, COHORT_BYTE, 1, 2, job.group, &request));
+    usleep(300000);
+    SUCCEEDS(cohort_wait_all(empty.data(), empty.size()));
+    job.pass_turn();
+    SUCCEEDS(cohort_wait_all(large.data(), large.size()));
+    return;
+  }
+  const double start = MPI_Wtime();
+  for (int found = 0; MPI_Wtime() < start + 0.2;)
+    SUCCEEDS(cohort_iprobe(COHORT_BYTE, 0, 3, &found, nullptr, job.group));
+  job.pass_turn();
+  for (size_t i = 0; i < empty.size(); ++i)
+    SUCCEEDS(cohort_recv(nullptr, 0, COHORT_BYTE, 0, 2, nullptr, job.group, nullptr));
+  job.await_turn();
+  for (int i = 0; i < unmatched; ++i)
+    SUCCEEDS(cohort_recv(data.data(), 64 * kibibyte, COHORT_BYTE, 0, 1, nullptr, job.group, nullptr));
+}
+
 }  // namespace
 
 // Each case needs a job of its own, of two ranks or more on one node, whose MPI does without process_vm_readv.
@@ -77,5 +109,6 @@ BOOST_AUTO_TEST_CASE(forbidden_later_on_all_ranks) { forbid_later(true); }
 // These need exactly two ranks.
 BOOST_AUTO_TEST_CASE(forbidden_after_the_send_has_started) { forbid_in_flight(1); }
 BOOST_AUTO_TEST_CASE(forbidden_after_the_receive_has_started) { forbid_in_flight(0); }
+BOOST_AUTO_TEST_CASE(a_send_ends_once_its_receive_has) { finish_more_than_can_be_reported(); }
 
 BOOST_AUTO_TEST_SUITE_END()

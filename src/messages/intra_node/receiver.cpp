@@ -183,12 +183,9 @@ void NodeReceiver::accept_fragment(Peer &from, const Descriptor &fragment) {
 bool NodeReceiver::advance_pulls(unsigned patience, bool has_moved) {
   bool can_go_on = false;
   for (Peer *from = pulling_.front(); from != nullptr;) {
-    if (from->pulls.empty() || !from->pulls.front().is_requested) {
-      std::erase_if(from->unreported, [&](const shm::RemoteData &remote) { return report_finished(*from, remote); });
-    }
-    if (!from->pulls.empty()) can_go_on = advance_pull(*from, patience, has_moved) || can_go_on;
+    can_go_on = advance_pull(*from, patience, has_moved) || can_go_on;
     Peer &advanced = *std::exchange(from, pulling_.after(*from));
-    if (advanced.pulls.empty() && advanced.unreported.empty()) advanced.unlink();
+    if (advanced.pulls.empty()) advanced.unlink();
   }
   return can_go_on;
 }
@@ -225,9 +222,9 @@ bool NodeReceiver::advance_pull(Peer &from, unsigned patience, bool has_moved) {
   if (current.is_requested) drain(from, false, &current);
   if (current.streamed < current.read_from) return can_read;
 
-  if (current.streamed < current.bytes || !current.is_requested) {
-    if (!report_finished(from, current.remote)) from.unreported.push_back(current.remote);
-  }
+  // The receive lasts until the sender can be told, since the program may never call again once it has ended.
+  const bool has_sender_finished = current.is_requested && current.streamed == current.bytes;
+  if (!has_sender_finished && !report_finished(from, current.remote)) return false;
   current.receive->complete();
   from.pulls.pop_front();
   return !from.pulls.empty();
@@ -253,6 +250,8 @@ void NodeReceiver::read_piece(Peer &from, Pull &current, size_t most_bytes) {
   const size_t offset = current.read_from - bytes;
   const Access access = segment_.read(from.rank, static_cast<std::byte *>(current.receive->buffer) + offset,
                                       current.remote.address + offset, bytes);
+  // Pairs with the sender's fences: whoever has read a reused buffer also sees why it was reused.
+  std::atomic_thread_fence(std::memory_order_acquire);
   // A sender that has given up has broken the group, and the wait will hear why.
   if (access == Access::done && !segment_.inbox(from.rank).has_abandoned_sends.load()) {
     current.read_from = offset;

@@ -93,7 +93,6 @@ class NodeReceiver final : Origin, Holder {
     uint32_t waiting = 0;  // posted receives that name it
     size_t buffered_bytes = 0;
     std::list<Pull, pool::Allocator<Pull>> pulls;  // only the first is under way
-    std::vector<shm::RemoteData> unreported;       // finished, but the sender could not yet be told
   };
 
   void pull(const Envelope &envelope, const Handle &handle, Transfer &receive) override;
@@ -126,7 +125,7 @@ class NodeReceiver final : Origin, Holder {
   size_t favoured_ = 0;          // by wildcard receives. It moves on, so that no sender starves.
   uint32_t known_rings_ = 0;
   bool is_bypassed_ = false;
-  IntrusiveList<Peer> pulling_;  // those with pulls, or with something unreported
+  IntrusiveList<Peer> pulling_;  // those with pulls
 };
 
 }  // namespace cohort::messages

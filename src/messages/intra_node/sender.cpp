@@ -127,6 +127,7 @@ void NodeSender::finish(Slot &slot) noexcept {
 // Only a group that has failed abandons a send, so none of its other messages matters any more.
 bool NodeSender::abandon(Transfer &transfer) noexcept {
   segment_.inbox(segment_.rank()).has_abandoned_sends.store(true);
+  std::atomic_thread_fence(std::memory_order_release);  // before the program reuses the buffer
   Slot &slot = *static_cast<Slot *>(transfer.place);
   Peer &to = peer(slot.receiver);
   if (to.has_backlog() && lock_.is_held()) {
@@ -207,7 +208,11 @@ bool NodeSender::stream(Peer &to) {
   to.ring.next().remote.id = to.streaming->id;
   to.ring.publish(Descriptor::fragment, 0, 0, bytes);
   to.streamed += bytes;
-  if (to.streamed == to.stream_bytes) finish(*to.streaming);
+  if (to.streamed == to.stream_bytes) {
+    // The receiver may be reading the buffer too, and must see this fragment before what the program writes there next.
+    std::atomic_thread_fence(std::memory_order_release);
+    finish(*to.streaming);
+  }
   return true;
 }
 
