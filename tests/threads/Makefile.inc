@@ -8,7 +8,8 @@ CLEANFILES += %D%/shm$(EXEEXT)
   src/messages/intra_node/queue_lock.cpp \
   src/messages/intra_node/receiver.cpp \
   src/messages/intra_node/sender.cpp
-%C%_shm_CXXFLAGS = $(AM_CXXFLAGS) -fsanitize=thread
+# The fences that GCC warns of order only what the kernel copies, which the sanitizer does not see.
+%C%_shm_CXXFLAGS = $(AM_CXXFLAGS) -fsanitize=thread -Wno-unknown-warning-option -Wno-tsan
 %C%_shm_LDFLAGS = -Wl,--wrap=mmap -Wl,--wrap=munmap -Wl,--wrap=process_vm_writev
 %C%_shm_CPPFLAGS = $(AM_CPPFLAGS) -DCOHORT_ASSERTIONS
 

@@ -177,7 +177,7 @@ class RingWriter {
   }
 
   // Offers it a buffer that this rank has read in the opposite ring, by that ring's number. Says whether it keeps it.
-  bool adopt_buffer(RingHeader &opposite, uint8_t number) {
+  [[gnu::noinline]] bool adopt_buffer(RingHeader &opposite, uint8_t number) {
     collect_returned_buffers();
     if (opposite.buffer_bytes != buffer_bytes_ || held_count_ >= most_held) return false;
     opposite_ = &opposite;
