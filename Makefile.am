@@ -7,7 +7,7 @@ AM_CFLAGS = $(WARNING_FLAGS) -std=c99
 AM_CXXFLAGS = $(WARNING_FLAGS) -pthread -fvisibility=hidden -fvisibility-inlines-hidden -ffp-contract=off
 
 include_HEADERS = include/cohort.h include/cohort_device.h include/cohort_mpi.h include/cohort_transport.h
-include_HEADERS += include/cohort_value.h
+include_HEADERS += include/cohort_device_set.h include/cohort_value.h
 include_HEADERS += include/cohort.hpp include/cohort_buffers.hpp
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = cohort.pc

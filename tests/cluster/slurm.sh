@@ -63,10 +63,12 @@ if [[ $start_up == pmi2 ]]; then run_suites slurm_with_pmi2; else run_suites slu
 
 job_has_ended() { [[ -z $(squeue --noheader) ]]; }
 sample_job() {
-  sbatch --nodes=1 --ntasks-per-node=2 --output=/run/slurm/job.log "$tests/../examples/poisson.sbatch" examples/poisson
+  local job
+  job=$(sbatch --parsable --nodes=1 --ntasks-per-node=2 --output=/run/slurm/job.log \
+    "$tests/../examples/poisson.sbatch" examples/poisson)
   await "the job's end" job_has_ended
   cat /run/slurm/job.log
-  scontrol show job | grep -q JobState=COMPLETED || fail "the job failed"
+  [[ $(scontrol show job "$job") == *JobState=COMPLETED* ]] || fail "the job failed: $(scontrol show job "$job")"
   grep -q "ranks: 2," /run/slurm/job.log || fail "the solver did not run on 2 ranks"
 }
 check "the sample job" sample_job

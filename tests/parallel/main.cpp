@@ -40,6 +40,8 @@ bool set_up() {
 }  // namespace
 
 int main(int argc, char **argv) {
+  // MPICH takes stdout's buffer away, and the ranks' lines would then be mixed word by word.
+  std::ios::sync_with_stdio(false);
   const int status = utf::unit_test_main(set_up, argc, argv);
   leave_job();
   return status;

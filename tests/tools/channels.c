@@ -44,12 +44,13 @@ static cohort_result_t connect_channel(void *state, int step, const void *peer_c
     own->address.sun_family = AF_UNIX;
     own->length = sizeof own->address;
     channel->listener = socket(AF_UNIX, SOCK_STREAM, 0);
-    is_fine = bind(channel->listener, (struct sockaddr *)&own->address, sizeof(sa_family_t)) == 0 &&
+    is_fine = channel->listener >= 0 &&
+              bind(channel->listener, (struct sockaddr *)&own->address, sizeof(sa_family_t)) == 0 &&
               listen(channel->listener, 1) == 0 &&
               getsockname(channel->listener, (struct sockaddr *)&own->address, &own->length) == 0;
   } else if (step == 1 && channel->site->rank == 1) {
     channel->socket = socket(AF_UNIX, SOCK_STREAM, 0);
-    is_fine = getenv("TEST_CHANNEL_FAILS") == NULL &&
+    is_fine = channel->socket >= 0 && getenv("TEST_CHANNEL_FAILS") == NULL &&
               connect(channel->socket, (const struct sockaddr *)&peer->address, peer->length) == 0;
   } else if (step == 2 && channel->site->rank == 0) {
     channel->socket = accept(channel->listener, NULL, NULL);
