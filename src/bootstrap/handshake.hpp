@@ -63,7 +63,7 @@ class Handshake {
     Step step;
     std::vector<std::byte> cards;
     bool is_going = true;
-    std::optional<Error> failure{};
+    std::optional<Error> failure = std::nullopt;
   };
 
   int64_t state_of(size_t index) const { return words_[index * record_words_]; }

@@ -126,7 +126,9 @@ BOOST_AUTO_TEST_CASE(a_plan_that_exchanges_again_and_again) {
     SUCCEEDS(cohort_sendrecv(out.data(), bytes, peer, in.data(), bytes, peer, COHORT_BYTE, 0, nullptr, group, nullptr));
     const Plan plan(group);
     for (int step = 0; step < 8; ++step) {
-      const auto data_of = [&](int from) { return message(static_cast<uint64_t>(2 * step + from), bytes); };
+      const auto data_of = [&](int from) {
+        return message(2 * static_cast<uint64_t>(step) + static_cast<uint64_t>(from), bytes);
+      };
       std::ranges::copy(data_of(rank), out.data());
       cohort_request_t request = nullptr;
       start_in_turn(step % 2, [&] { SUCCEEDS(cohort_plan_start(plan, &request)); });

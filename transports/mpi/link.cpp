@@ -53,10 +53,11 @@ void Link::recv(cohort_transfer_t *transfer) {
 void Link::test(cohort_transfer_t *transfer) {
   State &state = state_of(*transfer);
   int done = 0;
+  const bool is_send = state.is_send;
   MPI_Status status;
-  check(PMPI_Test(&state.request, &done, state.is_send ? MPI_STATUS_IGNORE : &status), "MPI_Test");
+  check(PMPI_Test(&state.request, &done, is_send ? MPI_STATUS_IGNORE : &status), "MPI_Test");
   if (done == 0) return;
-  if (!state.is_send) {
+  if (!is_send) {
     transfer->peer = status.MPI_SOURCE;
     transfer->tag = status.MPI_TAG;
     transfer->message_bytes = message_bytes(status);

@@ -99,7 +99,7 @@ class Overlap final : public Workload {
   void run_mpi() {
     const auto bytes = static_cast<int>(row_.block_bytes());
     take_steps(
-        MPI_Request{MPI_REQUEST_NULL},
+        MPI_REQUEST_NULL,
         [&](const Face &face, MPI_Request *request) {
           PMPI_Irecv(buffer_.at(face.recv), bytes, MPI_BYTE, face.peer, 0, MPI_COMM_WORLD, request);
         },
