@@ -2,11 +2,15 @@
 
 #include "messages/intra_node/posted_table.hpp"
 #include "support/quarantine.hpp"
+#include "support/ticks.hpp"
 
 namespace cohort::messages {
 namespace {
 
 using shm::Descriptor;
+
+// A rank that has just started a receive is likely to start its sends next, and a delivery would lock it out of that.
+constexpr uint64_t microseconds_of_grace = 5;
 
 constexpr uint64_t one_use = uint64_t{1} << 32;
 
@@ -240,6 +244,8 @@ void NodeSender::insist() {
     if (inbox.doorbell.load(std::memory_order_relaxed) == 0) inbox.doorbell.store(1, std::memory_order_relaxed);
     const std::array now{inbox.posted_count.load(std::memory_order_relaxed), to->descriptors};
     if (now == to->last_delivery || now[0] == 0 || !segment_.can_reach(to->rank)) continue;
+    if (std::exchange(to->seen_posted_count, now[0]) != now[0]) to->posted_at = ticks();
+    if (ticks() - to->posted_at < ticks_in(microseconds_of_grace)) continue;
     if (const QueueLock::OfPeer lock(segment_, to->rank); lock) {
       deliver(*to);
       to->last_delivery = now;

@@ -82,6 +82,9 @@ class NodeSender final : Holder {
     uint64_t descriptors = 0;  // ever made for it
     // The receiver's posted_count and `descriptors`, when its receives were last looked through.
     std::array<uint64_t, 2> last_delivery{};
+    // Its posted_count at the last look, and the ticks at which that was new.
+    uint64_t seen_posted_count = 0;
+    uint64_t posted_at = 0;
   };
 
   Peer &peer(int rank) const { return *peers_[static_cast<size_t>(rank)]; }
