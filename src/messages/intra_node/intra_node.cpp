@@ -14,10 +14,8 @@ IntraNode::IntraNode(shm::MessageSegment &segment, Matcher &matcher, EnvelopeSin
 
 // The peer may be pulling from this rank at the same time, so the sender goes on meanwhile.
 bool IntraNode::finish_pulls(unsigned patience) {
-  // A few microseconds: a sender that is there answers within the time of one fragment.
-  const unsigned polls = patience / 4;
   bool has_gone_on = false;
-  for (bool has_sent = false; receiver_.advance_pulls(polls, has_sent); has_gone_on = true) {
+  for (bool has_sent = false; receiver_.advance_pulls(patience, has_sent); has_gone_on = true) {
     has_sent = sender_.poll();
     if (!has_sent) relax();
   }

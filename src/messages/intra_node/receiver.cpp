@@ -211,7 +211,9 @@ bool NodeReceiver::advance_pull(Peer &from, unsigned patience, bool has_moved) {
       read_piece(from, current, SIZE_MAX);
     }
   } else if (can_read && current.streamed < current.read_from) {
-    if (current.fruitless_polls >= patience) {
+    // A sender that is there takes the request at once, and its next fragment is then worth a longer wait.
+    if (current.fruitless_polls >= patience / 8 &&
+        (current.fruitless_polls >= patience || from.ring.has_unread_replies())) {
       read_piece(from, current, read_piece_bytes);
     } else if (!has_moved) {
       ++current.fruitless_polls;

@@ -271,6 +271,7 @@ class RingReader {
     ring_->taken.store(++taken_, std::memory_order_release);
   }
 
+  bool has_unread_replies() const { return room_for_replies() != RingHeader::most_replies; }
   uint32_t room_for_replies() const {
     const uint32_t unread = replies_put_ - ring_->replies_taken.load(std::memory_order_acquire);
     COHORT_ASSERT(unread <= RingHeader::most_replies);
