@@ -205,15 +205,19 @@ bool NodeReceiver::advance_pull(Peer &from, unsigned patience, bool has_moved) {
     if (may_split && from.ring.room_for_replies() != 0) {
       split(from, current);
     } else if ((streams_well || !can_read) && from.ring.room_for_replies() >= 2) {
+      from.ring.header().request.store(current.remote.id, std::memory_order_relaxed);
       from.ring.reply({shm::Reply::stream, current.remote.id, current.bytes});
       current.is_requested = true;
     } else if (can_read) {
       read_piece(from, current, SIZE_MAX);
     }
   } else if (can_read && current.streamed < current.read_from) {
-    // A sender that is there takes the request at once, and its next fragment is then worth a longer wait.
-    if (current.fruitless_polls >= patience / 8 &&
-        (current.fruitless_polls >= patience || from.ring.has_unread_replies())) {
+    // A sender that is there takes the request at once. One that came later would only repeat this rank's work.
+    if (current.streamed == 0 && current.fruitless_polls == patience / 4 &&
+        from.ring.header().take_request(current.remote.id)) {
+      current.is_requested = false;
+      read_piece(from, current, SIZE_MAX);
+    } else if (current.fruitless_polls >= patience) {
       read_piece(from, current, read_piece_bytes);
     } else if (!has_moved) {
       ++current.fruitless_polls;
@@ -240,7 +244,8 @@ void NodeReceiver::split(Peer &from, Pull &current) {
   from.ring.reply({shm::Reply::write, current.remote.id, half, reinterpret_cast<uintptr_t>(current.receive->buffer)});
   read_piece(from, current, current.bytes - half);
   uint64_t state = current.remote.id;
-  if (offer.compare_exchange_strong(state, RingHeader::no_offer, std::memory_order_acquire)) return;
+  if (offer.compare_exchange_strong(state, RingHeader::no_offer, std::memory_order_acquire))
+    return read_piece(from, current, SIZE_MAX);
   wait_for_copy(segment_, [&] {
     return offer.load(std::memory_order_acquire) == RingHeader::being_written ? from.rank : COHORT_NO_RANK;
   });

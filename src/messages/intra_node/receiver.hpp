@@ -22,8 +22,8 @@ class EnvelopeSink {
 //
 // A matched rendezvous is a pull, which uses both ranks' cores where the sender is there:
 //
-// - The receiver asks the sender to stream the data through the ring, from its start. Whenever nothing comes, it
-//   reads a piece from the end itself.
+// - The receiver asks the sender to stream the data through the ring, from its start. If the sender is away, it
+//   reads all of it instead. Whenever a stream halts, it reads a piece from the end.
 // - A long message that has none going the other way is split: the sender may write the first half while the receiver
 //   reads the second. Each byte is then copied once.
 //

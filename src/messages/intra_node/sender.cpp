@@ -174,7 +174,7 @@ bool NodeSender::read_replies(Peer &to) {
       finish(*slot);
     } else if (reply->kind == shm::Reply::write) {
       accept_offer(to, *slot, *reply);
-    } else {
+    } else if (to.ring.header().take_request(reply->id)) {
       COHORT_ASSERT(to.streaming == nullptr && reply->bytes != 0 && reply->bytes <= slot->transfer->bytes);
       to.streaming = slot;
       to.streamed = 0;

@@ -52,7 +52,7 @@ static_assert(sizeof(Descriptor) == line_bytes);
 // The receiver's answer to a rendezvous.
 struct Reply {
   enum Kind : uint32_t {
-    stream,    // send the first `bytes` through the ring
+    stream,    // send the first `bytes` through the ring, if the request still stands
     write,     // write the first `bytes` to `address`, if the offer still stands
     finished,  // the receiver needs no more
   };
@@ -90,8 +90,12 @@ struct RingHeader {
   // Both write these.
   alignas(apart) std::atomic<uint32_t> returned_buffers;  // a bit for each
   alignas(apart) std::atomic<uint64_t> offer;
+  std::atomic<uint64_t> request;  // the id of the message whose stream is wanted, or 0
 
   alignas(apart) std::array<Descriptor, length> descriptors;
+
+  // The sender takes it to begin the stream, or else the receiver to do without.
+  bool take_request(uint64_t id) { return request.compare_exchange_strong(id, 0, std::memory_order_relaxed); }
 
   std::byte *payload() { return reinterpret_cast<std::byte *>(this + 1); }
   std::byte *buffer(uint8_t number) { return payload() + payload_bytes + size_t{number} * buffer_bytes; }
@@ -271,7 +275,6 @@ class RingReader {
     ring_->taken.store(++taken_, std::memory_order_release);
   }
 
-  bool has_unread_replies() const { return room_for_replies() != RingHeader::most_replies; }
   uint32_t room_for_replies() const {
     const uint32_t unread = replies_put_ - ring_->replies_taken.load(std::memory_order_acquire);
     COHORT_ASSERT(unread <= RingHeader::most_replies);
