@@ -11,6 +11,7 @@ libbench_la_SOURCES = \
   %D%/collectives.cpp \
   %D%/elements.cpp %D%/elements.hpp \
   %D%/exact.cpp %D%/exact.hpp \
+  %D%/faces.hpp \
   %D%/floors.cpp %D%/floors.hpp \
   %D%/gpu.cpp %D%/gpu.hpp \
   %D%/halo.cpp \

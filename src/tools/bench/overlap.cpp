@@ -3,9 +3,8 @@
 #include <algorithm>
 #include <array>
 #include <climits>
-#include <vector>
 
-#include "tools/bench/buffer.hpp"
+#include "tools/bench/faces.hpp"
 #include "tools/bench/workload.hpp"
 
 namespace cohort::bench {
@@ -25,45 +24,18 @@ void work(size_t turns) {
 class Overlap final : public Workload {
  public:
   Overlap(const Case &row, size_t calls, const Job &job)
-      : row_(row),
-        job_(job),
-        steps_(round_up(std::max(calls, fewest_steps), 2)),
-        stride_(round_up(row.block_bytes() + 1, cache_line)),
-        buffer_(4 * stride_),
-        pattern_(Pattern::to_move(*row.type)) {
-    for (const int peer : {job.rank - 1, job.rank + 1}) {
-      const size_t first = 2 * faces_.size() * stride_;
-      if (peer >= 0 && peer < job.size) faces_.push_back({peer, first, first + stride_});
-    }
-  }
+      : row_(row), job_(job), steps_(round_up(std::max(calls, fewest_steps), 2)), faces_(row, job) {}
 
   bool mpi_has_equivalent() const override { return row_.block_bytes() <= INT_MAX; }
   size_t calls() const override { return steps_; }
 
-  void prepare(Side /*side*/, size_t /*first_turn*/) override {
-    ++runs_;
-    for (const Face &face : faces_) buffer_.fill(face.send, row_.count, pattern_, phase(job_.rank, face.peer));
-  }
+  void prepare(Side /*side*/, size_t /*first_turn*/) override { faces_.fill(); }
 
   void run(Side side) override { side == Side::cohort ? run_cohort() : run_mpi(); }
 
-  uint64_t count_wrong(Side /*side*/) const override {
-    uint64_t wrong = 0;
-    for (const Face &face : faces_)
-      wrong += buffer_.count_wrong(face.recv, row_.count, pattern_, phase(face.peer, job_.rank));
-    return wrong;
-  }
+  uint64_t count_wrong(Side /*side*/) const override { return faces_.count_wrong(); }
 
  private:
-  struct Face {
-    int peer;
-    size_t send, recv;  // in the buffer
-  };
-
-  size_t phase(int from, int to) const {
-    return 389 * runs_ + 131 * static_cast<size_t>(from) + 37 * static_cast<size_t>(to);
-  }
-
   // A step ends with its receives and the sends of the step before, as in a solver that packs into two buffers by
   // turns.
   template <class Request, class Receive, class Send, class WaitAll>
@@ -88,10 +60,10 @@ class Overlap final : public Workload {
     take_steps(
         cohort_request_t{},
         [&](const Face &face, cohort_request_t *request) {
-          require(cohort_recv(buffer_.at(face.recv), row_.count, dtype, face.peer, 0, nullptr, job_.group, request));
+          require(cohort_recv(faces_.at(face.recv), row_.count, dtype, face.peer, 0, nullptr, job_.group, request));
         },
         [&](const Face &face, cohort_request_t *request) {
-          require(cohort_send(buffer_.at(face.send), row_.count, dtype, face.peer, 0, job_.group, request));
+          require(cohort_send(faces_.at(face.send), row_.count, dtype, face.peer, 0, job_.group, request));
         },
         [](cohort_request_t *requests, size_t count) { require(cohort_wait_all(requests, count)); });
   }
@@ -101,10 +73,10 @@ class Overlap final : public Workload {
     take_steps(
         MPI_REQUEST_NULL,
         [&](const Face &face, MPI_Request *request) {
-          PMPI_Irecv(buffer_.at(face.recv), bytes, MPI_BYTE, face.peer, 0, MPI_COMM_WORLD, request);
+          PMPI_Irecv(faces_.at(face.recv), bytes, MPI_BYTE, face.peer, 0, MPI_COMM_WORLD, request);
         },
         [&](const Face &face, MPI_Request *request) {
-          PMPI_Isend(buffer_.at(face.send), bytes, MPI_BYTE, face.peer, 0, MPI_COMM_WORLD, request);
+          PMPI_Isend(faces_.at(face.send), bytes, MPI_BYTE, face.peer, 0, MPI_COMM_WORLD, request);
         },
         [](MPI_Request *requests, size_t count) {
           std::array<MPI_Status, 4> statuses;
@@ -115,11 +87,7 @@ class Overlap final : public Workload {
   const Case &row_;
   const Job &job_;
   size_t steps_;
-  size_t stride_;
-  Buffer buffer_;
-  Pattern pattern_;
-  std::vector<Face> faces_;
-  size_t runs_ = 0;
+  Faces faces_;
 };
 
 }  // namespace
