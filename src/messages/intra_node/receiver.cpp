@@ -198,13 +198,13 @@ bool NodeReceiver::advance_pull(Peer &from, unsigned patience, bool has_moved) {
   if (!current.is_requested && current.streamed < current.read_from) {
     const bool streams_well = patience != 0 && current.bytes > largest_read_at_once &&
                               from.ring.header().buffer_bytes >= least_useful_fragment;
-    // A requested stream may end on the sender's side at any time, and its done flag then serves another message. So
-    // the replies must have room for its end too.
     const bool may_split = can_read && patience != 0 && current.read_from == current.bytes &&
                            current.bytes >= least_split && !sender_.is_busy();
     if (may_split && from.ring.room_for_replies() != 0) {
       split(from, current);
     } else if ((streams_well || !can_read) && from.ring.room_for_replies() >= 2) {
+      // A requested stream may end on the sender's side at any time, and its done flag then serves another message. So
+      // the replies must have room for its end too.
       from.ring.header().request.store(current.remote.id, std::memory_order_relaxed);
       from.ring.reply({shm::Reply::stream, current.remote.id, current.bytes});
       current.is_requested = true;
