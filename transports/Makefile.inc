@@ -9,8 +9,6 @@ libinternal_la_SOURCES += \
 
 shm_sources = \
   %D%/shm/attachment.cpp %D%/shm/attachment.hpp \
-  %D%/shm/cache_line.hpp \
-  %D%/shm/copy.cpp %D%/shm/copy.hpp \
   %D%/shm/descriptor_socket.cpp %D%/shm/descriptor_socket.hpp \
   %D%/shm/liveness.cpp %D%/shm/liveness.hpp \
   %D%/shm/shared_file.cpp %D%/shm/shared_file.hpp \

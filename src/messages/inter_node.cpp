@@ -286,7 +286,7 @@ bool InterNode::receive_at_once(Envelope &wanted, void *buffer, unsigned polls) 
   if (arrived.peer != wanted.source || arrived.tag != wanted.tag || bytes > std::min(wanted.bytes, largest_eager) ||
       Frame::begins(arrived.buffer, bytes))
     return false;
-  shm::copy_bytes(static_cast<std::byte *>(buffer), static_cast<const std::byte *>(arrived.buffer), bytes);
+  copy_bytes(static_cast<std::byte *>(buffer), static_cast<const std::byte *>(arrived.buffer), bytes);
   oldest_ = (oldest_ + 1) % wildcard_count;
   --posted_;
   wanted.bytes = bytes;

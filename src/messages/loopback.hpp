@@ -4,8 +4,8 @@
 #include <algorithm>
 
 #include "messages/matching/matcher.hpp"
+#include "support/copy.hpp"
 #include "support/error.hpp"
-#include "transports/shm/copy.hpp"
 
 namespace cohort::messages {
 
@@ -29,8 +29,8 @@ class Loopback final : Origin, Holder {
   void pull(const Envelope &envelope, const Handle &handle, Transfer &receive) override {
     auto *sent = reinterpret_cast<Transfer *>(handle[0]);  // NOLINT(performance-no-int-to-ptr)
     if (sent == nullptr) fail(COHORT_ERR_ABORTED, "this rank gave up a message to itself");
-    shm::copy_bytes(static_cast<std::byte *>(receive.buffer), static_cast<const std::byte *>(sent->buffer),
-                    std::min(receive.bytes, envelope.bytes));
+    copy_bytes(static_cast<std::byte *>(receive.buffer), static_cast<const std::byte *>(sent->buffer),
+               std::min(receive.bytes, envelope.bytes));
     sent->complete();
     receive.complete();
   }

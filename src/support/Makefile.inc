@@ -1,6 +1,8 @@
 libinternal_la_SOURCES += \
   %D%/assert.hpp \
+  %D%/cache_line.hpp \
   %D%/collective_traits.hpp \
+  %D%/copy.cpp %D%/copy.hpp \
   %D%/error.cpp %D%/error.hpp \
   %D%/hash.hpp \
   %D%/intrusive_list.hpp \

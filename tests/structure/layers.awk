@@ -1,14 +1,14 @@
 # Reads sources, named from the root of the tree, and prints each include that breaks docs/architecture.md's order,
 # and each circle of folders that include each other.
 BEGIN {
-  count = split("api values device_sets exact batch group profile collectives messages bootstrap gpu progress " \
-    "reduce topology support", names)
+  count = split("api values device_sets exact patterns batch group profile exchange collectives messages bootstrap " \
+    "gpu progress layout reduce topology support", names)
   for (i = 1; i <= count; ++i) depth["src/" names[i]] = i
   # Groups are made with MPI, and know the built-in transports.
   count = split("bootstrap group profile", names)
   for (i = 1; i <= count; ++i) also["src/" names[i]] = "^transports/(built_in[.]h|common/|mpi/(calls|awareness)[.]hpp)"
   # Messages work on the rings themselves, so that one matcher serves shared memory and the links.
-  also["src/messages"] = "^transports/shm/(copy[.]hpp|messages/)"
+  also["src/messages"] = "^transports/shm/messages/"
   # What the parts outside that stack may include, besides include/ and their own files.
   may["include"] = "^$"
   may["src/fortran"] = may["src/pmpi"] = "^src/support/"

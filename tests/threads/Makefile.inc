@@ -1,8 +1,8 @@
 # Needs neither MPI nor the library. Not in `make check`, since not every compiler has ThreadSanitizer.
 EXTRA_PROGRAMS = %D%/shm
 CLEANFILES += %D%/shm$(EXEEXT)
-%C%_shm_SOURCES = %D%/shm.cpp $(shm_sources) src/support/error.cpp src/support/pool.cpp src/support/text.cpp \
-  src/support/quarantine.cpp src/messages/matching/matcher.cpp \
+%C%_shm_SOURCES = %D%/shm.cpp $(shm_sources) src/support/copy.cpp src/support/error.cpp src/support/pool.cpp \
+  src/support/text.cpp src/support/quarantine.cpp src/messages/matching/matcher.cpp \
   src/messages/intra_node/intra_node.cpp \
   src/messages/intra_node/posted_table.cpp \
   src/messages/intra_node/queue_lock.cpp \

@@ -169,11 +169,11 @@ void NodeReceiver::accept_fragment(Peer &from, const Descriptor &fragment) {
   if (current.receive != nullptr) {
     std::byte *const to = static_cast<std::byte *>(current.receive->buffer) + current.streamed;
     const std::byte *const data = from.ring.data_of(fragment, sender_.ring_to(from.rank));
-    if (current.bytes < shm::uncached_result) {
-      shm::copy_bytes(to, data, fragment.bytes);
+    if (current.bytes < uncached_result) {
+      copy_bytes(to, data, fragment.bytes);
     } else {
-      shm::copy_past_caches(to, data, fragment.bytes);
-      shm::finish_copies();
+      copy_past_caches(to, data, fragment.bytes);
+      finish_copies();
     }
   }
   current.streamed += fragment.bytes;

@@ -53,7 +53,7 @@ class NodeReceiver final : Origin, Holder {
     // A message is likely to be answered by one of its size.
     shm::RingWriter *const opposite = sender_.ring_to(sender);
     if (opposite != nullptr) opposite->prepare_for(bytes);
-    shm::copy_bytes(static_cast<std::byte *>(buffer), ring.data_of(*descriptor, opposite), bytes);
+    copy_bytes(static_cast<std::byte *>(buffer), ring.data_of(*descriptor, opposite), bytes);
     ring.pop(opposite);
     wanted.bytes = bytes;
     return true;

@@ -208,7 +208,7 @@ bool NodeSender::stream(Peer &to) {
     payload = to.ring.claim_payload(bytes);
   }
   if (payload == nullptr) return false;
-  shm::copy_in(payload, static_cast<const std::byte *>(to.streaming->transfer->buffer) + to.streamed, bytes);
+  copy_in(payload, static_cast<const std::byte *>(to.streaming->transfer->buffer) + to.streamed, bytes);
   to.ring.next().remote.id = to.streaming->id;
   to.ring.publish(Descriptor::fragment, 0, 0, bytes);
   to.streamed += bytes;

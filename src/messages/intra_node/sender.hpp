@@ -94,9 +94,9 @@ class NodeSender final : Holder {
   [[gnu::always_inline]] bool put_eager(Peer &to, Context context, int tag, const void *data, size_t bytes) const {
     if (bytes > to.ring.largest_payload() || !to.ring.has_room() || !to.ring.is_within(budget_)) return false;
     if (bytes <= shm::Descriptor::inline_bytes) {
-      shm::copy_bytes(to.ring.next().data.data(), static_cast<const std::byte *>(data), bytes);
+      copy_bytes(to.ring.next().data.data(), static_cast<const std::byte *>(data), bytes);
     } else if (std::byte *payload = to.ring.claim_payload(bytes)) {
-      shm::copy_in(payload, static_cast<const std::byte *>(data), bytes);
+      copy_in(payload, static_cast<const std::byte *>(data), bytes);
     } else {
       return false;
     }

@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "support/assert.hpp"
+#include "support/copy.hpp"
 #include "support/error.hpp"
 #include "support/quarantine.hpp"
-#include "transports/shm/copy.hpp"
 
 namespace cohort::messages {
 namespace {
@@ -119,7 +119,7 @@ Transfer *Matcher::match(const Envelope &envelope) {
 void Matcher::deliver(Transfer &receive, const void *data) const {
   const size_t bytes = std::min(receive.bytes, receive.message_bytes);
   if (receive.device == COHORT_NO_DEVICE) {
-    shm::copy_bytes(static_cast<std::byte *>(receive.buffer), static_cast<const std::byte *>(data), bytes);
+    copy_bytes(static_cast<std::byte *>(receive.buffer), static_cast<const std::byte *>(data), bytes);
   } else if (bytes != 0) {
     fill_device_(receive.buffer, data, bytes);
   }
@@ -148,7 +148,7 @@ Unexpected &Matcher::enqueue(std::unique_ptr<Unexpected> message) noexcept {
 Unexpected &Matcher::buffer(const Envelope &envelope, const void *data, Origin &origin) {
   std::unique_ptr<Unexpected> message = make_unexpected(envelope, origin);
   allocate_data(*message);
-  shm::copy_bytes(message->data, static_cast<const std::byte *>(data), envelope.bytes);
+  copy_bytes(message->data, static_cast<const std::byte *>(data), envelope.bytes);
   message->state = Unexpected::buffered;
   return enqueue(std::move(message));
 }

@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "support/copy.hpp"
 #include "transports/shm/collectives/collective_segment.hpp"
-#include "transports/shm/copy.hpp"
 
 namespace cohort::shm {
 

@@ -2,11 +2,11 @@
 #pragma once
 
 #include "support/assert.hpp"
+#include "support/copy.hpp"
 #include "support/error.hpp"
 #include "transports/shm/collectives/call_state.hpp"
 #include "transports/shm/collectives/call_view.hpp"
 #include "transports/shm/collectives/long_fold.hpp"
-#include "transports/shm/copy.hpp"
 
 namespace cohort::shm {
 

@@ -7,8 +7,8 @@
 #include <utility>
 
 #include "support/assert.hpp"
+#include "support/copy.hpp"
 #include "transports/shm/collectives/segment_layout.hpp"
-#include "transports/shm/copy.hpp"
 
 namespace cohort::shm {
 

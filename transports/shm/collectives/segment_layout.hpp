@@ -10,8 +10,8 @@
 #include <cstdint>
 
 #include "cohort_transport.h"
+#include "support/cache_line.hpp"
 #include "support/rounding.hpp"
-#include "transports/shm/cache_line.hpp"
 #include "transports/shm/liveness.hpp"
 
 namespace cohort::shm {

@@ -2,9 +2,9 @@
 #pragma once
 
 #include "support/assert.hpp"
+#include "support/copy.hpp"
 #include "transports/shm/collectives/call_state.hpp"
 #include "transports/shm/collectives/call_view.hpp"
-#include "transports/shm/copy.hpp"
 
 namespace cohort::shm {
 

@@ -11,8 +11,8 @@
 #include <utility>
 
 #include "support/assert.hpp"
+#include "support/copy.hpp"
 #include "support/rounding.hpp"
-#include "transports/shm/copy.hpp"
 
 namespace cohort::shm {
 

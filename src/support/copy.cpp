@@ -1,4 +1,4 @@
-#include "transports/shm/copy.hpp"
+#include "support/copy.hpp"
 
 // The sanitizers can't see what inline assembly and non-temporal stores touch, so their builds use plain copies.
 #if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
@@ -8,7 +8,7 @@
 #include <algorithm>
 #include <cstdint>
 
-namespace cohort::shm {
+namespace cohort {
 namespace {
 
 bool has_fast_strings() {
@@ -47,16 +47,16 @@ void copy_past_caches(std::byte *to, const std::byte *from, size_t bytes) {
 
 void finish_copies() { _mm_sfence(); }
 
-}  // namespace cohort::shm
+}  // namespace cohort
 
 #else
 
-namespace cohort::shm {
+namespace cohort {
 
 void copy_whole_lines(std::byte *to, const std::byte *from, size_t bytes) { copy_bytes(to, from, bytes); }
 void copy_past_caches(std::byte *to, const std::byte *from, size_t bytes) { copy_bytes(to, from, bytes); }
 void finish_copies() {}
 
-}  // namespace cohort::shm
+}  // namespace cohort
 
 #endif

@@ -1,13 +1,13 @@
-// Copies into and out of shared memory. Each takes NULL with a size of 0.
+// Copies that mind the caches. Each takes NULL with a size of 0.
 #pragma once
 
 #include <cstddef>
 #include <cstring>
 
+#include "support/cache_line.hpp"
 #include "support/spin.hpp"
-#include "transports/shm/cache_line.hpp"
 
-namespace cohort::shm {
+namespace cohort {
 
 // Like memcpy, but a tiny copy makes no call.
 [[gnu::always_inline]] inline void copy_bytes(std::byte *to, const std::byte *from, size_t bytes) {
@@ -51,4 +51,4 @@ constexpr size_t uncached_result = size_t{16} << 20;
 void copy_past_caches(std::byte *to, const std::byte *from, size_t bytes);
 void finish_copies();
 
-}  // namespace cohort::shm
+}  // namespace cohort

@@ -3,9 +3,9 @@
 
 #include <cstddef>
 
-namespace cohort::shm {
+namespace cohort {
 
 constexpr size_t line_bytes = 64;
 constexpr size_t apart = 128;  // processors fetch lines in pairs
 
-}  // namespace cohort::shm
+}  // namespace cohort
