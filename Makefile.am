@@ -7,7 +7,7 @@ AM_CFLAGS = $(WARNING_FLAGS) -std=c99
 AM_CXXFLAGS = $(WARNING_FLAGS) -pthread -fvisibility=hidden -fvisibility-inlines-hidden -ffp-contract=off
 
 include_HEADERS = include/cohort.h include/cohort_device.h include/cohort_mpi.h include/cohort_transport.h
-include_HEADERS += include/cohort_device_set.h include/cohort_value.h
+include_HEADERS += include/cohort_device_set.h include/cohort_pattern.h include/cohort_value.h
 include_HEADERS += include/cohort.hpp include/cohort_buffers.hpp
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = cohort.pc
@@ -36,14 +36,17 @@ EXTRA_DIST = CONTRIBUTING.md README README.md docs quickstart src/libcohort.map
 include src/support/Makefile.inc
 include src/topology/Makefile.inc
 include src/reduce/Makefile.inc
+include src/layout/Makefile.inc
 include src/progress/Makefile.inc
 include src/gpu/Makefile.inc
 include src/bootstrap/Makefile.inc
 include src/messages/Makefile.inc
 include src/collectives/Makefile.inc
+include src/exchange/Makefile.inc
 include src/profile/Makefile.inc
 include src/group/Makefile.inc
 include src/batch/Makefile.inc
+include src/patterns/Makefile.inc
 include src/exact/Makefile.inc
 include src/device_sets/Makefile.inc
 include src/values/Makefile.inc

@@ -372,4 +372,6 @@ COHORT_API cohort_result_t cohort_query_message_route(int to, size_t count, coho
 }
 #endif
 
+#include "cohort_pattern.h"
+
 #endif

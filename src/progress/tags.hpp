@@ -7,7 +7,9 @@ namespace cohort::progress {
 
 enum : int {
   // Those below this are for the data of large messages: see messages::InterNode.
-  first_plan_tag = 16384,
+  first_pattern_tag = 1024,
+  pattern_tags = 15360,  // each pattern has one
+  first_plan_tag = first_pattern_tag + pattern_tags,
   plan_tags = 16000,                              // each plan has one
   communicator_tag = first_plan_tag + plan_tags,  // for MPI_Comm_create_group
   first_control_tag,                              // one for each topic of the control channel

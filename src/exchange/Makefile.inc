@@ -1,0 +1,3 @@
+libinternal_la_SOURCES += \
+  %D%/graph.hpp \
+  %D%/pieces.hpp

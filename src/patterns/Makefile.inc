@@ -1,0 +1,2 @@
+libinternal_la_SOURCES += \
+  %D%/pattern.hpp
