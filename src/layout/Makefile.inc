@@ -1,4 +1,7 @@
 libinternal_la_SOURCES += \
-  %D%/cursor.hpp \
-  %D%/layout.hpp \
-  %D%/sweep.hpp
+  %D%/cursor.cpp %D%/cursor.hpp \
+  %D%/item_set.hpp \
+  %D%/layout.cpp %D%/layout.hpp \
+  %D%/movers.hpp \
+  %D%/sweep.cpp %D%/sweep.hpp \
+  %D%/transpose.cpp %D%/transpose.hpp

@@ -6,6 +6,15 @@
 
 namespace cohort::layout {
 
+// What one loop nest can move: a run of bytes along up to three axes, or some indexed items. All is in bytes.
+struct Block {
+  ptrdiff_t offset;
+  size_t run;
+  std::array<Axis, 3> axes{{{1, 0}, {1, 0}, {1, 0}}};
+  std::span<const uint32_t> indices{};  // if there are any, of runs that count from `offset`
+  size_t bytes = run;
+};
+
 // A position in the packed form of a layout, which must outlive it. It only moves forward. Where a store has an
 // operator, each step must be a whole number of elements.
 class Cursor {
@@ -15,12 +24,22 @@ class Cursor {
       : layout_(&layout), segment_(layout.segments().data()), item_bytes_(item_bytes) {}
 
   // `array` is the address of item 0.
-  void pack(const void *array, std::byte *packed, size_t bytes);
+  void pack(const void *array, std::byte *packed, size_t bytes, const Store &store = {});
   void unpack(void *array, const std::byte *packed, size_t bytes, const Store &store = {});
+  // Moves the next bytes of `from` to this cursor's next places. The two must share no memory.
+  void copy(void *array, Cursor &from, const void *from_array, size_t bytes, const Store &store = {});
+
+  // Passes over the next block, of at most so many bytes. For a caller that moves the data by other means.
+  Block next(size_t most_bytes);
 
  private:
-  template <bool packs>
-  void move(std::byte *array, std::byte *packed, size_t bytes, const Store &store);
+  size_t bytes_left_in_segment() const { return segment_->items * item_bytes_ - position_; }
+  Block part_of_box(size_t most_bytes) const;
+  Block part_of_list(size_t most_bytes) const;
+  bool is_congruent_to(const Cursor &other) const;
+  // Says how many bytes it has moved.
+  [[gnu::noinline]] size_t copy_unlike(void *array, Cursor &from, const void *from_array, size_t most_bytes,
+                                       const Store &store);
 
   const Layout *layout_ = nullptr;
   const Segment *segment_ = nullptr;
@@ -28,8 +47,17 @@ class Cursor {
   size_t position_ = 0;  // bytes into the segment
 };
 
-// Moves the items of `from` to the places of `to`, which has as many. The two must share no memory.
-void copy(void *to_array, const Layout &to, const void *from_array, const Layout &from, size_t item_bytes,
-          const Store &store = {});
+// In integers, since a layout of addresses has NULL for its array.
+inline std::byte *displaced(const void *array, ptrdiff_t bytes) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<std::byte *>(reinterpret_cast<uintptr_t>(array) + static_cast<uintptr_t>(bytes));
+}
+
+// Moves all items of `from` to the places of `to`, which has as many.
+inline void copy(void *to_array, const Layout &to, const void *from_array, const Layout &from, size_t item_bytes,
+                 const Store &store = {}) {
+  Cursor source(from, item_bytes);
+  Cursor(to, item_bytes).copy(to_array, source, from_array, to.items() * item_bytes, store);
+}
 
 }  // namespace cohort::layout

@@ -16,6 +16,10 @@ struct Axis {
   ptrdiff_t stride;
 
   bool operator==(const Axis &) const = default;
+  // Whether the two can be one axis.
+  bool is_continued_by(const Axis &slower) const {
+    return static_cast<size_t>(slower.stride) == static_cast<size_t>(stride) * extent;
+  }
 };
 
 // A box is a run of adjacent items, repeated along each of its axes, the first axis fastest. A plain run has no axes.
@@ -37,6 +41,7 @@ struct Range {
 
   bool is_empty() const { return begin == end; }
   Range joined(Range other) const;
+  Range common(Range other) const;
 };
 
 // Offsets and strides count items, whose size comes with each use. An item may be listed more than once.

@@ -1,7 +1,6 @@
 #include "support/copy.hpp"
 
-// The sanitizers can't see what inline assembly and non-temporal stores touch, so their builds use plain copies.
-#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#ifdef COHORT_HAS_STREAMING_STORES
 #include <cpuid.h>
 #include <immintrin.h>
 

@@ -7,6 +7,12 @@
 #include "support/cache_line.hpp"
 #include "support/spin.hpp"
 
+// The sanitizers can't see what inline assembly and non-temporal stores touch, so their builds use plain copies.
+#if defined(__x86_64__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#define COHORT_HAS_STREAMING_STORES
+#include <emmintrin.h>
+#endif
+
 namespace cohort {
 
 // Like memcpy, but a tiny copy makes no call.
@@ -50,5 +56,17 @@ constexpr size_t uncached_result = size_t{16} << 20;
 // until finish_copies().
 void copy_past_caches(std::byte *to, const std::byte *from, size_t bytes);
 void finish_copies();
+
+inline constexpr size_t word_bytes = 16;
+// One word of such a copy, to an address that is a multiple of its size; or else a plain store.
+template <bool past_caches>
+[[gnu::always_inline]] inline void store_word(std::byte *to, const std::byte *from) {
+#ifdef COHORT_HAS_STREAMING_STORES
+  if constexpr (past_caches) {
+    return _mm_stream_si128(reinterpret_cast<__m128i *>(to), _mm_loadu_si128(reinterpret_cast<const __m128i *>(from)));
+  }
+#endif
+  std::memcpy(to, from, word_bytes);
+}
 
 }  // namespace cohort
