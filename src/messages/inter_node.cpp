@@ -21,6 +21,7 @@ struct InterNode::Frame {
   int32_t tag = 0;
   uint64_t bytes = 0;   // of the message, or of credit
   uint64_t number = 0;  // of a message whose data must be asked for
+  uint64_t signature = 0;
 
   static bool begins(const void *data, size_t size) {
     return size >= sizeof(Frame) && std::memcmp(data, &magic_number, sizeof magic_number) == 0;
@@ -43,6 +44,7 @@ struct InterNode::Operation : ListNode, pool::Pooled {
   void *frame = nullptr;  // the buffer, if it is this operation's own
   int device = gpu::none;
   bool holds_data_tag = false;
+  bool has_no_envelope = false;  // a receive that learns its message's size from the link
 };
 
 namespace {
@@ -99,7 +101,10 @@ bool InterNode::test(Operation &operation) {
   if (!on_device(operation.device, [&] { return link_.test(operation.transfer); })) return false;
   if (operation.holds_data_tag)
     peer(operation.transfer.peer).busy_tags[static_cast<size_t>(operation.transfer.tag)] = false;
-  if (operation.owner != nullptr) operation.owner->complete();
+  if (Transfer *owner = operation.owner) {
+    if (operation.has_no_envelope) owner->message_bytes = operation.transfer.message_bytes;
+    owner->complete();
+  }
   delete &operation;
   return true;
 }
@@ -147,11 +152,12 @@ void InterNode::start_data(Transfer &transfer, int tag, size_t bytes, bool is_se
   operation->device = transfer.device;
   if (transfer.device != gpu::none) operation->transfer.memory = COHORT_MEMORY_DEVICE;
   operation->holds_data_tag = is_send && tag != 0 && tag < static_cast<int>(data_tags);
+  operation->has_no_envelope = !is_send && tag >= static_cast<int>(data_tags);
   start(std::move(operation), is_send);
 }
 
 void InterNode::start_directly(Transfer &transfer, bool is_send) {
-  static_assert(data_tags <= progress::first_plan_tag);
+  static_assert(data_tags <= progress::first_pattern_tag);
   transfer.message_bytes = transfer.bytes;
   start_data(transfer, transfer.tag, transfer.bytes, is_send);
 }
@@ -190,7 +196,8 @@ void InterNode::send(Transfer &transfer) {
     return transfer.give_to(*this, at_once_.release());
   }
   Peer &to = peer(transfer.peer);
-  Frame frame{.context = transfer.context, .tag = transfer.tag, .bytes = transfer.bytes};
+  Frame frame{
+      .context = transfer.context, .tag = transfer.tag, .bytes = transfer.bytes, .signature = transfer.signature};
   if (transfer.bytes > largest_eager || transfer.device != gpu::none || !has_credit(to)) {
     const Handle handle = name_data(transfer, false);
     frame.kind = Frame::envelope;
@@ -300,7 +307,7 @@ void InterNode::dispatch(int sender, int tag, const std::byte *data, size_t byte
     std::memcpy(&frame, data, sizeof frame);
     data += sizeof frame;
   }
-  const Envelope envelope{sender, frame.tag, frame.context, frame.bytes};
+  const Envelope envelope{sender, frame.tag, frame.context, frame.bytes, frame.signature};
   switch (frame.kind) {
     case Frame::eager:
       if (Unexpected *message = matcher_.arrive(envelope, data, *this)) {

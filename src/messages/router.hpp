@@ -60,6 +60,13 @@ class Router final : public Port {
     return wanted.context == Context::user && wanted.source != rank_ && link_.receive_at_once(wanted, buffer, polls);
   }
 
+  // For an exchange, which packs into the ring itself. The first call for a rank of the node makes that ring.
+  ChunkWriter chunks_to(int receiver) {
+    const int neighbour = rank_in_node(receiver);
+    if (neighbour == elsewhere || !node_->sender().reaches(neighbour)) return {};
+    return {node_->sender(), neighbour};
+  }
+
   // For a wait that has lasted. It may take system calls, and disturb other ranks.
   void insist();
   // Whether a rank of the node is waiting for insist(), though this one may have no call under way.

@@ -21,13 +21,11 @@ void PostedTable::publish(Transfer &receive) {
     grow();
   const uint32_t index = receive.published_as = unused_.back();
   unused_.pop_back();
-  entries_[index] = {receive.order,
-                     reinterpret_cast<uintptr_t>(receive.buffer),
-                     receive.bytes,
-                     receive.peer,
-                     receive.tag,
-                     receive.context,
-                     receive.device == COHORT_NO_DEVICE ? PostedEntry::posted : PostedEntry::on_device};
+  entries_[index] = {
+      receive.order,   reinterpret_cast<uintptr_t>(receive.buffer),
+      receive.bytes,   receive.signature,
+      receive.peer,    receive.tag,
+      receive.context, receive.device == COHORT_NO_DEVICE ? PostedEntry::posted : PostedEntry::on_device};
   receives_[index] = &receive;
   inbox_.posted_entries = std::max<uint64_t>(inbox_.posted_entries, index + 1);
   inbox_.posted_count.store(++published_, std::memory_order_relaxed);
@@ -48,6 +46,10 @@ void PostedTable::complete_filled() noexcept {
     const PostedEntry entry = entries_[index];
     if (entry.state != PostedEntry::filled) continue;
     Transfer &receive = *receives_[index];
+    if (receive.sink != nullptr && !receive.sink->note_written_rest(entry.bytes)) {
+      withdraw(receive);
+      continue;
+    }
     matcher_.withdraw(receive);
     receive.peer = entry.peer;
     receive.tag = entry.tag;
@@ -74,17 +76,20 @@ RemotePostedTable::Outcome RemotePostedTable::deliver(const Envelope &envelope, 
   const auto is_filled = [&](uint32_t index) { return entries_[index].state == PostedEntry::filled; };
   while (first_waiting_ < waiting_.size() && is_filled(waiting_[first_waiting_])) ++first_waiting_;
   if (first_waiting_ == waiting_.size()) return Outcome::left_to_receiver;
+  const bool is_rest = envelope.context == Context::exchange;
   const auto found =
       std::find_if(waiting_.begin() + static_cast<ptrdiff_t>(first_waiting_), waiting_.end(), [&](uint32_t index) {
         const PostedEntry &entry = entries_[index];
         return !is_filled(index) && entry.context == envelope.context &&
-               takes(entry.peer, entry.tag, envelope.source, envelope.tag);
+               takes(entry.peer, entry.tag, envelope.source, envelope.tag) &&
+               (!is_rest || (signatures_agree(entry.signature, envelope.signature) && envelope.bytes <= entry.bytes));
       });
   if (found == waiting_.end()) return Outcome::unmatched;
 
   PostedEntry &entry = entries_[*found];
+  const uint64_t address = entry.address + (is_rest ? entry.bytes - envelope.bytes : 0);
   if (entry.state == PostedEntry::on_device || (data == nullptr && envelope.bytes != 0) ||
-      segment_.write(receiver_, entry.address, data, std::min<size_t>(entry.bytes, envelope.bytes)) != Access::done) {
+      segment_.write(receiver_, address, data, std::min<size_t>(entry.bytes, envelope.bytes)) != Access::done) {
     return Outcome::left_to_receiver;
   }
   entry.bytes = envelope.bytes;

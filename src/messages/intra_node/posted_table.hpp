@@ -14,6 +14,7 @@ struct PostedEntry {
   uint64_t order;  // the oldest receive that takes a message gets it
   uint64_t address;
   uint64_t bytes;  // of the buffer; once it is filled, of the message
+  uint64_t signature;
   int32_t peer;
   int32_t tag;
   Context context;

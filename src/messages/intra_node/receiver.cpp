@@ -19,10 +19,6 @@ constexpr size_t least_split = 256 * KiB;
 // Long enough to hide the system call, and short enough that a sender that comes back can still help.
 constexpr size_t read_piece_bytes = 256 * KiB;
 
-Envelope envelope_of(const Descriptor &descriptor, int source) {
-  return {source, descriptor.tag, static_cast<Context>(descriptor.context), descriptor.bytes};
-}
-
 }  // namespace
 
 NodeReceiver::NodeReceiver(shm::MessageSegment &segment, Matcher &matcher, NodeSender &sender, EnvelopeSink *link)
@@ -85,7 +81,7 @@ bool NodeReceiver::drain(Peer &from, bool wants_all, const Pull *stream) {
     if (descriptor == nullptr) break;
     shm::RingWriter *const opposite = sender_.ring_to(from.rank);
     Unexpected *announced = nullptr;
-    if (descriptor->kind == Descriptor::eager) {
+    if (descriptor->kind == Descriptor::eager || descriptor->kind == Descriptor::chunk) {
       const Envelope envelope = envelope_of(*descriptor, from.group_rank);
       if (opposite != nullptr) opposite->prepare_for(envelope.bytes);
       if (Unexpected *message = matcher_.arrive(envelope, from.ring.data_of(*descriptor, opposite), *this))

@@ -17,6 +17,7 @@ constexpr uint64_t one_use = uint64_t{1} << 32;
 Descriptor descriptor_of(Descriptor::Kind kind, const Transfer &transfer, const shm::RemoteData &remote) {
   Descriptor descriptor{};
   descriptor.remote = remote;
+  descriptor.set_signature(transfer.signature);
   descriptor.bytes = transfer.bytes;
   descriptor.tag = transfer.tag;
   descriptor.kind = kind;
@@ -26,6 +27,7 @@ Descriptor descriptor_of(Descriptor::Kind kind, const Transfer &transfer, const 
 
 void put(shm::RingWriter &ring, const Descriptor &descriptor) {
   ring.next().remote = descriptor.remote;
+  ring.next().set_signature(descriptor.signature());
   ring.publish(descriptor.kind, descriptor.context, descriptor.tag, descriptor.bytes);
 }
 
@@ -56,6 +58,14 @@ bool NodeSender::may_reach(int receiver) const {
 size_t NodeSender::largest_eager(int receiver) const {
   return peers_[static_cast<size_t>(receiver)] != nullptr ? peer(receiver).ring.largest_payload()
                                                           : segment_.next_largest_payload();
+}
+
+bool NodeSender::put_as_chunk(Peer &to, const Transfer &transfer) const {
+  std::byte *const chunk = claim_chunk(to.ring, transfer.bytes, true);
+  if (chunk == nullptr) return false;
+  copy_in(chunk, static_cast<const std::byte *>(transfer.buffer), transfer.bytes);
+  publish_chunk(to.rank, transfer.tag, transfer.signature, transfer.bytes);
+  return true;
 }
 
 // ---- Announcing ----
@@ -260,13 +270,15 @@ void NodeSender::deliver(Peer &to) {
   RemotePostedTable receives(segment_, to.rank);
   const int own_rank = segment_.site().group_ranks[segment_.rank()];
   const auto may_go_on_after = [&](Descriptor &descriptor) {
-    if (descriptor.kind == Descriptor::fragment || descriptor.kind == Descriptor::delivered) return true;
+    // A chunk waits for its receiver. The rest of its message finds the receive by their signature.
+    if (descriptor.kind == Descriptor::fragment || descriptor.kind == Descriptor::chunk ||
+        descriptor.kind == Descriptor::delivered)
+      return true;
     Slot *slot = descriptor.kind == Descriptor::rendezvous ? find(descriptor.remote.id) : nullptr;
     const void *data = descriptor.kind == Descriptor::eager ? to.ring.data_of(descriptor)
                        : slot != nullptr                    ? slot->transfer->buffer
                                                             : nullptr;
-    const Outcome outcome =
-        receives.deliver({own_rank, descriptor.tag, static_cast<Context>(descriptor.context), descriptor.bytes}, data);
+    const Outcome outcome = receives.deliver(envelope_of(descriptor, own_rank), data);
     if (outcome == Outcome::delivered) {
       descriptor.kind = Descriptor::delivered;
       if (slot != nullptr) finish(*slot);

@@ -10,6 +10,10 @@
 
 namespace cohort::messages {
 
+inline Envelope envelope_of(const shm::Descriptor &descriptor, int source) {
+  return {source, descriptor.tag, static_cast<Context>(descriptor.context), descriptor.bytes, descriptor.signature()};
+}
+
 // A small message is copied into the ring, and its send is then done. Any other is announced, and its data stays where
 // it is: the receiver asks for it to be streamed, or reads it, or this rank writes it into a posted receive.
 //
@@ -37,6 +41,17 @@ class NodeSender final : Holder {
   [[gnu::always_inline]] bool send_at_once(int receiver, Context context, int tag, const void *data, size_t bytes) {
     Peer *to = peers_[static_cast<size_t>(receiver)].get();
     return to != nullptr && to->ring && !to->has_backlog() && put_eager(*to, context, tag, data, bytes);
+  }
+  // An exchange packs its chunks straight into the ring, which must exist. These need no lock either.
+  // Room for a chunk, or NULL. publish_chunk() must follow.
+  std::byte *claim_chunk(int receiver, size_t bytes, bool minds_budget) const {
+    Peer &to = peer(receiver);
+    return to.has_backlog() ? nullptr : claim_chunk(to.ring, bytes, minds_budget);
+  }
+  void publish_chunk(int receiver, int tag, uint64_t signature, size_t bytes) const {
+    shm::RingWriter &ring = peer(receiver).ring;
+    ring.next().set_signature(signature);
+    ring.publish(shm::Descriptor::chunk, static_cast<uint8_t>(Context::exchange), tag, bytes);
   }
   // Whether a descriptor would have to wait in the backlog.
   bool is_congested(int receiver) { return peer(receiver).has_backlog() || !peer(receiver).ring.has_room(); }
@@ -104,8 +119,15 @@ class NodeSender final : Holder {
     return true;
   }
   bool put_eager(Peer &to, const Transfer &transfer) const {
+    if (transfer.context == Context::exchange) return put_as_chunk(to, transfer);
     return put_eager(to, transfer.context, transfer.tag, transfer.buffer, transfer.bytes);
   }
+  std::byte *claim_chunk(shm::RingWriter &ring, size_t bytes, bool minds_budget) const {
+    if (bytes > ring.largest_payload() || !ring.has_room() || (minds_budget && !ring.is_within(budget_)))
+      return nullptr;
+    return bytes <= shm::Descriptor::inline_chunk_bytes ? ring.next().data.data() : ring.claim_payload(bytes);
+  }
+  bool put_as_chunk(Peer &to, const Transfer &transfer) const;
   void announce(Peer &to, Transfer &transfer);
   void put_or_keep(Peer &to, const shm::Descriptor &descriptor);
   void show_backlog(Peer &to, bool had_backlog) noexcept;
@@ -128,6 +150,33 @@ class NodeSender final : Holder {
   std::unique_ptr<std::deque<Slot>> slots_;  // they never move, since receivers hold their addresses
   std::vector<Slot *> free_slots_;
   uint32_t seen_done_flags_ = 0;
+};
+
+// The way of an exchange's chunks to one rank. It is false if there is none.
+class ChunkWriter {
+ public:
+  ChunkWriter() = default;
+  ChunkWriter(const NodeSender &sender, int receiver)
+      : sender_(&sender), ring_(sender.ring_to(receiver)), receiver_(receiver) {}
+
+  explicit operator bool() const { return sender_ != nullptr; }
+  size_t largest() const { return ring_->largest_payload(); }
+  // The pooled buffers may all lie in messages that nobody receives yet. Chunks of this size need none.
+  size_t largest_unpooled() const { return ring_->largest_without_buffer(); }
+  // Whether the receiver has taken all that was sent, so that no buffer is on its way back.
+  bool is_drained() const { return ring_->taken_count() == ring_->put_count(); }
+
+  std::byte *claim(size_t bytes, bool minds_budget) const {
+    return sender_->claim_chunk(receiver_, bytes, minds_budget);
+  }
+  void publish(int tag, uint64_t signature, size_t bytes) const {
+    sender_->publish_chunk(receiver_, tag, signature, bytes);
+  }
+
+ private:
+  const NodeSender *sender_ = nullptr;
+  const shm::RingWriter *ring_ = nullptr;
+  int receiver_ = 0;
 };
 
 }  // namespace cohort::messages

@@ -14,6 +14,9 @@ void note_match(Transfer &receive, const Envelope &envelope) {
   receive.peer = envelope.source;
   receive.tag = envelope.tag;
   receive.message_bytes = envelope.bytes;
+  if (receive.sink == nullptr) return;
+  receive.buffer = receive.sink->buffer_for_rest(envelope);
+  receive.bytes = envelope.bytes;
 }
 
 void allocate_data(Unexpected &message) {
@@ -56,9 +59,13 @@ void Matcher::expect_messages() {
 }
 
 bool Matcher::post(Transfer &receive, uint32_t *waiting) {
-  if (const Unexpected::Entry *entry = unexpected_.front(key_of_receive(receive))) {
-    take(*entry->message, receive);
-    return false;
+  while (const Unexpected::Entry *entry = unexpected_.front(key_of_receive(receive))) {
+    Unexpected &message = *entry->message;
+    if (receive.sink == nullptr || message.state != Unexpected::buffered) {
+      take(message, receive);
+      return false;
+    }
+    if (take_chunk(message, receive)) return false;
   }
   posted_.make_room(1);
   receive.give_to(*this, waiting);
@@ -96,7 +103,7 @@ const Envelope *Matcher::probe(int from, int tag) const {
 }
 
 Transfer *Matcher::find_receive(const Envelope &envelope) const {
-  const auto [source, tag, context, bytes] = envelope;
+  const auto [source, tag, context, bytes, signature] = envelope;
   Transfer *oldest = posted_.front(key_of(context, source, tag));
   if (wildcards_ != 0) {
     for (const uint64_t key : {key_of(context, source, COHORT_ANY_TAG), key_of(context, COHORT_ANY_RANK, tag),
@@ -135,7 +142,7 @@ std::unique_ptr<Unexpected> Matcher::make_unexpected(const Envelope &envelope, O
 }
 
 Unexpected &Matcher::enqueue(std::unique_ptr<Unexpected> message) noexcept {
-  const auto [source, tag, context, bytes] = message->envelope;
+  const auto [source, tag, context, bytes, signature] = message->envelope;
   for (size_t i = 0; i < (context == Context::user ? message->entries.size() : 1); ++i) {
     Unexpected::Entry &entry = message->entries[i];
     entry.key = key_of(context, (i & 1) != 0 ? COHORT_ANY_RANK : source, (i & 2) != 0 ? COHORT_ANY_TAG : tag);
@@ -151,6 +158,16 @@ Unexpected &Matcher::buffer(const Envelope &envelope, const void *data, Origin &
   copy_bytes(message->data, static_cast<const std::byte *>(data), envelope.bytes);
   message->state = Unexpected::buffered;
   return enqueue(std::move(message));
+}
+
+Unexpected *Matcher::arrive_in_chunks(const Envelope &chunk, const void *data, Origin &origin) {
+  Transfer *receive = posted_.front(key_of(chunk.context, chunk.source, chunk.tag));
+  if (receive == nullptr) return &buffer(chunk, data, origin);
+  if (receive->sink->take_chunk(chunk, static_cast<const std::byte *>(data))) {
+    remove(*receive);
+    receive->complete();
+  }
+  return nullptr;
 }
 
 Unexpected *Matcher::announce(const Envelope &envelope, const Handle &handle, Origin &origin) {
@@ -183,12 +200,25 @@ void Matcher::fetch(Unexpected &message) {
   message.state = Unexpected::being_fetched;
 }
 
-void Matcher::take(Unexpected &message, Transfer &receive) {
+void Matcher::dequeue(Unexpected &message) {
   for (Unexpected::Entry &entry : message.entries) {
     if (entry.is_linked()) unexpected_.remove(entry);
   }
-  note_match(receive, message.envelope);
   message.origin.release(message);
+}
+
+// Says whether the receive has ended.
+bool Matcher::take_chunk(Unexpected &chunk, Transfer &receive) {
+  const bool is_last = receive.sink->take_chunk(chunk.envelope, chunk.data);
+  dequeue(chunk);
+  delete &chunk;
+  if (is_last) receive.complete();
+  return is_last;
+}
+
+void Matcher::take(Unexpected &message, Transfer &receive) {
+  note_match(receive, message.envelope);
+  dequeue(message);
   if (message.state == Unexpected::with_sender && !message.origin.can_pull_into(receive)) fetch(message);
   switch (message.state) {
     case Unexpected::with_sender:

@@ -107,6 +107,7 @@ class Matcher final : Holder {
   // ---- Messages. Each returns NULL if a receive has matched. ----
 
   Unexpected *arrive(const Envelope &envelope, const void *data, Origin &origin) {
+    if (envelope.context == Context::exchange) return arrive_in_chunks(envelope, data, origin);
     Transfer *receive = match(envelope);
     if (receive == nullptr) return &buffer(envelope, data, origin);
     deliver(*receive, data);
@@ -140,7 +141,10 @@ class Matcher final : Holder {
   std::unique_ptr<Unexpected> make_unexpected(const Envelope &envelope, Origin &origin);
   Unexpected &enqueue(std::unique_ptr<Unexpected> message) noexcept;
   Unexpected &buffer(const Envelope &envelope, const void *data, Origin &origin);
+  Unexpected *arrive_in_chunks(const Envelope &chunk, const void *data, Origin &origin);
+  void dequeue(Unexpected &message);
   void take(Unexpected &message, Transfer &receive);
+  bool take_chunk(Unexpected &chunk, Transfer &receive);
   void finish_fetches();
 
   KeyedQueues<Transfer, key_of_receive> posted_;

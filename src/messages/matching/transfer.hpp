@@ -13,7 +13,8 @@ namespace cohort::messages {
 enum class Context : uint8_t {
   user,      // cohort_send and cohort_recv. Only this one has wildcards.
   schedule,  // the steps of a collective
-  plan,      // a plan's messages, whose two ends have agreed on their sizes
+  plan,      // messages whose two ends have agreed on their sizes, so that they need no envelope between nodes
+  exchange,  // a pattern's messages, which may come in chunks
 };
 
 // What a message is matched by, and its size.
@@ -22,6 +23,25 @@ struct Envelope {
   int tag;
   Context context;
   size_t bytes;
+  uint64_t signature = 0;  // only in an exchange, whose receiver compares it with its own
+};
+
+// The one bit of a signature in which the two ends may differ.
+inline constexpr uint64_t sender_is_unattended = 1;
+constexpr bool signatures_agree(uint64_t a, uint64_t b) { return ((a ^ b) & ~sender_is_unattended) == 0; }
+
+// Takes an exchange's message. That comes as chunks, which are read where they lie, and then perhaps as one rest, which
+// needs a buffer. What a sink throws breaks the group.
+class Sink {
+ public:
+  // Says whether it now has all of the message.
+  virtual bool take_chunk(const Envelope &chunk, const std::byte *data) = 0;
+  virtual void *buffer_for_rest(const Envelope &rest) = 0;
+  // The sender has written the rest to the end of an unattended receive's buffer, ahead of any chunks. Says the same.
+  virtual bool note_written_rest(size_t bytes) noexcept = 0;
+
+ protected:
+  ~Sink() = default;
 };
 
 constexpr bool takes(int from, int tag, int source, int message_tag) {
@@ -58,6 +78,8 @@ struct Transfer : ListNode {
   bool is_overwritten = false;                     // a send whose buffer the next receive writes
   IntrusiveList<Transfer> *completions = nullptr;  // gets it when it ends, unless NULL
   void *owner = nullptr;                           // for the reader of that list
+  uint64_t signature = 0;                          // as in an envelope
+  Sink *sink = nullptr;  // of every receive in an exchange. It stays posted until all of its message has come.
 
   cohort_transfer_state_t state = COHORT_TRANSFER_DONE;
   size_t message_bytes = 0;  // of a matched receive. What exceeds `bytes` is dropped.

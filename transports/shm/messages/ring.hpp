@@ -27,12 +27,14 @@ struct RemoteData {
 struct alignas(line_bytes) Descriptor {
   enum Kind : uint8_t {
     eager,       // a whole message
+    chunk,       // the next part of an exchange's message
     rendezvous,  // announces a message whose data stays with the sender until it is matched
     via_link,    // announces one whose data comes over the group's link, since it lies on a GPU
     fragment,    // the next part of a rendezvous message's data
     delivered,   // the sender has since written it into its receive, so the receiver skips it
   };
   static constexpr size_t inline_bytes = 40;
+  static constexpr size_t inline_chunk_bytes = inline_bytes - sizeof(uint64_t);
   static constexpr uint8_t no_buffer = UINT8_MAX;
 
   union {
@@ -46,6 +48,16 @@ struct alignas(line_bytes) Descriptor {
   uint8_t context;
   uint8_t buffer;     // the pooled buffer that holds the data, or `no_buffer`
   uint32_t sequence;  // how many descriptors the ring has had. Stored with release order, to publish the rest.
+
+  // An exchange's signature follows its data, or the words that say where that is.
+  uint64_t signature() const {
+    uint64_t word = 0;
+    std::memcpy(&word, reinterpret_cast<const std::byte *>(this) + inline_chunk_bytes, sizeof word);
+    return word;
+  }
+  void set_signature(uint64_t word) {
+    std::memcpy(reinterpret_cast<std::byte *>(this) + inline_chunk_bytes, &word, sizeof word);
+  }
 };
 static_assert(sizeof(Descriptor) == line_bytes);
 
@@ -100,12 +112,15 @@ struct RingHeader {
   std::byte *payload() { return reinterpret_cast<std::byte *>(this + 1); }
   std::byte *buffer(uint8_t number) { return payload() + payload_bytes + size_t{number} * buffer_bytes; }
 
-  // Of an eager message or a fragment. `opposite` may be NULL unless one of its buffers is in use.
+  // Of an eager message, a chunk or a fragment. `opposite` may be NULL unless one of its buffers is in use.
   const std::byte *data_of(const Descriptor &descriptor, RingHeader *opposite) {
     if (descriptor.buffer != Descriptor::no_buffer) {
       return descriptor.buffer < buffers ? buffer(descriptor.buffer) : opposite->buffer(descriptor.buffer - buffers);
     }
-    const bool is_inline = descriptor.kind == Descriptor::eager && descriptor.bytes <= Descriptor::inline_bytes;
+    const bool is_inline =
+        descriptor.kind == Descriptor::eager
+            ? descriptor.bytes <= Descriptor::inline_bytes
+            : descriptor.kind == Descriptor::chunk && descriptor.bytes <= Descriptor::inline_chunk_bytes;
     return is_inline ? descriptor.data.data() : payload() + descriptor.offset;
   }
 };
