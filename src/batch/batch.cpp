@@ -1,6 +1,9 @@
 #include "batch/batch.hpp"
 
+#include <map>
+
 #include "batch/gpu_batch.hpp"
+#include "exchange/exchanger.hpp"
 #include "messages/endpoint.hpp"
 
 namespace cohort::batch {
@@ -20,6 +23,7 @@ void Batch::clear() {
   layouts_.clear();
   fusion_.derived().clear();
   messages_.clear();
+  fields_.clear();
   parts_.clear();
   failure_.reset();
 }
@@ -31,8 +35,9 @@ void Batch::raise_request() {
 void Batch::refuse(const char *function) {
   if (!failure_) {
     failure_ = current_error();  // in case there is no memory for more words
-    failure_ = Error(failure_->result(), concat("call ", count_ + messages_.size() + 1, " of the batch, ", function,
-                                                ", was refused, so none runs: ", failure_->what()));
+    failure_ =
+        Error(failure_->result(), concat("call ", count_ + messages_.size() + fields_.size() + 1, " of the batch, ",
+                                         function, ", was refused, so none runs: ", failure_->what()));
   }
   throw;
 }
@@ -40,14 +45,29 @@ void Batch::refuse(const char *function) {
 void Batch::prepare(group::Group &group, bool as_plan) {
   if (failure_) throw Error(*failure_);
   const bool is_fully_digested = messages_.empty() && layouts_.empty() && fusion_.derived().is_empty();
-  if (!is_fully_digested || last_checked_ != mix(digest_, places_)) {
-    independence_.require(calls(), fusion_.derived(), messages_, group.rank(), group.size());
-    if (is_fully_digested) last_checked_ = mix(digest_, places_);
+  uint64_t uses = mix(digest_, places_);
+  for (const exchange::Field &field : fields_) {
+    uses = mix(uses, digest_of(std::array<uint64_t, 5>{field.graph->number(), reinterpret_cast<uintptr_t>(field.from),
+                                                       reinterpret_cast<uintptr_t>(field.to), field.item_bytes,
+                                                       static_cast<uint64_t>(field.direction)}));
+  }
+  if (!is_fully_digested || last_checked_ != uses) {
+    independence_.require(calls(), fusion_.derived(), messages_, fields_, group.rank(), group.size());
+    if (is_fully_digested) last_checked_ = uses;
   }
   fusion_.prepare(group, calls(), digest_);
   if (group.devices() == nullptr) return;
   if (on_devices_ == nullptr) on_devices_ = std::make_unique<DeviceBatch>(group, fusion_);
   on_devices_->prepare(calls(), as_plan ? messages() : std::span<const messages::SendRecv>(), digest_);
+}
+
+// Exchanges of different patterns may be recorded in any order.
+uint64_t Batch::digest_of_all() const {
+  std::map<uint64_t, exchange::Signature> by_pattern;
+  for (const exchange::Field &field : fields_) by_pattern[field.graph->number()].add(field);
+  uint64_t digest = digest_;
+  for (const auto &[number, signature] : by_pattern) digest = mix(mix(digest, number), signature.shape());
+  return digest;
 }
 
 void Batch::leave_devices() { on_devices_.reset(); }
@@ -60,11 +80,15 @@ progress::Task Batch::start_collectives(group::Group &group, uint64_t sequence) 
 
 void Batch::start_parts(group::Group &group, uint64_t sequence, bool is_unattended) {
   progress::Engine &engine = group.engine();
-  parts_.reserve(messages_.size() + 1);
+  parts_.reserve(messages_.size() + 2);
   for (const messages::SendRecv &exchange : messages_) {
     if (!exchange.receives() && exchange.envelope != nullptr) *exchange.envelope = messages::empty_envelope;
     if (!exchange.sends() && !exchange.receives()) continue;
     parts_.push_back(group.endpoint().start(exchange, is_unattended));
+    engine.require_unbroken();
+  }
+  if (!fields_.empty()) {
+    parts_.push_back(group.exchanger().start(fields_, is_unattended));
     engine.require_unbroken();
   }
   if (fusion_.is_empty()) return;
@@ -88,7 +112,9 @@ void end_batch(group::Group &group, progress::Request **request) {
   const uint64_t sequence = batch.is_collective() ? group.next_sequence() : 0;
   batch.prepare(group, false);
 
-  const bool has_messages = !batch.messages().empty();
+  if (request == nullptr && !batch.fields().empty() && batch.messages().empty() && batch.calls().empty())
+    return group.exchanger().run(batch.fields());
+  const bool has_messages = !batch.messages().empty() || !batch.fields().empty();
   if (!has_messages && batch.calls().empty()) return engine.thread().keep_moving();
   if (batch.on_devices() != nullptr) batch.on_devices()->admit(has_messages);
   if (request == nullptr) {

@@ -8,6 +8,7 @@
 #include "batch/fusion.hpp"
 #include "batch/independence.hpp"
 #include "batch/recorder.hpp"
+#include "exchange/field.hpp"
 #include "group/group.hpp"
 #include "messages/send_recv.hpp"
 #include "support/hash.hpp"
@@ -23,6 +24,8 @@ class Batch {
 
   // Forgets the calls, and keeps their memory.
   void clear();
+  // An ended batch mustn't keep destroyed patterns alive.
+  void release_graphs() noexcept { graphs_.clear(); }
 
   // ---- Recording ----
 
@@ -60,14 +63,29 @@ class Batch {
     }
   }
 
+  template <class Describe>
+  void add_exchange(const char *function, const void *request, Describe describe) {
+    try {
+      if (request != nullptr) raise_request();
+      const exchange::Field field = describe();
+      graphs_.push_back(field.graph->shared_from_this());
+      fields_.push_back(field);
+    } catch (...) {
+      refuse(function);
+    }
+  }
+
   // ---- Afterwards ----
 
   // Also if the collective was refused.
   bool is_collective() const { return is_collective_; }
   std::span<collectives::Call> calls() { return {calls_.data(), count_}; }
   std::span<const messages::SendRecv> messages() const { return messages_; }
+  std::span<exchange::Field> fields() { return fields_; }
   // Of the collectives' signatures.
   uint64_t digest() const { return digest_; }
+  // The same with the exchanges.
+  uint64_t digest_of_all() const;
 
   // Local. Throws if a call was bad, or if two depend on each other.
   void prepare(group::Group &group, bool as_plan);
@@ -112,6 +130,8 @@ class Batch {
   bool is_collective_ = false;
   std::vector<collectives::BlockArrays> layouts_;  // one for each v form
   std::vector<messages::SendRecv> messages_;
+  std::vector<exchange::Field> fields_;
+  std::vector<std::shared_ptr<exchange::Graph>> graphs_;  // of the fields
   std::optional<Error> failure_;
 
   std::optional<uint64_t> last_checked_;  // the calls that were last found independent

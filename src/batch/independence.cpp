@@ -37,8 +37,33 @@ void Independence::note(const collectives::Call &call, size_t rank, size_t size)
   if (traits.recv.per_rank) note_others(call.recv, call.recv_counts, call.recv_offsets, true);
 }
 
+void Independence::note_bounds(const exchange::Field &field) {
+  for (const bool writes : {false, true}) {
+    const auto [begin, end] =
+        (writes ? field.graph->targets(field.direction) : field.graph->sources(field.direction)).range;
+    note(writes ? field.to : field.from, static_cast<size_t>(begin) * field.item_bytes,
+         static_cast<size_t>(end - begin) * field.item_bytes, writes);
+  }
+  ++user_;
+}
+
+void Independence::note_items(const exchange::Field &field) {
+  for (const exchange::Partner &partner : field.graph->partners()) {
+    const exchange::Partner &moving = field.moving_part(partner);
+    for (const bool writes : {false, true}) {
+      (writes ? exchange::target : exchange::source)(moving, field.direction)
+          .for_each_run([&](ptrdiff_t offset, size_t items) {
+            note(writes ? field.to : field.from, static_cast<size_t>(offset) * field.item_bytes,
+                 items * field.item_bytes, writes);
+          });
+    }
+  }
+  ++user_;
+}
+
 void Independence::require(std::span<const collectives::Call> calls, const DerivedCalls &derived,
-                           std::span<const messages::SendRecv> messages, int rank, int size) {
+                           std::span<const messages::SendRecv> messages, std::span<const exchange::Field> fields,
+                           int rank, int size) {
   uses_.clear();
   for (const DerivedCalls::Entry &entry : derived.all()) {
     user_ = static_cast<uint32_t>(entry.call);
@@ -57,22 +82,45 @@ void Independence::require(std::span<const collectives::Call> calls, const Deriv
     ++user_;
   }
 
+  // Fields seldom share an array, and then their bounds settle it.
+  const uint32_t first_field = user_;
+  for (const exchange::Field &field : fields) note_bounds(field);
+  if (find_clash().first == nullptr) return;
+  std::erase_if(uses_, [&](const Use &use) { return use.user >= first_field; });
+  user_ = first_field;
+  for (const exchange::Field &field : fields) note_items(field);
+  const auto [writer, other] = find_clash();
+  if (writer == nullptr) return;
+
   const auto name = [&](size_t user) {
-    return user < calls.size() ? concat("collective ", user + 1, ", ", progress::describe(calls[user].signature), ",")
-                               : concat("point-to-point call ", user - calls.size() + 1);
+    return user < calls.size()  ? concat("collective ", user + 1, ", ", progress::describe(calls[user].signature), ",")
+           : user < first_field ? concat("point-to-point call ", user - calls.size() + 1)
+                                : concat("exchange ", user - first_field + 1);
   };
+  fail(COHORT_ERR_ARGUMENT, "the batch's ", name(writer->user), " writes memory that its ", name(other->user),
+       " uses too; the calls of a batch must be independent");
+}
+
+std::pair<const Independence::Use *, const Independence::Use *> Independence::find_clash() {
   std::ranges::sort(uses_, {}, &Use::begin);
-  Use read{};  // those that reach furthest so far
-  Use written{};
+  // Of the reads and of the writes so far: the one that reaches furthest, and the same among the other users'.
+  std::array<std::array<const Use *, 2>, 2> furthest{};
   for (const Use &use : uses_) {
-    const Use *clash = use.begin < written.end ? &written : use.writes && use.begin < read.end ? &read : nullptr;
-    if (clash != nullptr) {
-      fail(COHORT_ERR_ARGUMENT, "the batch's ", name(use.writes ? use.user : clash->user), " writes memory that its ",
-           name(use.writes ? clash->user : use.user), " uses too; the calls of a batch must be independent");
+    for (const bool writes : {true, false}) {
+      for (const Use *earlier : furthest[writes]) {
+        if (earlier == nullptr || earlier->user == use.user || use.begin >= earlier->end) continue;
+        if (writes || use.writes) return use.writes ? std::pair(&use, earlier) : std::pair(earlier, &use);
+      }
     }
-    Use &furthest = use.writes ? written : read;
-    if (use.end > furthest.end) furthest = use;
+    auto &[first, second] = furthest[use.writes];
+    if (first == nullptr || use.end > first->end) {
+      if (first != nullptr && first->user != use.user) second = first;
+      first = &use;
+    } else if (first->user != use.user && (second == nullptr || use.end > second->end)) {
+      second = &use;
+    }
   }
+  return {};
 }
 
 }  // namespace cohort::batch

@@ -6,6 +6,7 @@
 
 #include "batch/derived_calls.hpp"
 #include "collectives/call.hpp"
+#include "exchange/field.hpp"
 #include "messages/send_recv.hpp"
 
 namespace cohort::batch {
@@ -14,7 +15,8 @@ class Independence {
  public:
   // Throws COHORT_ERR_ARGUMENT, and names the two calls. Each call by itself has been checked.
   void require(std::span<const collectives::Call> calls, const DerivedCalls &derived,
-               std::span<const messages::SendRecv> messages, int rank, int size);
+               std::span<const messages::SendRecv> messages, std::span<const exchange::Field> fields, int rank,
+               int size);
 
  private:
   struct Use {
@@ -25,6 +27,10 @@ class Independence {
 
   void note(const void *base, size_t offset, size_t bytes, bool writes);
   void note(const collectives::Call &call, size_t rank, size_t size);
+  void note_bounds(const exchange::Field &field);
+  void note_items(const exchange::Field &field);
+  // Two uses, of which the first writes, or NULLs.
+  std::pair<const Use *, const Use *> find_clash();
 
   std::vector<Use> uses_;
   uint32_t user_ = 0;

@@ -3,6 +3,7 @@
 #include "batch/gpu_batch.hpp"
 #include "batch/pairing.hpp"
 #include "bootstrap/agree.hpp"
+#include "exchange/exchanger.hpp"
 #include "messages/endpoint.hpp"
 
 using namespace cohort;
@@ -38,12 +39,22 @@ void cohort_plan::start(progress::Request **request) {
   if (const batch::DeviceBatch *devices = batch_->on_devices()) devices->admit(messages_.leaves_nccl());
 
   const bool blocks = request == nullptr;
-  if (messages_.is_empty() && !is_collective_) return engine.thread().keep_moving();
-  if (messages_.is_empty() && blocks && batch_->run_directly(*group_, sequence)) return;
+  const std::span<exchange::Field> fields = batch_->fields();
+  for (exchange::Field &field : fields) field.sequence = field.graph->next_sequence();
+  if (messages_.is_empty() && !is_collective_) {
+    if (fields.empty()) return engine.thread().keep_moving();
+    if (blocks) return group_->exchanger().run(fields);
+  }
+  if (messages_.is_empty() && fields.empty() && blocks && batch_->run_directly(*group_, sequence)) return;
   std::unique_ptr<progress::Request> whole;
   try {
-    messages_.start(!blocks, blocks && !is_collective_);
-    if (blocks && !is_collective_) {
+    const bool may_spin = blocks && !is_collective_ && fields.empty();
+    messages_.start(!blocks, may_spin);
+    if (!fields.empty()) {
+      exchanges_ = group_->exchanger().start(fields, !blocks);
+      engine.require_unbroken();
+    }
+    if (may_spin) {
       const auto are_done = [&] { return messages_.advance(); };
       if (group_->endpoint().spin_until(are_done)) return;
     }
@@ -61,12 +72,12 @@ void cohort_plan::start(progress::Request **request) {
   }
 }
 
-// Beside messages, the collectives have a request of their own, so that neither queues behind the other.
+// Beside messages or exchanges, the collectives have a request of their own, so that neither queues behind the other.
 void cohort_plan::submit(progress::Request &whole, uint64_t sequence) {
   progress::Engine &engine = group_->engine();
   is_pending_ = true;
   std::unique_ptr<cohort_plan, Release> pending(this);
-  if (messages_.is_empty()) {
+  if (messages_.is_empty() && exchanges_ == nullptr) {
     whole.task = batch::keeping(std::move(pending), batch_->start_collectives(*group_, sequence));
     return engine.submit(whole, Kind::collective);
   }
@@ -86,7 +97,9 @@ progress::Task cohort_plan::finish([[maybe_unused]] std::unique_ptr<cohort_plan,
     whole.message = {COHORT_NO_RANK, messages_.laggard(), progress::MessageNote::plan_tag};
     return is_done;
   });
+  if (exchanges_ != nullptr) co_await batch::until_done(*exchanges_, whole);
   co_await batch::until_done(collectives_, whole);
+  if (exchanges_ != nullptr) exchanges_->raise_failure();
 }
 
 void cohort_plan::Release::operator()(cohort_plan *plan) const {
@@ -113,7 +126,7 @@ std::unique_ptr<Plan> end_batch_as_plan(group::Group &group, const char *objecti
     plan = std::make_unique<Plan>(group, std::move(batch));
   });
   require_same_collectives(group, progress::batch_signature(barrier.signature.sequence, plan->batch().calls().size(),
-                                                            plan->batch().digest()));
+                                                            plan->batch().digest_of_all()));
   require_partners(comms, plan->batch().messages());
   plan->connect(barrier.signature.sequence);
   return plan;

@@ -39,6 +39,7 @@ struct cohort_plan {
   bool is_pending_ = false;
   cohort::batch::PlanMessages messages_;
   cohort::progress::Request collectives_;  // where there are messages too
+  std::unique_ptr<cohort::progress::Request> exchanges_;
   int tag_;
 };
 

@@ -18,6 +18,7 @@ Recorder::~Recorder() {
 }
 
 void Recorder::Recycler::operator()(Batch *batch) const noexcept {
+  batch->release_graphs();
   batch->next_spare = std::move(recorder->spare_);
   recorder->spare_.reset(batch);
 }

@@ -137,14 +137,17 @@ void Watchdog::raise_missing_message(const progress::MessageNote &message, doubl
   for (const int peer : {std::min(message.to, message.from), std::max(message.to, message.from)}) {
     if (peer >= 0 && (peers.empty() || peers[0] != peer)) peers.push_back(peer);
   }
-  const bool is_known = message.to != COHORT_NO_RANK || message.from != COHORT_NO_RANK;
+  const bool is_known = message.to != COHORT_NO_RANK || message.from != COHORT_NO_RANK ||
+                        message.tag == progress::MessageNote::exchange_tag;
   const std::string call = message.tag == progress::MessageNote::plan_tag ? "the start of a plan"
                            : is_known                                     ? progress::describe(message)
                                                                           : "a batch of messages";
   fail(COHORT_ERR_TIMEOUT, call, " by rank ", comms_.rank(), " on group ", engine_.label(), " timed out after ",
        in_seconds(limit), ": the matching call has not come",
        peers.empty() ? "" : concat(" from ", with_hosts(peer_table_, peers)),
-       ", or its rank has started it and stays outside Cohort");
+       ", or its rank has started it and stays outside Cohort",
+       message.tag == progress::MessageNote::exchange_tag ? ". Run with COHORT_CHECK=1 to see whether the two disagree"
+                                                          : "");
 }
 
 // When many ranks break at once, the lowest of them tells everyone and the others soon stop.

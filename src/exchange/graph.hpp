@@ -34,6 +34,17 @@ struct Facts {
   std::optional<bool> may_fan_out;    // some item is wanted more than once
 };
 
+// Several layouts together.
+struct Footprint {
+  layout::Range range;
+  size_t items = 0;
+
+  void add(const layout::Layout &layout) {
+    range = range.joined(layout.range());
+    items += layout.items();
+  }
+};
+
 // It may outlive its group, and can then only be destroyed.
 class Graph : public ListNode, public std::enable_shared_from_this<Graph> {
  public:
@@ -51,24 +62,35 @@ class Graph : public ListNode, public std::enable_shared_from_this<Graph> {
   uint32_t next_sequence() { return sequence_++; }
 
   std::span<const Partner> partners() const { return partners_; }
-  // These hold all items that an exchange reads, and all that it writes.
-  layout::Range source_range(Direction direction) const { return direction == Direction::forward ? has_ : wants_; }
-  layout::Range target_range(Direction direction) const { return direction == Direction::forward ? wants_ : has_; }
+  // NULL unless this rank is one of them.
+  const Partner *self() const { return self_; }
+  // All that an exchange reads, and all that it writes.
+  const Footprint &sources(Direction direction) const { return direction == Direction::forward ? has_ : wants_; }
+  const Footprint &targets(Direction direction) const { return direction == Direction::forward ? wants_ : has_; }
 
   // This rank as its own partner where both buffers are one array: without the items that are wanted where they lie.
   // It may keep some of those where moving them changes nothing, unless `is_exact`.
   const Partner &self_in_place(bool is_exact);
-  bool may_overwrite();
-  bool may_fan_out();
+  bool may_overwrite() {
+    if (!found_.may_overwrite) found_.may_overwrite = find_whether_it_overwrites();
+    return *found_.may_overwrite;
+  }
+  bool may_fan_out() {
+    if (!found_.may_fan_out) found_.may_fan_out = find_whether_it_fans_out();
+    return *found_.may_fan_out;
+  }
 
  private:
+  bool find_whether_it_overwrites();
+  bool find_whether_it_fans_out() const;
+
   Exchanger *exchanger_;
   uint64_t number_;
   uint32_t sequence_ = 0;
   pool::Vector<Partner> partners_;
   const Partner *self_ = nullptr;
-  layout::Range has_, wants_;
-  Facts facts_;
+  Footprint has_, wants_;
+  Facts given_, found_;
   std::unique_ptr<Partner> in_place_[2];
 };
 

@@ -3,6 +3,7 @@
 #include "bootstrap/transports.hpp"
 #include "collectives/gpu/runner.hpp"
 #include "collectives/tuning.hpp"
+#include "exchange/exchanger.hpp"
 #include "group/registry.hpp"
 #include "messages/endpoint.hpp"
 
@@ -45,12 +46,22 @@ void cohort_group::release_resources() noexcept {
   if (!comms_) return;
   engine_.stop_serving();
   watchdog_.drain();
+  exchanger_.reset();
   devices_ = nullptr;
   while (!runners_.empty()) runners_.pop_back();
   team_.reset();
   endpoint_.reset();
   engine_.close_links();
   comms_.free(engine_.has_left_messages() || watchdog_.knows_of_trouble());
+}
+
+exchange::Exchanger &cohort_group::exchanger() {
+  if (exchanger_ == nullptr) {
+    const bool is_mpi = std::string_view(message_link_->name()) == "mpi";
+    exchanger_ = std::make_unique<exchange::Exchanger>(engine_, *endpoint_, devices_, rank(), settings_.check,
+                                                       is_mpi ? mpi::largest_tag() : COHORT_MAX_TAG);
+  }
+  return *exchanger_;
 }
 
 // A program that keeps its data on the host has the fast path even where a GPU is in sight.

@@ -18,6 +18,10 @@ namespace cohort::collectives {
 class DeviceRunner;
 }  // namespace cohort::collectives
 
+namespace cohort::exchange {
+class Exchanger;
+}  // namespace cohort::exchange
+
 namespace cohort::messages {
 class Endpoint;
 }  // namespace cohort::messages
@@ -55,6 +59,8 @@ struct cohort_group {
   cohort::bootstrap::Communicators &communicators() { return comms_; }
   cohort::progress::Engine &engine() { return engine_; }
   cohort::messages::Endpoint &endpoint() { return *endpoint_; }
+  // The first call makes it.
+  cohort::exchange::Exchanger &exchanger();
   // Those that the group may use, best first.
   const std::vector<const cohort_transport_t *> &transports() const { return transports_; }
 
@@ -130,6 +136,7 @@ struct cohort_group {
   cohort::bootstrap::Watchdog watchdog_;
   cohort::progress::Link *message_link_ = nullptr;  // moves bytes between all ranks
   std::unique_ptr<cohort::messages::Endpoint> endpoint_;
+  std::unique_ptr<cohort::exchange::Exchanger> exchanger_;
   std::optional<cohort::collectives::Team> team_;
   std::vector<std::unique_ptr<cohort::collectives::Runner>> runners_;  // in front of the team, the nearest first
   cohort::collectives::Runner *front_ = nullptr;

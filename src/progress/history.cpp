@@ -8,6 +8,7 @@
 namespace cohort::progress {
 
 std::string describe(const MessageNote &message) {
+  if (message.tag == MessageNote::exchange_tag) return "an exchange";
   const bool sends = message.to != COHORT_NO_RANK;
   const bool receives = message.from != COHORT_NO_RANK;
   std::string text = concat(sends ? "send" : "", receives ? "recv" : "", "(");

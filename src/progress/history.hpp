@@ -10,7 +10,8 @@ namespace cohort::progress {
 
 // A send, a receive, or both.
 struct MessageNote {
-  static constexpr int plan_tag = COHORT_ANY_TAG - 1;  // stands for all of a plan's messages
+  static constexpr int plan_tag = COHORT_ANY_TAG - 1;      // stands for all of a plan's messages
+  static constexpr int exchange_tag = COHORT_ANY_TAG - 2;  // and for those of an exchange
 
   int to = COHORT_NO_RANK;
   int from = COHORT_NO_RANK;

@@ -22,6 +22,7 @@ constexpr std::pair<std::string_view, cohort_op_t> aliases[] = {
 constinit HandleTable<Operator, HandleTag::op> operators;
 
 [[noreturn]] void refuse(cohort_op_t op) {
+  if (op == COHORT_REPLACE) fail(COHORT_ERR_ARGUMENT, "the operator replace is only for cohort_exchange_back");
   if (const char *name = type_name(op)) {
     fail(COHORT_ERR_ARGUMENT, "the operator is the type ", name, "; are the type and the operator swapped?");
   }
@@ -53,6 +54,7 @@ constexpr std::array float_readers{read_float<Float8E4M3>, read_float<Float8E5M2
 
 const char *operator_label(int kind) {
   if (is_builtin_operator(kind)) return names[kind - COHORT_SUM].data();
+  if (kind == COHORT_REPLACE) return "replace";
   if (kind == premul_sum_kind) return "premul_sum";
   if (kind == user_commuting_kind) return "user_commuting";
   return kind == user_ordered_kind ? "user_ordered" : "no operator";
@@ -66,7 +68,7 @@ Operator find_operator(cohort_op_t op) {
 }
 
 const char *operator_name(cohort_op_t op) noexcept {
-  if (is_builtin_operator(op)) return operator_label(op);
+  if (is_builtin_operator(op) || op == COHORT_REPLACE) return operator_label(op);
   const auto found = operators.find(op);
   return found ? operator_label(found->kind) : nullptr;
 }
@@ -76,9 +78,11 @@ cohort_op_t parse_operator(std::string_view name) {
   for (const auto &[alias, op] : aliases) {
     if (word == alias) return op;
   }
+  if (word == operator_label(COHORT_REPLACE)) return COHORT_REPLACE;
   const auto *found = std::find(names.begin(), names.end(), word);
   if (found == names.end()) {
-    fail(COHORT_ERR_ARGUMENT, in_quotes(name), " is no operator; the operators are ", listed(names));
+    fail(COHORT_ERR_ARGUMENT, in_quotes(name), " is no operator; the operators are ", listed(names),
+         ", and for an exchange replace");
   }
   return COHORT_SUM + static_cast<int>(found - names.begin());
 }
@@ -99,7 +103,8 @@ cohort_op_t create_premul_sum(const void *factor, cohort_dtype_t dtype) {
 }
 
 void destroy_operator(cohort_op_t op) {
-  if (is_builtin_operator(op)) fail(COHORT_ERR_ARGUMENT, operator_label(op), " is built in, and can't be destroyed");
+  if (is_builtin_operator(op) || op == COHORT_REPLACE)
+    fail(COHORT_ERR_ARGUMENT, operator_label(op), " is built in, and can't be destroyed");
   if (!operators.remove(op)) refuse(op);
 }
 

@@ -119,7 +119,7 @@ BOOST_AUTO_TEST_CASE(bad_arguments_are_refused_and_nothing_is_written) {
   BOOST_TEST(handle == COHORT_INT32);
   handle = COHORT_MAX;
   BOOST_TEST(refused(cohort_op_destroy(&handle), {"max", "built in"}));
-  for (const int junk : {0, -1, 21, 100, 114, 200, 1 << 29, 1 << 30, INT_MAX, INT_MIN}) {
+  for (const int junk : {0, -1, 21, 100, 115, 200, 1 << 29, 1 << 30, INT_MAX, INT_MIN}) {
     BOOST_TEST(cohort_dtype_size(junk) == 0U);
     BOOST_CHECK(cohort_dtype_name(junk) == nullptr && cohort_op_name(junk) == nullptr);
     BOOST_TEST(refused(pair_up(junk, COHORT_SUM), {"is no type"}));

@@ -13,6 +13,13 @@ void raise(int code, const char *function) {
   fail(COHORT_ERR_TRANSPORT, function, " failed: ", text.data());
 }
 
+int largest_tag() {
+  const int *bound = nullptr;
+  int is_found = 0;
+  check(PMPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void *>(&bound), &is_found), "MPI_Comm_get_attr");
+  return is_found != 0 ? *bound : COHORT_MAX_TAG;
+}
+
 bool this_thread_may_call() {
   int level = MPI_THREAD_SINGLE;
   int is_main = 0;

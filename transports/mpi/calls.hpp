@@ -23,6 +23,9 @@ inline void check(int code, const char *function) {
 // By the thread level. Shared memory works without MPI, but a wait that may not call it can't keep it moving.
 bool this_thread_may_call();
 
+// At least COHORT_MAX_TAG, and the same in all of a job's processes.
+int largest_tag();
+
 // A number of bytes as a count and a type, for an MPI whose counts are ints. It may end before the transfer does.
 class Bytes {
  public:
