@@ -13,7 +13,7 @@ namespace cohort::bootstrap {
 // They travel over MPI, whichever transports the group uses. Those from one rank on one topic arrive in order.
 class ControlChannel {
  public:
-  enum Topic { watchdog, subset_barrier, join, join_members, plan_set_up };
+  enum Topic { watchdog, subset_barrier, join, join_members, plan_set_up, pattern_set_up };
 
   // It borrows the communicator.
   explicit ControlChannel(MPI_Comm comm = MPI_COMM_NULL) : comm_(comm) {}

@@ -127,7 +127,8 @@ void Watchdog::raise_missing_ranks(double limit) {
   }
   // Some calls let a rank leave before all have come, and then it doesn't answer either.
   const bool holds_everyone =
-      signature != nullptr && (signature->collective == COHORT_BARRIER || signature->collective == COHORT_ALLREDUCE);
+      signature != nullptr && (signature->collective == COHORT_BARRIER || signature->collective == COHORT_ALLREDUCE ||
+                               signature->collective == progress::pattern_kind);
   fail(COHORT_ERR_TIMEOUT, call, with_hosts(peer_table_, missing), missing.size() == 1 ? " has" : " have",
        " not arrived", all_are_known || holds_everyone ? "" : ", or left early and gave no answer");
 }

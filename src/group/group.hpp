@@ -1,6 +1,7 @@
 // A group: what stands behind a cohort_group_t.
 #pragma once
 
+#include <any>
 #include <memory>
 #include <optional>
 #include <string>
@@ -63,6 +64,9 @@ struct cohort_group {
   cohort::exchange::Exchanger &exchanger();
   // Those that the group may use, best first.
   const std::vector<const cohort_transport_t *> &transports() const { return transports_; }
+
+  // cohort_decompose keeps its last result here, since a program may go on to ask for every rank's block.
+  std::any &decomposition() { return decomposition_; }
 
   std::unique_ptr<cohort::group::BatchState> &batch_state() { return batch_state_; }
   bool is_recording() const { return is_recording_; }
@@ -141,6 +145,7 @@ struct cohort_group {
   std::vector<std::unique_ptr<cohort::collectives::Runner>> runners_;  // in front of the team, the nearest first
   cohort::collectives::Runner *front_ = nullptr;
   cohort::collectives::DeviceRunner *devices_ = nullptr;  // one of the runners
+  std::any decomposition_;
   bool is_recording_ = false;
   std::unique_ptr<cohort::group::BatchState> batch_state_;
 };

@@ -49,7 +49,7 @@ class Profiler final : public collectives::Runner {
     co_await next_.run(call);
     Event event{start + clock_correction_, now() - start, bytes_of(call, rank_, size_), call.signature, {}};
     std::string_view(transport_of(select(call))).copy(event.transport.data(), event.transport.size() - 1);
-    if (call.signature.collective != progress::plan_kind)
+    if (call.signature.collective != progress::plan_kind && call.signature.collective != progress::pattern_kind)
       gather_->counters().note(event, is_synchronizing(call.collective));
   }
 

@@ -1,6 +1,7 @@
 #include "progress/signature.hpp"
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <numeric>
 #include <vector>
@@ -24,6 +25,10 @@ static std::string describe_exact(const cohort_signature_t &signature) {
 
 std::string describe(const cohort_signature_t &signature) {
   if (signature.collective == plan_kind) return "batch_end_plan";
+  if (signature.collective == pattern_kind) {
+    static constexpr std::array sources{"boxes", "halo", "ids", "ranks"};
+    if (signature.op < sources.size()) return concat("pattern_from_", sources[signature.op]);
+  }
   if (signature.collective == batch_kind) {
     return concat("batch(", signature.element_size, signature.element_size == 1 ? " collective" : " collectives",
                   ", arguments with checksum ", static_cast<uint32_t>(signature.count), ")");

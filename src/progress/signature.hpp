@@ -10,7 +10,10 @@
 namespace cohort::progress {
 
 // In a signature, these stand where a collective would.
-enum : uint8_t { plan_kind = 254, batch_kind = 255 };
+enum : uint8_t { pattern_kind = 253, plan_kind = 254, batch_kind = 255 };
+
+// What a pattern is made from.
+enum class PatternSource : uint8_t { boxes, halo, ids, ranks };
 
 // Every exchange of a batch, or of a plan's start, carries this. `digest` covers the signatures of its collectives.
 constexpr cohort_signature_t batch_signature(uint64_t sequence, size_t collectives, uint64_t digest) {
@@ -20,6 +23,9 @@ constexpr cohort_signature_t barrier_signature(uint64_t sequence) {
   return {sequence, 0, 0, 0, 0, COHORT_BARRIER, 0, 0};
 }
 constexpr cohort_signature_t plan_signature(uint64_t sequence) { return {sequence, 0, 0, 0, 0, plan_kind, 0, 0}; }
+constexpr cohort_signature_t pattern_signature(uint64_t sequence, PatternSource source) {
+  return {sequence, 0, 0, 0, 0, pattern_kind, 0, static_cast<uint16_t>(source)};
+}
 
 // "allreduce(3 x int64, sum)".
 std::string describe(const cohort_signature_t &signature);
