@@ -10,6 +10,7 @@ libinternal_la_SOURCES += \
   %D%/groups.cpp \
   %D%/messages.cpp \
   %D%/named_groups.cpp \
+  %D%/patterns.cpp \
   %D%/queries.cpp \
   %D%/requests.cpp \
   %D%/transports.cpp \
