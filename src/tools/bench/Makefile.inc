@@ -21,10 +21,10 @@ libbench_la_SOURCES = \
   %D%/operation.hpp \
   %D%/options.cpp %D%/options.hpp \
   %D%/overlap.cpp \
-  %D%/pattern.cpp %D%/pattern.hpp \
   %D%/pending.cpp \
   %D%/replicate.cpp \
   %D%/report.cpp %D%/report.hpp \
+  %D%/sequence.cpp %D%/sequence.hpp \
   %D%/timing.hpp \
   %D%/tuning.cpp %D%/tuning.hpp \
   %D%/values.cpp %D%/values.hpp \

@@ -21,8 +21,8 @@ class Scalars final : public Workload {
     for (size_t i = 0; i < scalars; ++i) {
       const Type &type = *types[i % types.size()];
       const Operator &op = *operators[i % operators.size()];
-      patterns_.push_back(
-          {Pattern::input(type, op, job.rank, job.size), Pattern::reduced(type, op, job.size, job.size)});
+      sequences_.push_back(
+          {Sequence::input(type, op, job.rank, job.size), Sequence::reduced(type, op, job.size, job.size)});
       scalars_.push_back({buffer_.at(i * room), buffer_.at((scalars + i) * room), type.dtype, op.op, type.mpi, op.mpi});
     }
     if (!as_plan) return;
@@ -36,7 +36,7 @@ class Scalars final : public Workload {
 
   void prepare(Side /*side*/, size_t /*first_turn*/) override {
     ++runs_;
-    for (size_t i = 0; i < scalars; ++i) buffer_.fill(i * room, 1, patterns_[i].input, phase(i));
+    for (size_t i = 0; i < scalars; ++i) buffer_.fill(i * room, 1, sequences_[i].input, phase(i));
   }
 
   void run(Side side) override {
@@ -46,7 +46,7 @@ class Scalars final : public Workload {
   uint64_t count_wrong(Side /*side*/) const override {
     uint64_t wrong = 0;
     for (size_t i = 0; i < scalars; ++i) {
-      wrong += buffer_.count_wrong((scalars + i) * room, 1, patterns_[i].result, phase(i));
+      wrong += buffer_.count_wrong((scalars + i) * room, 1, sequences_[i].result, phase(i));
     }
     return wrong;
   }
@@ -60,8 +60,8 @@ class Scalars final : public Workload {
     MPI_Datatype mpi_type;
     MPI_Op mpi_op;
   };
-  struct Patterns {
-    Pattern input, result;
+  struct Sequences {
+    Sequence input, result;
   };
 
   size_t phase(size_t scalar) const { return 389 * runs_ + scalar; }
@@ -89,7 +89,7 @@ class Scalars final : public Workload {
   size_t calls_;
   Buffer buffer_;
   std::vector<Scalar> scalars_;
-  std::vector<Patterns> patterns_;
+  std::vector<Sequences> sequences_;
   cohort_plan_t plan_ = nullptr;
   size_t runs_ = 0;
 };

@@ -10,7 +10,7 @@
 #include "support/rounding.hpp"
 #include "support/text.hpp"
 #include "tools/bench/gpu.hpp"
-#include "tools/bench/pattern.hpp"
+#include "tools/bench/sequence.hpp"
 
 namespace cohort::bench {
 
@@ -43,13 +43,13 @@ class Buffer {
     std::memset(on_host(offset), 0xff, bytes);
     upload(offset, bytes);
   }
-  void fill(size_t offset, size_t count, const Pattern &pattern, size_t phase) {
-    pattern.fill(on_host(offset), count, phase);
-    upload(offset, count * pattern.element_size());
+  void fill(size_t offset, size_t count, const Sequence &sequence, size_t phase) {
+    sequence.fill(on_host(offset), count, phase);
+    upload(offset, count * sequence.element_size());
   }
-  uint64_t count_wrong(size_t offset, size_t count, const Pattern &pattern, size_t phase) const {
-    download(offset, count * pattern.element_size());
-    return pattern.count_wrong(on_host(offset), count, phase);
+  uint64_t count_wrong(size_t offset, size_t count, const Sequence &sequence, size_t phase) const {
+    download(offset, count * sequence.element_size());
+    return sequence.count_wrong(on_host(offset), count, phase);
   }
 
  private:

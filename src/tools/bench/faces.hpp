@@ -20,7 +20,7 @@ class Faces {
         rank_(job.rank),
         stride_(round_up(row.block_bytes() + 1, cache_line)),
         buffer_(4 * stride_),
-        pattern_(Pattern::to_move(*row.type)) {
+        sequence_(Sequence::to_move(*row.type)) {
     for (const int peer : {job.rank - 1, job.rank + 1}) {
       const size_t first = 2 * faces_.size() * stride_;
       if (peer >= 0 && peer < job.size) faces_.push_back({peer, first, first + stride_});
@@ -36,12 +36,12 @@ class Faces {
   // With data that differs from the last run's.
   void fill() {
     ++runs_;
-    for (const Face &face : faces_) buffer_.fill(face.send, count_, pattern_, phase(rank_, face.peer));
+    for (const Face &face : faces_) buffer_.fill(face.send, count_, sequence_, phase(rank_, face.peer));
   }
 
   uint64_t count_wrong() const {
     uint64_t wrong = 0;
-    for (const Face &face : faces_) wrong += buffer_.count_wrong(face.recv, count_, pattern_, phase(face.peer, rank_));
+    for (const Face &face : faces_) wrong += buffer_.count_wrong(face.recv, count_, sequence_, phase(face.peer, rank_));
     return wrong;
   }
 
@@ -54,7 +54,7 @@ class Faces {
   int rank_;
   size_t stride_;
   Buffer buffer_;
-  Pattern pattern_;
+  Sequence sequence_;
   std::vector<Face> faces_;
   size_t runs_ = 0;
 };

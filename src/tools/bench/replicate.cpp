@@ -14,7 +14,7 @@ class Replication final : public Workload {
  public:
   Replication(const Case &row, const Job &job)
       : job_(job),
-        pattern_(Pattern::to_move(*row.type)),
+        sequence_(Sequence::to_move(*row.type)),
         shape_(array_bytes / cohort_dtype_size(row.type->dtype)),
         arrays_(round_up(row.block_bytes(), array_bytes) / array_bytes),
         buffer_(arrays_.size() * array_bytes) {
@@ -41,7 +41,7 @@ class Replication final : public Workload {
   void prepare(Side /*side*/, size_t /*first_turn*/) override {
     require(cohort_value_free(&copy_));
     phase_ += 389;
-    if (job_.rank == 0) buffer_.fill(0, arrays_.size() * shape_, pattern_, phase_);
+    if (job_.rank == 0) buffer_.fill(0, arrays_.size() * shape_, sequence_, phase_);
   }
 
   void run(Side side) override {
@@ -54,14 +54,14 @@ class Replication final : public Workload {
     if (got.count != arrays_.size()) return arrays_.size() * shape_;
     uint64_t wrong = 0;
     for (size_t i = 0; i < got.count; ++i) {
-      wrong += pattern_.count_wrong(static_cast<const std::byte *>(got.items[i]->data), shape_, phase_ + i * shape_);
+      wrong += sequence_.count_wrong(static_cast<const std::byte *>(got.items[i]->data), shape_, phase_ + i * shape_);
     }
     return wrong;
   }
 
  private:
   const Job &job_;
-  Pattern pattern_;
+  Sequence sequence_;
   size_t shape_;
   std::vector<cohort_value_t> arrays_;
   Buffer buffer_;

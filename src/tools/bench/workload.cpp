@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "tools/bench/buffer.hpp"
-#include "tools/bench/pattern.hpp"
+#include "tools/bench/sequence.hpp"
 
 namespace cohort::bench {
 namespace {
@@ -32,16 +32,16 @@ struct Blocks {
   size_t total = 0;
 };
 
-Pattern input_of(const Case &row, const Job &job) {
-  return row.operation->has(reduces) ? Pattern::input(*row.type, *row.op, job.rank, job.size)
-                                     : Pattern::to_move(*row.type);
+Sequence input_of(const Case &row, const Job &job) {
+  return row.operation->has(reduces) ? Sequence::input(*row.type, *row.op, job.rank, job.size)
+                                     : Sequence::to_move(*row.type);
 }
 
-Pattern result_of(const Case &row, const Job &job) {
+Sequence result_of(const Case &row, const Job &job) {
   const Operation &operation = *row.operation;
-  if (!operation.has(reduces)) return Pattern::to_move(*row.type);
+  if (!operation.has(reduces)) return Sequence::to_move(*row.type);
   const int ranks = operation.has(up_to_self) ? job.rank + 1 : operation.has(below_self) ? job.rank : job.size;
-  return Pattern::reduced(*row.type, *row.op, std::max(ranks, 1), job.size);
+  return Sequence::reduced(*row.type, *row.op, std::max(ranks, 1), job.size);
 }
 
 class RepeatedOperation final : public Workload {
@@ -157,7 +157,7 @@ class RepeatedOperation final : public Workload {
   }
 
   // Differs by run, call, sender and addressee, so that stale or misplaced data shows. In a reduction each rank has a
-  // pattern of its own, and all must be at the same phase.
+  // sequence of its own, and all must be at the same phase.
   size_t phase(size_t call, int from, int to) const {
     const size_t sender = operation_.has(reduces) ? 0 : from;
     const size_t addressee = operation_.has(sends_blocks) ? to : 0;
@@ -194,8 +194,8 @@ class RepeatedOperation final : public Workload {
   int size_;
   size_t element_size_;
   Blocks blocks_;
-  Pattern input_;
-  Pattern result_;
+  Sequence input_;
+  Sequence result_;
   size_t send_bytes_;
   size_t stride_;  // from one call's buffers to the next one's
   Buffer buffer_;

@@ -1,4 +1,4 @@
-#include "tools/bench/pattern.hpp"
+#include "tools/bench/sequence.hpp"
 
 #include <algorithm>
 #include <bit>
@@ -52,7 +52,7 @@ uint64_t load_bits(const std::byte *part, size_t size) {
 }  // namespace
 
 template <class Function>
-Pattern::Pattern(const Type &type, Function value_at)
+Sequence::Sequence(const Type &type, Function value_at)
     : element_size_(cohort_dtype_size(type.dtype)),
       part_size_(type.family == complex ? element_size_ / 2 : element_size_),
       two_periods_(2 * period * element_size_) {
@@ -60,34 +60,34 @@ Pattern::Pattern(const Type &type, Function value_at)
   std::memcpy(&two_periods_[period * element_size_], two_periods_.data(), period * element_size_);
 }
 
-Pattern Pattern::to_move(const Type &type) {
+Sequence Sequence::to_move(const Type &type) {
   return {type, [&](size_t i) { return Number(draw(i, 0, 0, type.largest), draw(i, 1, 0, type.largest)); }};
 }
 
-Pattern Pattern::input(const Type &type, const Operator &op, int rank, int size) {
+Sequence Sequence::input(const Type &type, const Operator &op, int rank, int size) {
   return {type, [&](size_t i) { return input_at(i, type, op, rank, size); }};
 }
 
-Pattern Pattern::reduced(const Type &type, const Operator &op, int ranks, int size) {
+Sequence Sequence::reduced(const Type &type, const Operator &op, int ranks, int size) {
   const bool mean = op.op == COHORT_AVG;
-  Pattern pattern(type, [&](size_t i) {
+  Sequence sequence(type, [&](size_t i) {
     Number result = input_at(i, type, op, 0, size);
     for (int rank = 1; rank < ranks; ++rank) result = op.combine(result, input_at(i, type, op, rank, size));
     return mean ? result / static_cast<double>(ranks) : result;
   });
   // A mean of floats is the one result that rounds. Wide ones may round once for each rank, narrow ones only once.
-  if (mean && type.family != integer) pattern.slack_ = pattern.part_size_ >= sizeof(float) ? ranks : 1;
-  return pattern;
+  if (mean && type.family != integer) sequence.slack_ = sequence.part_size_ >= sizeof(float) ? ranks : 1;
+  return sequence;
 }
 
-void Pattern::fill(std::byte *data, size_t count, size_t phase) const {
+void Sequence::fill(std::byte *data, size_t count, size_t phase) const {
   const std::byte *source = &two_periods_[phase % period * element_size_];
   for (size_t done = 0; done < count; done += period) {
     std::memcpy(data + done * element_size_, source, std::min(period, count - done) * element_size_);
   }
 }
 
-uint64_t Pattern::count_wrong(const std::byte *data, size_t count, size_t phase) const {
+uint64_t Sequence::count_wrong(const std::byte *data, size_t count, size_t phase) const {
   const std::byte *expected = &two_periods_[phase % period * element_size_];
   uint64_t wrong = 0;
   for (size_t done = 0; done < count; done += period) {
@@ -99,7 +99,7 @@ uint64_t Pattern::count_wrong(const std::byte *data, size_t count, size_t phase)
   return wrong;
 }
 
-bool Pattern::matches(const std::byte *element, const std::byte *expected) const {
+bool Sequence::matches(const std::byte *element, const std::byte *expected) const {
   if (slack_ == 0) return std::memcmp(element, expected, element_size_) == 0;
   for (size_t at = 0; at < element_size_; at += part_size_) {
     const uint64_t got = load_bits(element + at, part_size_);

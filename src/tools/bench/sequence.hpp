@@ -10,17 +10,17 @@
 
 namespace cohort::bench {
 
-class Pattern {
+class Sequence {
  public:
   // A prime, so that data shifted by whole chunks or vectors doesn't match.
   static constexpr size_t period = 1021;
 
   // For calls that only move data. The same on all ranks.
-  static Pattern to_move(const Type &type);
+  static Sequence to_move(const Type &type);
   // What `rank` of `size` gives to a reduction.
-  static Pattern input(const Type &type, const Operator &op, int rank, int size);
+  static Sequence input(const Type &type, const Operator &op, int rank, int size);
   // The inputs of the first `ranks` of `size`, reduced by a scalar loop.
-  static Pattern reduced(const Type &type, const Operator &op, int ranks, int size);
+  static Sequence reduced(const Type &type, const Operator &op, int ranks, int size);
 
   size_t element_size() const { return element_size_; }
 
@@ -29,7 +29,7 @@ class Pattern {
 
  private:
   template <class Function>
-  Pattern(const Type &type, Function value_at);
+  Sequence(const Type &type, Function value_at);
   bool matches(const std::byte *element, const std::byte *expected) const;
 
   size_t element_size_;
