@@ -1,10 +1,11 @@
-TESTS += %D%/bench-options.sh %D%/bench-results.sh %D%/examples.sh
-EXTRA_DIST += %D%/bench-options.sh %D%/bench-results.sh %D%/examples.sh %D%/common.bash
+TESTS += %D%/bench-options.sh %D%/bench-patterns.sh %D%/bench-results.sh %D%/examples.sh
+EXTRA_DIST += %D%/bench-options.sh %D%/bench-patterns.sh %D%/bench-results.sh %D%/examples.sh %D%/common.bash
 
 check_PROGRAMS += %D%/faulty-bench
 %C%_faulty_bench_SOURCES = %D%/faults.c $(cohort_bench_SOURCES)
 %C%_faulty_bench_LDADD = $(cohort_bench_LDADD)
-%C%_faulty_bench_LDFLAGS = -Wl,--wrap=cohort_allreduce
+%C%_faulty_bench_LDFLAGS = -Wl,--wrap=cohort_allreduce,--wrap=cohort_exchange,--wrap=cohort_exchange_back
+%C%_faulty_bench_LDFLAGS += -Wl,--wrap=PMPI_Alltoallw
 
 TESTS += %D%/info.sh
 EXTRA_DIST += %D%/info.sh tests/topologies/pairs.xml tests/topologies/switched.xml

@@ -28,6 +28,10 @@ refuses 1 'host memory only' --memory device --drop-in
 CUDA_VISIBLE_DEVICES='' refuses 2 'needs a GPU on rank 0' --memory device
 refuses 1 'needs LD_PRELOAD' --drop-in
 refuses 1 'blocking collectives only' --drop-in --request
+refuses 1 'ghosts and reduce need separate runs' -c ghosts,reduce
+refuses 1 "size doesn't apply to patterns" --patterns --size 8
+refuses 1 'no cell has the words' --patterns --only n=1
+refuses 1 'takes extents up to 1024, not 1280' -c transpose --scale 20
 
 run 0 2 ./cohort-bench --help
 expect 1 "$out" '^Usage: '

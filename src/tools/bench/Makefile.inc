@@ -22,6 +22,14 @@ libbench_la_SOURCES = \
   %D%/options.cpp %D%/options.hpp \
   %D%/overlap.cpp \
   %D%/pending.cpp \
+  %D%/problems/block.cpp %D%/problems/block.hpp \
+  %D%/problems/ghosts.cpp %D%/problems/ghosts.hpp \
+  %D%/problems/halos.cpp %D%/problems/halos.hpp \
+  %D%/problems/loops.cpp %D%/problems/loops.hpp \
+  %D%/problems/migrations.cpp \
+  %D%/problems/problem.hpp \
+  %D%/problems/resources.hpp \
+  %D%/problems/transposes.cpp %D%/problems/transposes.hpp \
   %D%/replicate.cpp \
   %D%/report.cpp %D%/report.hpp \
   %D%/sequence.cpp %D%/sequence.hpp \

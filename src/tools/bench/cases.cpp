@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 
 #include "support/text.hpp"
@@ -43,6 +44,28 @@ void require_requests(const Operation &operation, size_t count) {
                        count, ". Try --type byte --size 100,10000."));
 }
 
+bool passes(const std::string &label, std::span<const Words> filters) {
+  const Words words = split(label, ' ');
+  const auto is_there = [&](const std::string &word) { return std::ranges::find(words, word) != words.end(); };
+  return filters.empty() ||
+         std::ranges::any_of(filters, [&](const Words &filter) { return std::ranges::all_of(filter, is_there); });
+}
+
+void append_cells(std::vector<Case> &cases, const Operation &operation, const Options &options, const Job &job) {
+  const CellFamily &family = *operation.family;
+  for (const size_t unscaled : options.extents.empty() ? family.usual_extents : options.extents) {
+    const size_t extent = std::max(std::llround(static_cast<double>(unscaled) * options.scale), 1LL);
+    if (extent > family.largest_extent) {
+      throw Refusal(concat(operation.name, " takes extents up to ", family.largest_extent, ", not ", extent, "."));
+    }
+    for (const Cell &cell : family.cells(extent, job.size)) {
+      if (!passes(concat(operation.name, " ", cell.name), options.filters)) continue;
+      cases.push_back(
+          {&operation, options.types[0], options.operators[0], 0, false, options.request, {}, {}, false, cell});
+    }
+  }
+}
+
 void append_cases(std::vector<Case> &cases, const Operation &operation, const Options &options, const Job &job) {
   if (options.in_place && operation.has(never_in_place)) {
     throw Refusal(concat(operation.name, " has no in-place form. Leave it or --in-place out."));
@@ -53,9 +76,10 @@ void append_cases(std::vector<Case> &cases, const Operation &operation, const Op
   if (job.size == 1 && operation.has(needs_partner)) {
     throw Refusal(concat(operation.name, " needs two ranks or more. Start cohort-bench with mpiexec or srun."));
   }
-  if (job.gpu && operation.workload != nullptr) {
+  if (job.gpu && (operation.workload != nullptr || operation.family != nullptr)) {
     throw Refusal(concat(operation.name, " times host memory only. Leave it or --memory out."));
   }
+  if (operation.family != nullptr) return append_cells(cases, operation, options, job);
   const bool in_place = !operation.has(no_data) && (options.in_place || operation.has(always_in_place));
   const size_t types = operation.has(no_data) ? 1 : options.types.size();
   const size_t operators = operation.has(reduces) ? options.operators.size() : 1;
@@ -65,7 +89,7 @@ void append_cases(std::vector<Case> &cases, const Operation &operation, const Op
     for (const Operator *op : std::span(options.operators).first(operators)) {
       for (const size_t count : counts_of(operation, *type, options.sizes)) {
         if (operation.has(counts_requests)) require_requests(operation, count);
-        Case row{&operation, type, op, count, in_place, options.request, {}, {}, options.drop_in};
+        Case row{&operation, type, op, count, in_place, options.request, {}, {}, options.drop_in, {}};
         if (find_route(row, job)) cases.push_back(std::move(row));
       }
     }
@@ -85,13 +109,13 @@ void require_drop_in() {
 void require_memory(const std::vector<Case> &cases, const Job &job) {
   constexpr size_t mebibyte = size_t{1} << 20;
   size_t largest = 0;
-  for (const Case &row : cases) largest = std::max(largest, row.total_bytes(job.size));
+  for (const Case &row : cases) largest = std::max(largest, row.cell ? row.cell->bytes : row.total_bytes(job.size));
   const size_t needed = 2 * (largest / mebibyte);
   uint64_t available = sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE) / mebibyte / job.ranks_here;
   PMPI_Allreduce(MPI_IN_PLACE, &available, 1, MPI_UINT64_T, MPI_MIN, MPI_COMM_WORLD);
   if (needed > available) {
     throw Refusal(concat("the largest row needs ", needed, " MiB a rank, and there are ", available,
-                         ". Choose a smaller --size."));
+                         ". Choose a smaller ", cases.front().cell ? "--extent." : "--size."));
   }
 }
 
@@ -100,6 +124,7 @@ void require_memory(const std::vector<Case> &cases, const Job &job) {
 std::vector<Case> list_cases(const Options &options, const Job &job) {
   std::vector<Case> cases;
   for (const Operation *operation : options.operations) append_cases(cases, *operation, options, job);
+  if (cases.empty()) throw Refusal("no cell has the words of --only. A run without it shows the names of the cells.");
   if (options.drop_in) require_drop_in();
   require_memory(cases, job);
   return cases;

@@ -1,6 +1,7 @@
 // The rows that the options ask for.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,6 +9,7 @@
 #include "tools/bench/job.hpp"
 #include "tools/bench/operation.hpp"
 #include "tools/bench/options.hpp"
+#include "tools/bench/problems/problem.hpp"
 
 namespace cohort::bench {
 
@@ -21,6 +23,7 @@ struct Case {
   std::string transport;
   std::string algorithm;
   bool drop_in = false;
+  std::optional<Cell> cell;  // of a pattern, which has no blocks
 
   size_t block_bytes() const { return count * cohort_dtype_size(type->dtype); }
   // The larger of a rank's two buffers.

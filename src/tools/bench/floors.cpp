@@ -35,7 +35,7 @@ void spin_until(uint64_t &flag, uint64_t sequence) {
 
 }  // namespace
 
-LineExchange::LineExchange(const Job &job) {
+LineExchange::LineExchange(const Job &job) : spans_job_(job.size == 2 && job.nodes == 1 && !job.crowded) {
   if (job.crowded || job.ranks_here < 2) return;
   int rank_here = 0;
   PMPI_Comm_rank(job.node, &rank_here);
@@ -68,6 +68,11 @@ double LineExchange::measure() {
   const Stopwatch watch;
   exchange(times);
   return watch.seconds() / times;
+}
+
+void LineExchange::meet() {
+  if (spans_job_) return exchange(1);
+  PMPI_Barrier(MPI_COMM_WORLD);
 }
 
 BareExchange::BareExchange(const Job &job, size_t bytes)

@@ -21,10 +21,13 @@ class LineExchange {
 
   // The seconds that one exchange takes just now. Zero on a rank that takes no part, and where ranks share cores.
   double measure();
+  // A barrier of all ranks. Two on a node leave it within one exchange of each other, and make no progress in the MPI.
+  void meet();
 
  private:
   void exchange(int times);
 
+  bool spans_job_;
   MPI_Win window_ = MPI_WIN_NULL;
   uint64_t *mine_ = nullptr;
   uint64_t *theirs_ = nullptr;

@@ -14,8 +14,6 @@ namespace {
 
 constexpr int status_refused = 2;
 
-void complain(const std::string &text) { std::fprintf(stderr, "cohort-bench: %s\n", text.c_str()); }
-
 // Only this rank may know of the failure, so the others can't be asked to leave.
 [[noreturn]] void abort_job(int rank, const std::exception &error) {
   complain(concat("rank ", rank, ": ", error.what()));
@@ -25,6 +23,10 @@ void complain(const std::string &text) { std::fprintf(stderr, "cohort-bench: %s\
 
 Result run_case(const Case &row, const Options &options, const Job &job, LineExchange &exchange) {
   try {
+    if (row.cell) {
+      const std::unique_ptr<Problem> problem = row.cell->make({job.group, job.rank, job.size, row.request});
+      return {row, job.size, measure(*problem, exchange, options.seconds, options.most_calls), {}};
+    }
     const size_t bytes = row.total_bytes(job.size);
     const size_t calls = calls_for(bytes, options.most_calls);
     Result result{row, job.size, measure(*repeat_operation(row, calls, job), exchange, options.seconds), {}};
@@ -33,10 +35,6 @@ Result run_case(const Case &row, const Options &options, const Job &job, LineExc
   } catch (const std::exception &error) {
     abort_job(job.rank, error);
   }
-}
-
-void complain_if_wrong(std::string_view who, uint64_t wrong, const Case &row) {
-  if (wrong > 0) complain(concat(who, " got ", wrong, " elements wrong in ", label_of(row)));
 }
 
 int status_after(bool all_right) {
@@ -59,13 +57,8 @@ int compare(const Options &options) {
   bool all_right = true;
   for (const Case &row : cases) {
     const Result &result = results.emplace_back(run_case(row, options, job, exchange));
-    all_right =
-        all_right && result.measured.wrong == 0 && result.measured.mpi_wrong == 0 && result.measured.nccl_wrong == 0;
-    if (job.rank != 0) continue;
-    print_result(result, options);
-    complain_if_wrong("Cohort", result.measured.wrong, row);
-    complain_if_wrong("the MPI", result.measured.mpi_wrong, row);
-    complain_if_wrong("NCCL", result.measured.nccl_wrong, row);
+    if (job.rank == 0) print_result(result, options);
+    all_right = report_wrong(result, job) && all_right;
   }
   if (job.rank == 0) print_summary(results, options.format);
   return status_after(all_right);

@@ -61,8 +61,19 @@ constexpr Operation operations[] = {
     {"replicate", 0, never_in_place, nullptr, whole, nullptr, nullptr, replication},
 };
 
+constexpr Operation of_family(std::string_view name, const CellFamily &family) {
+  return {name, 0, never_in_place, nullptr, whole, nullptr, nullptr, nullptr, &family};
+}
+
+constexpr Operation patterns[] = {
+    of_family("halo3d", halos_with_corners), of_family("faces", halos_of_two_faces),
+    of_family("ghosts", ghost_exchanges),    of_family("transpose", transposes),
+    of_family("migration", migrations),
+};
+
 }  // namespace
 
 std::span<const Operation> message_operations() { return operations; }
+std::span<const Operation> pattern_operations() { return patterns; }
 
 }  // namespace cohort::bench

@@ -1,5 +1,6 @@
 #include "tools/bench/method.hpp"
 
+#include <algorithm>
 #include <array>
 #include <bit>
 #include <vector>
@@ -12,6 +13,7 @@ namespace {
 constexpr size_t fewest_warm_up_pairs = 2;
 constexpr double warm_up_share = 0.1;
 constexpr size_t fewest_pairs = 8;
+constexpr size_t fewest_rounds = 5;
 constexpr size_t most_pairs = size_t{1} << 20;
 
 struct Pair {
@@ -73,6 +75,88 @@ class Contest {
   std::array<uint64_t, 4> wrong_{};
 };
 
+double slowest(double seconds) {
+  PMPI_Allreduce(MPI_IN_PLACE, &seconds, 1, MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+  return seconds;
+}
+
+// A contest among the ways of a problem. Its calls share their arrays, so each is timed alone, after a rewrite.
+class Race {
+ public:
+  struct Entrant {
+    const Way *way = nullptr;
+    uint64_t wrong = 0;
+    size_t calls = 1;  // in a run
+    bool warms_up = false;
+    std::vector<double> times;  // of each round
+  };
+
+  Race(Problem &problem, LineExchange &exchange) : problem_(problem), exchange_(exchange) {
+    for (const Way &way : problem.ways()) entrants_.emplace_back().way = &way;
+  }
+
+  std::span<const Entrant> entrants() const { return entrants_; }
+
+  void check() {
+    for (Entrant &entrant : entrants_) {
+      salt_ = (salt_ + 1) % Problem::salts;
+      problem_.fill(salt_);
+      time(*entrant.way, 1);
+      uint64_t wrong = problem_.count_wrong(salt_);
+      PMPI_Allreduce(MPI_IN_PLACE, &wrong, 1, MPI_UINT64_T, MPI_SUM, MPI_COMM_WORLD);
+      entrant.wrong += wrong;
+    }
+  }
+
+  // Runs are short, so that all ways see the same changes in the machine's speed.
+  void size_runs(size_t most_calls) {
+    constexpr double run_seconds = 0.003;
+    constexpr double outlasts_caches = 0.01;
+    for (Entrant &entrant : entrants_) {
+      const Stopwatch watch;
+      time(*entrant.way, 1);
+      const double seconds = slowest(watch.seconds());
+      entrant.calls = static_cast<size_t>(std::clamp(run_seconds / seconds, 1.0, static_cast<double>(most_calls)));
+      entrant.warms_up = seconds < outlasts_caches;
+    }
+  }
+
+  void run_round() {
+    for (size_t i = 0; i < entrants_.size(); ++i) {
+      Entrant &entrant = entrants_[(rounds_ + i) % entrants_.size()];
+      if (entrant.warms_up) time(*entrant.way, entrant.calls / 8 + 1);
+      entrant.times.push_back(time(*entrant.way, entrant.calls));
+    }
+    ++rounds_;
+  }
+
+ private:
+  double time(const Way &way, size_t calls) {
+    double seconds = 0;
+    for (size_t call = 0; call < calls; ++call) {
+      problem_.rewrite();
+      exchange_.meet();
+      const Stopwatch watch;
+      way.call();
+      seconds += watch.seconds();
+      PMPI_Barrier(MPI_COMM_WORLD);  // as after a contest's run
+    }
+    return slowest(seconds) / static_cast<double>(calls);
+  }
+
+  Problem &problem_;
+  LineExchange &exchange_;
+  std::vector<Entrant> entrants_;
+  unsigned salt_ = 0;
+  size_t rounds_ = 0;
+};
+
+Peer as_peer(const Race::Entrant &peer, const Race::Entrant &cohort) {
+  std::vector<double> ratios;
+  for (size_t round = 0; round < peer.times.size(); ++round) ratios.push_back(peer.times[round] / cohort.times[round]);
+  return {peer.way->name, peer.way->means, median(peer.times).value_or(0), median(ratios).value_or(0), peer.wrong};
+}
+
 }  // namespace
 
 Measurement measure(Workload &workload, LineExchange &exchange, double seconds) {
@@ -113,7 +197,38 @@ Measurement measure(Workload &workload, LineExchange &exchange, double seconds) 
           .bare_time = median(bare_times),
           .over_bare = median(over_bare),
           .pairs = times.size(),
-          .calls = workload.calls()};
+          .calls = workload.calls(),
+          .peers = {}};
+}
+
+Measurement measure(Problem &problem, LineExchange &exchange, double seconds, size_t most_calls) {
+  Race race(problem, exchange);
+  race.check();
+  race.size_runs(most_calls);
+  const Race::Entrant &cohort = race.entrants().front();
+  const double allowed = seconds / 2 * static_cast<double>(race.entrants().size());
+  const Stopwatch watch;
+  std::vector<double> exchange_times;
+  while (cohort.times.size() < fewest_rounds || slowest(watch.seconds()) < allowed) {
+    race.run_round();
+    if (const double time = slowest(exchange.measure()); time > 0) exchange_times.push_back(time);
+  }
+  race.check();  // A way may take another path once it is warm.
+
+  Measurement measured;
+  measured.time = median(cohort.times).value_or(0);
+  measured.wrong = cohort.wrong;
+  measured.exchange_time = median(exchange_times);
+  measured.pairs = cohort.times.size();
+  measured.calls = cohort.calls;
+  for (const Race::Entrant &peer : race.entrants().subspan(1)) {
+    measured.peers.push_back(as_peer(peer, cohort));
+    measured.mpi_wrong += peer.wrong;
+  }
+  std::ranges::sort(measured.peers, {}, &Peer::time);
+  measured.mpi_time = measured.peers.front().time;
+  measured.ratio = measured.peers.front().ratio;
+  return measured;
 }
 
 }  // namespace cohort::bench

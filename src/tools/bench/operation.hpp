@@ -64,6 +64,7 @@ enum Trait : unsigned {
 class Job;
 class Workload;
 struct Case;
+struct CellFamily;
 
 struct Operation {
   std::string_view name;
@@ -75,12 +76,15 @@ struct Operation {
   void (*mpi)(const Call &, const Arguments &);
   // For work that is more than one call, in place of the role and the two calls.
   std::unique_ptr<Workload> (*workload)(const Case &, size_t calls, const Job &) = nullptr;
+  // For a pattern's work, whose rows are the family's cells.
+  const CellFamily *family = nullptr;
 
   bool has(unsigned any_of) const { return (traits & any_of) != 0; }
 };
 
 std::span<const Operation> collective_operations();
 std::span<const Operation> message_operations();
+std::span<const Operation> pattern_operations();
 
 // Makes a call of Cohort's to its end, given its arguments up to the group.
 template <class Function, class... Leading>

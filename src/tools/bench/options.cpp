@@ -22,6 +22,11 @@ void use_demo(Options &options, Text /*value*/) {
   options.format = Format::brief;
 }
 
+void use_patterns(Options &options, Text /*value*/) {
+  options.operations.clear();
+  for (const Operation &operation : pattern_operations()) options.operations.push_back(&operation);
+}
+
 void use_tuning(Options &options, Text path) {
   options.tuning_file = path.empty() ? "cohort-tuning.txt" : path;
   options.operations =
@@ -48,11 +53,12 @@ struct Option {
 constexpr Option table[] = {
     {"--grid", "", "", "", "six collectives from 8 B to 32 MiB, and barrier", use_grid},
     {"--demo", "", "", "", "a short run with few columns", use_demo},
+    {"--patterns", "", "", "", "halo3d, faces, ghosts, transpose and migration", use_patterns},
     // Open MPI 4's launcher reads the word after "--tune" as a file of its own, wherever that stands.
     {"--tune", "", "[=FILE]", "", "time all algorithms, and write the best as rules", use_tuning},
     {"--exact", "", "", "", "time the exact sums beside a plain loop", [](Options &o, Text) { o.exact = true; }},
     {"--collective", "-c", "LIST", "allreduce",
-     "collectives or all, sendrecv, pingpong, halo, overlap, pending, batch, plan, replicate",
+     "collectives or all, sendrecv, pingpong, halo, overlap, pending, batch, plan, replicate, or patterns by name",
      [](Options &o, Text value) { o.operations = parse_operations(value); }},
     {"--type", "-d", "LIST", "float64", "element types, or all",
      [](Options &o, Text value) { o.types = parse_types(value); }},
@@ -60,6 +66,12 @@ constexpr Option table[] = {
      [](Options &o, Text value) { o.operators = parse_operators(value); }},
     {"--size", "-s", "LIST", "8:32M:4", "bytes in a block: SIZE or FIRST:LAST[:FACTOR]",
      [](Options &o, Text value) { o.sizes = parse_sizes(value); }},
+    {"--extent", "", "LIST", "", "of patterns: the edge of a cube, or the ghosts or particles of a rank",
+     [](Options &o, Text value) { o.extents = parse_extents(value); }},
+    {"--scale", "", "FACTOR", "", "multiply the extents of patterns",
+     [](Options &o, Text value) { o.scale = parse_scale(value); }},
+    {"--only", "", "LIST", "", "the cells of patterns that have all the words of an item",
+     [](Options &o, Text value) { o.filters = parse_filters(value); }},
     {"--memory", "-m", "KIND", "host", "where the buffers lie: host or device", use_memory},
     {"--in-place", "", "", "", "send and receive in one buffer", [](Options &o, Text) { o.in_place = true; }},
     {"--request", "", "", "", "start each call with a request, then wait", [](Options &o, Text) { o.request = true; }},
@@ -109,6 +121,27 @@ std::vector<Given> read_words(std::span<const Text> words) {
   return given;
 }
 
+// Patterns have a table of their own, and other options than the rest.
+void require_one_kind(const Options &options, std::span<const Given> given) {
+  const bool patterns = options.times_patterns();
+  for (const Operation *operation : options.operations) {
+    if ((operation->family != nullptr) == patterns) continue;
+    throw Refusal(concat(options.operations.front()->name, " and ", operation->name, " need separate runs."));
+  }
+  const auto is_among = [](Text name, std::initializer_list<Text> names) {
+    return std::find(names.begin(), names.end(), name) != names.end();
+  };
+  for (const Given &word : given) {
+    const Text name = word.option->name;
+    if (patterns && is_among(name, {"--tune", "--exact", "--type", "--op", "--size"})) {
+      throw Refusal(concat(name, " doesn't apply to patterns. Choose their cells with --extent, --scale and --only."));
+    }
+    if (!patterns && is_among(name, {"--extent", "--scale", "--only"})) {
+      throw Refusal(concat(name, " applies to patterns only. Add --patterns."));
+    }
+  }
+}
+
 }  // namespace
 
 Options parse_options(std::span<const Text> words) {
@@ -126,6 +159,7 @@ Options parse_options(std::span<const Text> words) {
       throw Refusal(concat(option.name, ": ", refusal.what()));
     }
   }
+  require_one_kind(options, given);
   if ((options.exact || options.drop_in) && options.memory == COHORT_MEMORY_DEVICE)
     throw Refusal(concat(options.exact ? "--exact" : "--drop-in", " times host memory only."));
   const bool is_plain = options.types.size() == 1 && options.operators.size() == 1 && !options.exact &&

@@ -8,6 +8,7 @@
 
 #include "tools/bench/elements.hpp"
 #include "tools/bench/operation.hpp"
+#include "tools/bench/values.hpp"
 
 namespace cohort::bench {
 
@@ -18,6 +19,9 @@ struct Options {
   std::vector<const Type *> types;
   std::vector<const Operator *> operators;
   std::vector<size_t> sizes;
+  std::vector<size_t> extents;  // of patterns; if empty, each family's usual ones
+  double scale = 1;
+  std::vector<Words> filters;  // if there are any, a pattern's cell needs all the words of one
   double seconds = 0;
   size_t most_calls = 128;  // in a run
   cohort_memory_t memory = COHORT_MEMORY_HOST;
@@ -29,6 +33,9 @@ struct Options {
   Format format = Format::table;
   bool help = false;
   bool version = false;
+
+  // Then all operations are patterns.
+  bool times_patterns() const { return operations.front()->family != nullptr; }
 };
 
 // Throws a Refusal.

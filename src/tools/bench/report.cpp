@@ -24,11 +24,30 @@ Text fixed(std::optional<double> value, double scale, int decimals) {
 
 Text microseconds(std::optional<double> seconds) { return fixed(seconds, 1e6, 3); }
 Text nanoseconds(std::optional<double> seconds) { return fixed(seconds, 1e9, 0); }
-Text with_data(R r, const Text &text) { return r.row.operation->has(no_data) ? Text() : text; }
+Text with_data(R r, const Text &text) { return r.row.operation->has(no_data) || r.row.cell ? Text() : text; }
 
 Text bandwidth(R r, double factor) {
   if (r.row.operation->has(counts_requests)) return {};
   return with_data(r, fixed(static_cast<double>(r.row.total_bytes(r.ranks)) / r.measured.time, factor / 1e9, 3));
+}
+
+const Peer *fastest_by(Means means, R r) {
+  const auto found = std::ranges::find(r.measured.peers, means, &Peer::means);
+  return found == r.measured.peers.end() ? nullptr : &*found;
+}
+
+Text hand_ratio(R r) {
+  const Peer *peer = fastest_by(Means::hand, r);
+  return peer != nullptr ? fixed(peer->ratio, 1, 2) : "";
+}
+
+Text fastest_peer(R r) { return Text(r.measured.peers.empty() ? "" : r.measured.peers.front().name); }
+
+Text peer_times(R r) {
+  Text text;
+  for (const Peer &peer : r.measured.peers)
+    text += concat(text.empty() ? "" : " ", peer.name, "=", microseconds(peer.time));
+  return text;
 }
 
 // Each format shows the columns of the one before it, and more.
@@ -73,6 +92,22 @@ constexpr Column columns[] = {
     {"request", "", "", 0, csv, [](R r) { return Text(r.row.request ? "1" : "0"); }},
     {"pairs", "", "", 0, csv, [](R r) { return concat(r.measured.pairs); }},
     {"calls", "", "", 0, csv, [](R r) { return concat(r.measured.calls); }},
+    {"cell", "", "", 0, csv, [](R r) { return r.row.cell ? r.row.cell->name : Text(); }},
+    {"peer", "", "", 0, csv, fastest_peer},
+    {"hand_ratio", "", "", 0, csv, hand_ratio},
+    {"peers_us", "", "", 0, csv, peer_times},
+};
+
+// In a table of patterns, these take the place of those above.
+constexpr Column pattern_columns[] = {
+    {"", "pattern", "", -30, brief, [](R r) { return label_of(r.row); }},
+    {"", "time", "(us)", 10, brief, [](R r) { return microseconds(r.measured.time); }},
+    {"", "#wrong", "", 6, table, [](R r) { return concat(r.measured.wrong); }},
+    {"", "peer time", "(us)", 10, brief, [](R r) { return microseconds(r.measured.mpi_time); }},
+    {"", "ratio", "", 7, brief, [](R r) { return fixed(r.measured.ratio, 1, 2); }},
+    {"", "to hand", "", 7, table, hand_ratio},
+    {"", "exchange", "(ns)", 8, brief, [](R r) { return nanoseconds(r.measured.exchange_time); }},
+    {"", "fastest peer", "", -12, brief, fastest_peer},
 };
 
 Text csv_field(const Text &text) {
@@ -95,13 +130,15 @@ void print_line(const Text &line) {
 template <class Function>
 void print_columns(const Options &options, std::string_view margin, Function text_of) {
   const Format format = options.format;
+  std::span<const Column> shown = columns;
+  if (format != Format::csv && options.times_patterns()) shown = pattern_columns;
   Text line;
-  for (const Column &column : columns) {
+  for (const Column &column : shown) {
     if (format == Format::csv) {
-      line += concat(&column == columns ? "" : ",", csv_field(text_of(column)));
+      line += concat(&column == shown.data() ? "" : ",", csv_field(text_of(column)));
     } else if (column.detail <= (format == Format::brief ? brief : table) &&
                (column.memory == COHORT_MEMORY_ANY || column.memory == options.memory)) {
-      line += concat(&column == columns ? margin : " ", padded(text_of(column), column.width));
+      line += concat(&column == shown.data() ? margin : " ", padded(text_of(column), column.width));
     }
   }
   print_line(line.substr(0, line.find_last_not_of(' ') + 1));
@@ -126,6 +163,44 @@ Text mpi_name() {
 
 Text counted(size_t number, std::string_view noun) { return concat(number, " ", noun, number == 1 ? "" : "s"); }
 
+// The ratios of several rows.
+class Ratios {
+ public:
+  void add(double ratio, const Case &row) {
+    if (count_++ == 0 || ratio < least_) {
+      least_ = ratio;
+      worst_ = &row;
+    }
+    log_sum_ += std::log(ratio);
+  }
+
+  size_t count() const { return count_; }
+  Text mean() const { return fixed(std::exp(log_sum_ / static_cast<double>(count_)), 1, 2); }
+  Text worst() const { return concat(fixed(least_, 1, 2), ", ", label_of(*worst_)); }
+
+ private:
+  size_t count_ = 0;
+  double log_sum_ = 0;
+  double least_ = 0;
+  const Case *worst_ = nullptr;
+};
+
+void print_family(const Operation &operation, const std::vector<Result> &results) {
+  Ratios fastest, hand, library;
+  for (const Result &result : results) {
+    if (result.row.operation != &operation) continue;
+    fastest.add(result.measured.peers.front().ratio, result.row);
+    if (const Peer *peer = fastest_by(Means::hand, result)) hand.add(peer->ratio, result.row);
+    if (const Peer *peer = fastest_by(Means::library, result)) library.add(peer->ratio, result.row);
+  }
+  for (const auto &[ratios, whom] :
+       {std::pair{fastest, "the fastest peer"}, {hand, "hand packing"}, {library, "other libraries"}}) {
+    if (ratios.count() < 2) continue;
+    print_line(concat("# ", operation.name, ", ", ratios.count(), " cells, to ", whom, ": geometric mean ",
+                      ratios.mean(), "; worst ", ratios.worst()));
+  }
+}
+
 }  // namespace
 
 Text version_line() {
@@ -135,6 +210,7 @@ Text version_line() {
 
 Text label_of(const Case &row) {
   const Operation &operation = *row.operation;
+  if (row.cell) return concat(operation.name, " ", row.cell->name);
   if (operation.has(no_data)) return Text(operation.name);
   return concat(operation.name, " of ", size_label(row.block_bytes()), " ", cohort_dtype_name(row.type->dtype),
                 operation.has(reduces) ? concat(" ", cohort_op_name(row.op->op)) : "");
@@ -162,18 +238,29 @@ void print_heading(const Options &options, const Job &job) {
 
 void print_result(const Result &result, const Options &options) {
   print_columns(options, "  ", [&](const Column &column) { return column.cell(result); });
+  if (result.row.cell && options.format == Format::table) print_line(concat("#     ", peer_times(result)));
+}
+
+void complain(const Text &text) { std::fprintf(stderr, "cohort-bench: %s\n", text.c_str()); }
+
+bool report_wrong(const Result &result, const Job &job) {
+  const Measurement &measured = result.measured;
+  const auto blame = [&](std::string_view who, uint64_t wrong) {
+    if (job.rank == 0 && wrong > 0) complain(concat(who, " got ", wrong, " elements wrong in ", label_of(result.row)));
+  };
+  blame("Cohort", measured.wrong);
+  if (measured.peers.empty()) blame("the MPI", measured.mpi_wrong);
+  for (const Peer &peer : measured.peers) blame(peer.name, peer.wrong);
+  blame("NCCL", measured.nccl_wrong);
+  return measured.wrong == 0 && measured.mpi_wrong == 0 && measured.nccl_wrong == 0;
 }
 
 void print_summary(const std::vector<Result> &results, Format format) {
   std::vector<double> exchange_times;
-  const Result *worst = nullptr;
-  double log_sum = 0;
-  size_t cells = 0;
+  Ratios ratios;
   for (const Result &result : results) {
     if (!result.measured.ratio) continue;
-    ++cells;
-    log_sum += std::log(*result.measured.ratio);
-    if (worst == nullptr || result.measured.ratio < worst->measured.ratio) worst = &result;
+    ratios.add(*result.measured.ratio, result.row);
     if (result.measured.exchange_time) exchange_times.push_back(*result.measured.exchange_time);
   }
   for (const Result &result : results) {
@@ -181,15 +268,22 @@ void print_summary(const std::vector<Result> &results, Format format) {
     print_line(concat("# The ", label_of(result.row), " takes ", fixed(result.measured.over_bare, 1, 2),
                       " times a bare exchange, which takes ", microseconds(result.measured.bare_time), " us"));
   }
-  if (format == Format::csv || cells < 2) return;
+  if (format == Format::csv || ratios.count() < 2) return;
   if (!exchange_times.empty()) {
     const auto [least, most] = std::minmax_element(exchange_times.begin(), exchange_times.end());
     print_line(concat("# Exchange: ", nanoseconds(*least), " to ", nanoseconds(*most), " ns, median ",
                       nanoseconds(median(exchange_times))));
   }
-  print_line(
-      concat("# Geometric mean of ", cells, " ratios: ", fixed(std::exp(log_sum / static_cast<double>(cells)), 1, 2)));
-  print_line(concat("# Worst cell: ", fixed(worst->measured.ratio, 1, 2), ", ", label_of(worst->row)));
+  if (results.front().row.cell) {
+    const Operation *last = nullptr;
+    for (const Result &result : results) {
+      if (result.row.operation != last) print_family(*result.row.operation, results);
+      last = result.row.operation;
+    }
+    return;
+  }
+  print_line(concat("# Geometric mean of ", ratios.count(), " ratios: ", ratios.mean()));
+  print_line(concat("# Worst cell: ", ratios.worst()));
 }
 
 }  // namespace cohort::bench

@@ -18,12 +18,15 @@ struct Result {
 };
 
 std::string version_line();
-// "allreduce of 8 KiB float64 sum".
+// "allreduce of 8 KiB float64 sum", or "ghosts sum n=100 mixed".
 std::string label_of(const Case &row);
 
 void print_heading(const Options &options, const Job &job);
 void print_result(const Result &result, const Options &options);
-// The geometric mean and the worst cell, for a table with several ratios.
+void complain(const std::string &text);
+// Rank 0 says who got elements wrong. True if nobody did.
+bool report_wrong(const Result &result, const Job &job);
+// The geometric mean and the worst cell, for a table with several ratios; for patterns, those of each family.
 void print_summary(const std::vector<Result> &results, Format format);
 
 }  // namespace cohort::bench

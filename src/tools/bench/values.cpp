@@ -76,11 +76,19 @@ void append_range(std::vector<size_t> &sizes, std::string_view text) {
   for (size_t size = first; size <= last; size *= factor) sizes.push_back(size);
 }
 
+double parse_real(std::string_view text, std::string_view what, int most) {
+  double number = 0;
+  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), number);
+  if (error == std::errc() && rest == text.data() + text.size() && number >= 0 && number <= most) return number;
+  throw Refusal(concat(in_quotes(text), " is not ", what, " from 0 to ", most, "."));
+}
+
 }  // namespace
 
 std::vector<const Operation *> parse_operations(std::string_view text) {
   std::vector<const Operation *> rows = pointers_to(collective_operations());
   for (const Operation &row : message_operations()) rows.push_back(&row);
+  for (const Operation &row : pattern_operations()) rows.push_back(&row);
   return choose(
       text, rows, collective_operations().size(), [](const Operation &row) { return row.name; },
       [](const std::string &, const Operation &) { return false; });
@@ -131,12 +139,19 @@ size_t parse_whole_number(std::string_view text, size_t least, size_t most) {
   throw Refusal(concat(in_quotes(text), " is not a whole number from ", least, " to ", most, "."));
 }
 
-double parse_seconds(std::string_view text) {
-  constexpr int most = 3600;
-  double seconds = 0;
-  const auto [rest, error] = std::from_chars(text.data(), text.data() + text.size(), seconds);
-  if (error == std::errc() && rest == text.data() + text.size() && seconds >= 0 && seconds <= most) return seconds;
-  throw Refusal(concat(in_quotes(text), " is not a number of seconds from 0 to ", most, "."));
+std::vector<size_t> parse_extents(std::string_view text) {
+  std::vector<size_t> extents;
+  for (const std::string &item : items_of(text)) extents.push_back(parse_whole_number(item, 1, 1000000000));
+  return extents;
 }
+
+std::vector<Words> parse_filters(std::string_view text) {
+  std::vector<Words> filters;
+  for (const std::string &item : items_of(text)) filters.push_back(split(item, ' '));
+  return filters;
+}
+
+double parse_seconds(std::string_view text) { return parse_real(text, "a number of seconds", 3600); }
+double parse_scale(std::string_view text) { return parse_real(text, "a factor", 1000); }
 
 }  // namespace cohort::bench

@@ -20,7 +20,13 @@ std::vector<size_t> parse_sizes(std::string_view text);
 // "512 B", "8 KiB": the largest unit that divides it.
 std::string size_label(size_t bytes);
 
+std::vector<size_t> parse_extents(std::string_view text);
+// Groups of words between commas: "x n=64,ghosts".
+using Words = std::vector<std::string>;
+std::vector<Words> parse_filters(std::string_view text);
+
 size_t parse_whole_number(std::string_view text, size_t least, size_t most);
 double parse_seconds(std::string_view text);
+double parse_scale(std::string_view text);
 
 }  // namespace cohort::bench

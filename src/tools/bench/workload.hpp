@@ -4,9 +4,9 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <stdexcept>
 
 #include "tools/bench/cases.hpp"
+#include "tools/common/require.hpp"
 
 namespace cohort::bench {
 
@@ -44,9 +44,5 @@ std::unique_ptr<Workload> replication(const Case &row, size_t calls, const Job &
 
 // Tests one of as many pending receives as the row's count.
 std::unique_ptr<Workload> test_among_pending(const Case &row, size_t calls, const Job &job);
-
-inline void require(cohort_result_t result) {
-  if (result != COHORT_SUCCESS) throw std::runtime_error(cohort_last_error());
-}
 
 }  // namespace cohort::bench
