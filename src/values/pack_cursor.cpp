@@ -1,6 +1,7 @@
 #include "values/pack_cursor.hpp"
 
 #include <algorithm>
+#include <array>
 
 #include "support/error.hpp"
 
@@ -19,18 +20,13 @@ struct Line {
   Pointer at(size_t run) const { return {pointer.data + static_cast<ptrdiff_t>(run) * pitch, pointer.device}; }
 };
 
-// With a size other than 0, that is `bytes`, and each copy is one move.
-template <size_t size>
 void copy_on_host(Line to, Line from, size_t bytes, size_t runs) {
-  for (size_t run = 0; run < runs; ++run) std::memcpy(to.at(run).data, from.at(run).data, size != 0 ? size : bytes);
+  layout::sweep({to.pointer.data, from.pointer.data, bytes, {{{runs, to.pitch, from.pitch}}}}, {});
 }
 
+// At least one of the lines lies on a GPU.
 void copy_line(Copier &copier, Line to, Line from, size_t bytes, size_t runs) {
-  if (to.pointer.device == host && from.pointer.device == host) {
-    if (bytes == 4) return copy_on_host<4>(to, from, bytes, runs);
-    if (bytes == 8) return copy_on_host<8>(to, from, bytes, runs);
-    return copy_on_host<0>(to, from, bytes, runs);
-  }
+  if (runs == 1) return copier.copy(to.pointer, from.pointer, bytes);
   // A GPU copies rows only forward, and only if they don't overlap.
   const auto is_plain = [&](ptrdiff_t pitch) { return pitch >= static_cast<ptrdiff_t>(bytes) && pitch < INT32_MAX; };
   if (is_plain(to.pitch) && is_plain(from.pitch)) {
@@ -41,7 +37,7 @@ void copy_line(Copier &copier, Line to, Line from, size_t bytes, size_t runs) {
     return line.pointer.device == host || line.pitch == 0 || is_plain(std::abs(line.pitch));
   };
   constexpr size_t large_run = size_t{16} << 10;
-  if (runs == 1 || bytes >= large_run || !is_regular(to) || !is_regular(from)) {
+  if (bytes >= large_run || !is_regular(to) || !is_regular(from)) {
     for (size_t run = 0; run < runs; ++run) copier.copy(to.at(run), from.at(run), bytes);
     return;
   }
@@ -65,7 +61,7 @@ void copy_line(Copier &copier, Line to, Line from, size_t bytes, size_t runs) {
       own.copy_rows({fetched.data(), host}, bytes, lowest(from), pitch(from), bytes, from.pitch == 0 ? 1 : count);
       own.finish();
     }
-    copy_on_host<0>(staged_line(to, arranged), staged_line(from, fetched), bytes, count);
+    copy_on_host(staged_line(to, arranged), staged_line(from, fetched), bytes, count);
     if (to.pointer.device != host) own.copy_rows(lowest(to), pitch(to), {arranged.data(), host}, bytes, bytes, count);
     own.finish();
   }
@@ -80,65 +76,51 @@ size_t extended(size_t length, size_t part_bytes) {
 }
 
 void PackCursor::load_next() {
+  static_assert(COHORT_MAX_AXES <= layout::most_axes);
   const Part part = part_(next_++);
-  origin_ = part.elements.pointer;
-  bytes_ = run_ = part.element_size;
-  axis_count_ = position_ = 0;
-  const auto size = static_cast<ptrdiff_t>(part.element_size);
-  ptrdiff_t dense = size;
-  ptrdiff_t shift = 0;
-  for (size_t axis = part.shape.size(); axis-- != 0;) {
+  std::array<layout::Axis, COHORT_MAX_AXES> axes{};
+  size_t count = 0;
+  size_t dense = 1;
+  size_t offset = 0;
+  for (size_t axis = part.shape.size(); axis-- != 0; dense *= part.shape[axis]) {
     const bool is_cut = axis == part.slice.axis;
-    const size_t extent = is_cut ? part.slice.extent : part.shape[axis];
-    bytes_ *= extent;
-    if (extent == 0) return;
-    if (part.shape[axis] == 1) continue;
-    const ptrdiff_t stride = part.elements.strides != nullptr ? part.elements.strides[axis] * size : dense;
-    dense *= static_cast<ptrdiff_t>(part.shape[axis]);
-    if (is_cut) shift = stride * static_cast<ptrdiff_t>(part.slice.begin);
-    if (extent == 1) continue;
-    Axis *faster = axis_count_ == 0 ? nullptr : &axes_[axis_count_ - 1];
-    if (faster == nullptr && stride == static_cast<ptrdiff_t>(run_)) {
-      run_ *= extent;
-    } else if (faster != nullptr &&
-               static_cast<size_t>(stride) == static_cast<size_t>(faster->stride) * faster->extent) {
-      faster->extent *= extent;
-    } else {
-      axes_[axis_count_++] = {extent, stride};
-    }
+    const ptrdiff_t stride = part.elements.strides != nullptr ? part.elements.strides[axis] : static_cast<ptrdiff_t>(dense);
+    axes[count++] = {is_cut ? part.slice.extent : part.shape[axis], stride};
+    if (is_cut) offset = static_cast<size_t>(stride) * part.slice.begin;
   }
-  origin_.data += shift;
+  *layout_ = {};
+  layout_->add_box(static_cast<ptrdiff_t>(offset), {axes.data(), count});
+  cursor_ = {*layout_, part.element_size};
+  array_ = part.elements.pointer;
+  left_ = layout_->items() * part.element_size;
 }
 
-void PackCursor::move_within_part(Copier &copier, Pointer dense, size_t bytes, bool reads) const {
-  if (axis_count_ == 0) {
-    return reads ? copier.copy(dense, origin_ + position_, bytes) : copier.copy(origin_ + position_, dense, bytes);
-  }
+void PackCursor::move_within_part(Copier &copier, Pointer dense, size_t bytes, bool reads) {
+  if (array_.device == host && dense.device == host)
+    return reads ? cursor_.pack(array_.data, dense.data, bytes) : cursor_.unpack(array_.data, dense.data, bytes);
   for (size_t done = 0; done < bytes;) {
-    const size_t run = (position_ + done) / run_;
-    const size_t within = (position_ + done) % run_;
-    Line strided{origin_ + within, axes_[0].stride};
-    for (size_t axis = 0, rest = run; axis < axis_count_; rest /= axes_[axis++].extent) {
-      strided.pointer.data += static_cast<ptrdiff_t>(rest % axes_[axis].extent) * axes_[axis].stride;
+    const layout::Block block = cursor_.next(bytes - done);
+    const auto [rows, planes, volumes] = block.axes;
+    for (size_t line = 0; line < planes.extent * volumes.extent; ++line, done += rows.extent * block.run) {
+      const ptrdiff_t offset = block.offset + static_cast<ptrdiff_t>(line % planes.extent) * planes.stride +
+                               static_cast<ptrdiff_t>(line / planes.extent) * volumes.stride;
+      const Line strided{{array_.data + offset, array_.device}, rows.stride};
+      const Line packed{dense + done, static_cast<ptrdiff_t>(block.run)};
+      copy_line(copier, reads ? packed : strided, reads ? strided : packed, block.run, rows.extent);
     }
-    const size_t length = std::min(run_ - within, bytes - done);
-    const size_t runs = length < run_ ? 1 : std::min(axes_[0].extent - run % axes_[0].extent, (bytes - done) / run_);
-    const Line packed{dense + done, static_cast<ptrdiff_t>(run_)};
-    copy_line(copier, reads ? packed : strided, reads ? strided : packed, length, runs);
-    done += length * runs;
   }
 }
 
 void PackCursor::move(Pointer dense, size_t bytes, bool reads) {
   Copier copier;
   for (size_t done = 0; done < bytes;) {
-    while (position_ >= bytes_) load_next();
-    const size_t length = std::min(bytes_ - position_, bytes - done);
+    while (left_ == 0) load_next();
+    const size_t length = std::min(left_, bytes - done);
     move_within_part(copier, dense + done, length, reads);
     // So that nothing of the process's travels that isn't the value's.
     if (reads && dense.device == host && length % pack_alignment != 0)
       std::memset(dense.data + done + length, 0, padded(length) - length);
-    position_ += length;
+    left_ -= length;
     done += padded(length);
   }
   copier.finish();
@@ -146,10 +128,10 @@ void PackCursor::move(Pointer dense, size_t bytes, bool reads) {
 
 std::byte *PackCursor::borrow(size_t bytes) {
   if (bytes == 0) return nullptr;
-  while (position_ >= bytes_) load_next();
-  if (origin_.device != host || axis_count_ != 0 || bytes > bytes_ - position_) return nullptr;
-  position_ += bytes;
-  return origin_.data + position_ - bytes;
+  while (left_ == 0) load_next();
+  if (array_.device != host || !layout_->is_run() || bytes > left_) return nullptr;
+  left_ -= bytes;
+  return array_.data + cursor_.next(bytes).offset;
 }
 
 }  // namespace cohort::values

@@ -2,9 +2,10 @@
 // of pack_alignment. Data travels in that form, and a result holds it so.
 #pragma once
 
-#include <array>
 #include <functional>
+#include <memory>
 
+#include "layout/cursor.hpp"
 #include "support/rounding.hpp"
 #include "values/reading.hpp"
 
@@ -50,25 +51,18 @@ class PackCursor {
   std::byte *borrow(size_t bytes);
 
  private:
-  struct Axis {
-    size_t extent;
-    ptrdiff_t stride;  // bytes
-  };
-
   void load_next();
   void move(gpu::Pointer dense, size_t bytes, bool reads);
-  void move_within_part(gpu::Copier &copier, gpu::Pointer dense, size_t bytes, bool reads) const;
+  void move_within_part(gpu::Copier &copier, gpu::Pointer dense, size_t bytes, bool reads);
 
   std::function<Part(size_t)> part_;
   size_t next_ = 0;
 
-  // The current part, as runs of contiguous bytes along some axes, the fastest first.
-  gpu::Pointer origin_;
-  size_t run_ = 0;
-  std::array<Axis, COHORT_MAX_AXES> axes_{};
-  size_t axis_count_ = 0;
-  size_t bytes_ = 0;
-  size_t position_ = 0;
+  // The current part. Its layout is on the heap, since the cursor points to it and this object may move.
+  gpu::Pointer array_;
+  std::unique_ptr<layout::Layout> layout_ = std::make_unique<layout::Layout>();
+  layout::Cursor cursor_;
+  size_t left_ = 0;  // bytes
 };
 
 }  // namespace cohort::values
