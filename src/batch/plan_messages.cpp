@@ -92,20 +92,24 @@ void PlanMessages::connect(group::Group &group, std::span<const messages::SendRe
 }
 
 void PlanMessages::route(Partner &partner, int own_rank, int own_tag, DeviceBatch *devices) {
-  for (size_t i = 0; i < partner.receives.size(); ++i) {
-    const PlannedMessage &message = partner.receives[i];
+  for (const PlannedMessage &message : partner.receives) {
     const messages::SendRecv &call = *message.call;
     if (call.envelope != nullptr)
       envelopes_.push_back({call.envelope, {partner.rank, call.tag, message.bytes / call.element_size}});
-    if (partner.rank == own_rank && message.reach == PlannedMessage::host && message.bytes != 0) {
-      copies_.push_back({message.buffer, partner.sends[i].buffer, message.bytes});
-    }
   }
-  const bool host_takes_router = partner.channel == nullptr && partner.rank != own_rank;
+  const bool is_self = partner.rank == own_rank;
+  if (partner.channel == nullptr) {
+    std::byte *const sent = pack_small_messages(partner.sends, packs_, nullptr);
+    pack_small_messages(partner.receives, unpacks_, is_self ? sent : nullptr);
+  }
+  for (size_t i = 0; is_self && i < partner.receives.size(); ++i) {
+    const PlannedMessage &message = partner.receives[i];
+    if (message.reach == PlannedMessage::host && message.bytes != 0 && message.buffer != partner.sends[i].buffer)
+      copies_.push_back({message.buffer, partner.sends[i].buffer, message.bytes});
+  }
+  const bool host_takes_router = partner.channel == nullptr && !is_self;
   for (const bool are_sent : {true, false}) {
-    std::vector<PlannedMessage> &messages = are_sent ? partner.sends : partner.receives;
-    if (host_takes_router) pack_small_messages(messages, are_sent);
-    for (const PlannedMessage &message : messages) {
+    for (const PlannedMessage &message : are_sent ? partner.sends : partner.receives) {
       if (message.reach == PlannedMessage::nccl) {
         devices->add_message(message, partner.rank, are_sent);
       } else if (message.reach == PlannedMessage::link_only || host_takes_router) {
@@ -117,25 +121,24 @@ void PlanMessages::route(Partner &partner, int own_rank, int own_tag, DeviceBatc
 }
 
 // Both ends know the sizes and the reach of their messages, so they pack alike. The first small one stands for all.
-void PlanMessages::pack_small_messages(std::vector<PlannedMessage> &messages, bool are_sent) {
+std::byte *PlanMessages::pack_small_messages(std::vector<PlannedMessage> &messages, std::vector<Pack> &packs, std::byte *packed) {
   const auto is_small = [](const PlannedMessage &message) {
     return message.reach == PlannedMessage::host && message.bytes <= largest_packed;
   };
-  if (std::ranges::count_if(messages, is_small) < 2) return;
-  size_t bytes = 0;
-  for (const PlannedMessage &message : messages) bytes += is_small(message) ? message.bytes : 0;
-  std::byte *const pack = packs_.emplace_back().reserve(bytes);
-  std::byte *next = pack;
+  std::vector<layout::Run> runs;
   for (const PlannedMessage &message : messages) {
-    if (!is_small(message) || message.bytes == 0) continue;
-    are_sent ? copies_.push_back({next, message.buffer, message.bytes})
-             : unpacks_.push_back({message.buffer, next, message.bytes});
-    next += message.bytes;
+    if (is_small(message)) runs.push_back({reinterpret_cast<intptr_t>(message.buffer), message.bytes});
   }
+  if (runs.size() < 2) return nullptr;
+  layout::ByteLayout places = layout::layout_of_runs(runs);
+  const size_t bytes = places.bytes();
+  if (packed == nullptr) packed = packed_.emplace_back().reserve(bytes);
+  packs.push_back({std::move(places), packed});
   const auto first = std::ranges::find_if(messages, is_small);
   messages.erase(std::remove_if(first + 1, messages.end(), is_small), messages.end());
-  first->buffer = pack;
+  first->buffer = packed;
   first->bytes = bytes;
+  return packed;
 }
 
 void PlanMessages::add_step(const PlannedMessage &message, int peer, int tag, bool is_send) {
@@ -156,6 +159,7 @@ void PlanMessages::start(bool is_unattended, bool may_spin) {
 
 void PlanMessages::launch(bool may_spin) {
   for (const Copy &copy : copies_) std::memcpy(copy.to, copy.from, copy.bytes);
+  for (const Pack &pack : packs_) pack.places.pack(nullptr, pack.packed);
   for (const std::unique_ptr<progress::Channel> &channel : channels_) channel->start();
   finished_ = 0;
   bool has_kept_moving = !may_spin;
@@ -190,7 +194,7 @@ bool PlanMessages::advance() {
   while (finished_ < steps_.size() && !steps_[finished_].transfer.is_pending()) ++finished_;
   if (finished_ < steps_.size()) laggard_ = steps_[finished_].transfer.peer;
   if (laggard_ != COHORT_NO_RANK) return false;
-  for (const Copy &copy : unpacks_) std::memcpy(copy.to, copy.from, copy.bytes);
+  for (const Pack &pack : unpacks_) pack.places.unpack(nullptr, pack.packed);
   for (const Envelope &envelope : envelopes_) *envelope.place = envelope.value;
   return true;
 }
@@ -201,7 +205,7 @@ void PlanMessages::abandon() noexcept {
     released = endpoint_->port().abandon(steps_[finished_].transfer) && released;
   if (released) return;
   snapshots_.quarantine();
-  for (Scratch &pack : packs_) pack.quarantine();
+  for (Scratch &packed : packed_) packed.quarantine();
 }
 
 }  // namespace cohort::batch

@@ -8,6 +8,7 @@
 
 #include "batch/partner.hpp"
 #include "gpu/ordering.hpp"
+#include "layout/runs.hpp"
 #include "messages/matching/transfer.hpp"
 #include "progress/channel.hpp"
 #include "support/scratch.hpp"
@@ -16,7 +17,7 @@ namespace cohort::batch {
 
 class DeviceBatch;
 
-// In host memory, messages to this rank are copied, and the small ones for one partner are packed into one. Those that
+// In host memory, the small messages for one partner are packed into one, and others to this rank are copied. Those that
 // NCCL can carry are handed to the plan's device batch, and an outside transport's channel takes those that it can. The
 // rest go through the router, under a tag that the receiver's plan has to itself.
 class PlanMessages {
@@ -24,7 +25,7 @@ class PlanMessages {
   // Collective, once every message is known to have a partner. Fails on all ranks or on none. `devices` may be NULL.
   void connect(group::Group &group, std::span<const messages::SendRecv> messages, int own_tag, DeviceBatch *devices);
 
-  bool leaves_nccl() const { return !copies_.empty() || !channels_.empty() || !steps_.empty(); }
+  bool leaves_nccl() const { return !copies_.empty() || !packs_.empty() || !channels_.empty() || !steps_.empty(); }
   bool is_empty() const { return !leaves_nccl() && envelopes_.empty(); }
 
   // `is_unattended` is as in a transfer. `may_spin` lets it wait briefly for its messages.
@@ -43,6 +44,10 @@ class PlanMessages {
     const void *from;
     size_t bytes;
   };
+  struct Pack {
+    layout::ByteLayout places;  // by their addresses
+    std::byte *packed;
+  };
   struct Envelope {
     cohort_envelope_t *place;
     cohort_envelope_t value;
@@ -57,11 +62,13 @@ class PlanMessages {
                             const DeviceBatch *devices);
   void route(Partner &partner, int own_rank, int own_tag, DeviceBatch *devices);
   void add_step(const PlannedMessage &message, int peer, int tag, bool is_send);
-  void pack_small_messages(std::vector<PlannedMessage> &messages, bool are_sent);
+  // Says where their packed form lies: at `packed`, unless that is NULL.
+  std::byte *pack_small_messages(std::vector<PlannedMessage> &messages, std::vector<Pack> &packs, std::byte *packed);
   void launch(bool may_spin);
 
-  std::vector<Copy> copies_;   // before the sends,
-  std::vector<Copy> unpacks_;  // and after the receives
+  std::vector<Copy> copies_;   // first,
+  std::vector<Pack> packs_;    // then these before the sends,
+  std::vector<Pack> unpacks_;  // and these after the receives
   std::vector<std::unique_ptr<progress::Channel>> channels_;
   std::vector<Step> steps_;
   size_t finished_ = 0;  // the steps before this are done
@@ -70,7 +77,7 @@ class PlanMessages {
   int laggard_ = COHORT_NO_RANK;
   bool is_unattended_ = false;
   Scratch snapshots_;  // of what calls in place send from the host
-  std::deque<Scratch> packs_;
+  std::deque<Scratch> packed_;
 
   // Where the group can take a stream, whose work comes first.
   const gpu::Stream *stream_ = nullptr;

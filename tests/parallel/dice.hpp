@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <utility>
 
 namespace cohort::test {
 
@@ -23,6 +24,10 @@ class Dice {
   template <class Choices>
   auto pick(const Choices &choices) {
     return choices[below(choices.size())];
+  }
+  template <class Sequence>
+  void shuffle(Sequence &sequence) {
+    for (size_t i = sequence.size(); i > 1; --i) std::swap(sequence[i - 1], sequence[below(i)]);
   }
 
  private:
