@@ -17,7 +17,12 @@ libcohort_pmpi_la_SOURCES = \
   %D%/moves.cpp \
   %D%/packing.cpp %D%/packing.hpp \
   %D%/reductions.cpp \
+  %D%/type_layout.cpp %D%/type_layout.hpp \
+  src/layout/cursor.cpp src/layout/layout.cpp src/layout/sweep.cpp src/layout/transpose.cpp \
+  src/reduce/reduction.cpp \
+  src/support/copy.cpp \
   src/support/mpi_make.hpp \
+  src/support/pool.cpp \
   src/support/text.cpp
 if FINT_IS_INT
 libcohort_pmpi_la_SOURCES += %D%/fortran.cpp

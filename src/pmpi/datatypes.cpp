@@ -1,20 +1,38 @@
 #include "pmpi/datatypes.hpp"
 
 #include <algorithm>
+#include <memory>
+#include <mutex>
 #include <vector>
 
 #include "pmpi/arithmetic.hpp"
 #include "pmpi/failure.hpp"
 #include "pmpi/packing.hpp"
+#include "pmpi/type_layout.hpp"
 
 namespace cohort::pmpi {
 namespace {
 
-// The attribute that remembers whether a derived type is dense. Its value is the address of one of these.
-int density_key = MPI_KEYVAL_INVALID;
-std::array<bool, 2> densities{false, true};
+// What is known of a derived type, which keeps it in an attribute.
+struct Description {
+  std::optional<layout::Layout> layout;
+  bool is_dense = false;
+};
+int description_key = MPI_KEYVAL_INVALID;
 
-// Here is_dense says only that the type has no gaps. packs_in_order then checks the order of its bytes.
+int forget(MPI_Datatype /*handle*/, int /*key*/, void *description, void * /*state*/) {
+  delete static_cast<Description *>(description);
+  return MPI_SUCCESS;
+}
+
+const Description *known_description(MPI_Datatype handle) {
+  Description *description = nullptr;
+  int is_known = 0;
+  check_mpi(PMPI_Type_get_attr(handle, description_key, static_cast<void *>(&description), &is_known));
+  return is_known != 0 ? description : nullptr;
+}
+
+// Here is_dense says only that the type has no gaps. Its description adds whether its bytes are in order.
 Type measure(MPI_Datatype handle) {
   MPI_Count size = 0, lower_bound = 0, extent = 0, start = 0, span = 0;
   check_mpi(PMPI_Type_size_x(handle, &size));
@@ -27,48 +45,7 @@ Type measure(MPI_Datatype handle) {
           .is_dense = size == extent && size == span};
 }
 
-// Under MPI 4, the older queries refuse a type that was made with large counts.
-int combiner_of(MPI_Datatype handle) {
-  int combiner = 0;
-#if MPI_VERSION >= 4
-  MPI_Count integers = 0, addresses = 0, counts = 0, types = 0;
-  check_mpi(PMPI_Type_get_envelope_c(handle, &integers, &addresses, &counts, &types, &combiner));
-#else
-  int integers = 0, addresses = 0, types = 0;
-  check_mpi(PMPI_Type_get_envelope(handle, &integers, &addresses, &types, &combiner));
-#endif
-  return combiner;
-}
-
-// What a contiguous type or a duplicate was made from.
-MPI_Datatype origin_of(MPI_Datatype handle) {
-  int integer = 0;
-  MPI_Aint address = 0;
-  MPI_Datatype origin = MPI_DATATYPE_NULL;
-#if MPI_VERSION >= 4
-  MPI_Count count = 0;
-  check_mpi(PMPI_Type_get_contents_c(handle, 1, 1, 1, 1, &integer, &address, &count, &origin));
-#else
-  check_mpi(PMPI_Type_get_contents(handle, 1, 1, 1, &integer, &address, &origin));
-#endif
-  return origin;
-}
-
-bool is_predefined(int combiner) {
-  return combiner == MPI_COMBINER_NAMED || combiner == MPI_COMBINER_F90_INTEGER || combiner == MPI_COMBINER_F90_REAL ||
-         combiner == MPI_COMBINER_F90_COMPLEX;
-}
-
-bool repeats_predefined_type(MPI_Datatype handle) {
-  const int combiner = combiner_of(handle);
-  if (combiner != MPI_COMBINER_CONTIGUOUS && combiner != MPI_COMBINER_DUP) return is_predefined(combiner);
-  MPI_Datatype origin = origin_of(handle);
-  const bool answer = repeats_predefined_type(origin);
-  if (!is_predefined(combiner_of(origin))) PMPI_Type_free(&origin);
-  return answer;
-}
-
-// Packs an element whose bytes hold their own offsets, one digit at a time. That serves every kind of constructor.
+// Packs an element whose bytes hold their own offsets, one digit at a time. That serves a type with no layout.
 bool packs_in_order(const Type &type, MPI_Comm comm) {
   constexpr size_t largest_tried = size_t{1} << 16;
   if (type.size > largest_tried) return false;
@@ -80,6 +57,20 @@ bool packs_in_order(const Type &type, MPI_Comm comm) {
     if (packed != element) return false;
   }
   return true;
+}
+
+// NULL for a predefined type.
+const Description *description_of(const Type &type, MPI_Comm comm) {
+  if (const Description *known = known_description(type.handle)) return known;
+  if (is_predefined(combiner_of(type.handle))) return nullptr;
+  auto made = std::make_unique<Description>(Description{layout_of(type.handle)});
+  made->is_dense = type.is_dense && (made->layout ? made->layout->is_run() : packs_in_order(type, comm));
+  // A second thread must not replace the description that a first is using.
+  static std::mutex mutex;
+  const std::lock_guard lock(mutex);
+  if (const Description *other = known_description(type.handle)) return other;
+  check_mpi(PMPI_Type_set_attr(type.handle, description_key, made.get()));
+  return made.release();
 }
 
 enum Sign { is_signed, is_unsigned };
@@ -133,7 +124,7 @@ void learn_pair(MPI_Datatype handle) {
 }  // namespace
 
 void learn_predefined_types() {
-  check_mpi(PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, MPI_TYPE_NULL_DELETE_FN, &density_key, nullptr));
+  check_mpi(PMPI_Type_create_keyval(MPI_TYPE_NULL_COPY_FN, forget, &description_key, nullptr));
 
   // The most used types come first, so that a look-up finds them at its first probe.
   learn(real, is_signed, {MPI_DOUBLE, MPI_FLOAT, MPI_DOUBLE_PRECISION, MPI_REAL});
@@ -171,16 +162,13 @@ void learn_predefined_types() {
 Type datatypes::examine(MPI_Datatype handle, MPI_Comm comm) {
   Type type = measure(handle);
   if (!type.is_dense || type.size == 0) return type;
-  bool *is_dense = nullptr;
-  int is_known = 0;
-  check_mpi(PMPI_Type_get_attr(handle, density_key, static_cast<void *>(&is_dense), &is_known));
-  if (is_known == 0) {
-    if (is_predefined(combiner_of(handle))) return type;
-    is_dense = &densities[static_cast<size_t>(repeats_predefined_type(handle) || packs_in_order(type, comm))];
-    check_mpi(PMPI_Type_set_attr(handle, density_key, is_dense));
-  }
-  type.is_dense = *is_dense;
+  if (const Description *description = description_of(type, comm)) type.is_dense = description->is_dense;
   return type;
+}
+
+const layout::Layout *cached_layout_of(const Type &type, MPI_Comm comm) {
+  const Description *description = description_of(type, comm);
+  return description != nullptr && description->layout ? &*description->layout : nullptr;
 }
 
 // For the types of Fortran's selected kinds.

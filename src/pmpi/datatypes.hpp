@@ -6,6 +6,7 @@
 #include <array>
 
 #include "cohort.h"
+#include "layout/layout.hpp"
 #include "pmpi/handles.hpp"
 
 namespace cohort::pmpi {
@@ -64,6 +65,10 @@ inline Type type_of(MPI_Datatype handle, MPI_Comm comm) {
   const Type &known = datatypes::entry_for(handle);
   return known.size != 0 ? known : datatypes::examine(handle, comm);
 }
+
+// The layout of the bytes in one element, which lasts as long as the type. NULL unless it is a derived type that has
+// one.
+const layout::Layout *cached_layout_of(const Type &type, MPI_Comm comm);
 
 // The predefined type that a reduction may take this one for, or NULL.
 inline const Type *number_type_of(MPI_Datatype handle) {

@@ -1,8 +1,14 @@
 #include "pmpi/packing.hpp"
 
+#include <link.h>
+
 #include <algorithm>
+#include <atomic>
 #include <climits>
+#include <cstdlib>
 #include <mutex>
+#include <string_view>
+#include <utility>
 
 #include "pmpi/failure.hpp"
 
@@ -68,6 +74,82 @@ void in_runs(const void *elements, size_t count, const Type &type, Converter con
   }
 }
 
+// A program may load one at any time, so the libraries are searched again whenever their number has grown.
+bool has_gpu_runtime() {
+  static std::atomic<unsigned long long> loads_without_one;
+  struct Search {
+    unsigned long long loads = 0;
+    bool has_found = false;
+  } search;
+  const auto look_at = [](dl_phdr_info *library, size_t /*size*/, void *state) {
+    auto &[loads, has_found] = *static_cast<Search *>(state);
+    loads = library->dlpi_adds;
+    if (loads == loads_without_one.load(std::memory_order_relaxed)) return 1;
+    for (const char *name : {"libcuda", "libamdhip", "libhsa-runtime", "libze_loader"})
+      has_found = has_found || std::string_view(library->dlpi_name).find(name) != std::string_view::npos;
+    return has_found ? 1 : 0;
+  };
+  if (dl_iterate_phdr(look_at, &search) == 0) loads_without_one.store(search.loads, std::memory_order_relaxed);
+  return search.has_found;
+}
+
+// Elements of several boxes go in batches, which stay in the first-level cache from one box to the next.
+size_t batch_of(const layout::Layout &element, size_t count, const Type &type) {
+  constexpr size_t batch_bytes = size_t{24} << 10;
+  if (element.segments().size() == 1) return count;
+  return std::min(count, 1 + batch_bytes / (type.size + static_cast<size_t>(std::abs(type.extent))));
+}
+
+// Starting a sweep costs as much as several of the MPI's copies, so each must replace many. NULL leaves the work to it.
+const layout::Layout *layout_for(size_t count, const Type &type, MPI_Comm comm) {
+  constexpr size_t least_bytes = 256;
+  constexpr size_t least_runs_in_a_sweep = 12;
+  if (type.is_dense || count * type.size < least_bytes) return nullptr;
+  const layout::Layout *element = cached_layout_of(type, comm);
+  if (element == nullptr) return nullptr;
+  size_t runs = 0;
+  for (const layout::Segment &box : element->segments()) runs += box.items / box.run;
+  const size_t batch = batch_of(*element, count, type);
+  return batch * runs >= least_runs_in_a_sweep * element->segments().size() && !has_gpu_runtime() ? element : nullptr;
+}
+
+// Moves one block of a type's layout, for `count` elements. Those are a further axis of the sweep, if it has room.
+template <bool packs>
+void move_block(const layout::Block &block, std::byte *places, std::byte *packed, size_t count, const Type &type) {
+  layout::Sweep sweep{.to = nullptr, .from = nullptr, .bytes = block.run};
+  size_t axes = 0;
+  const auto add_axis = [&](size_t extent, ptrdiff_t stride, size_t dense) {
+    const auto packed_stride = static_cast<ptrdiff_t>(dense);
+    if (extent > 1) sweep.axes[axes++] = {extent, packs ? packed_stride : stride, packs ? stride : packed_stride};
+    return dense * extent;
+  };
+  size_t dense = block.run;
+  for (const layout::Axis &axis : block.axes) dense = add_axis(axis.extent, axis.stride, dense);
+  if (axes < sweep.axes.size()) add_axis(std::exchange(count, 1), type.extent, type.size);
+
+  for (; count != 0; --count, places = displaced(places, type.extent), packed += type.size) {
+    sweep.to = packs ? packed : places;
+    sweep.from = packs ? places : packed;
+    layout::sweep(sweep, {});
+  }
+}
+
+template <bool packs>
+void move_by_layout(const layout::Layout &element, const void *elements, size_t count, const Type &type,
+                    std::byte *packed) {
+  const size_t batch = batch_of(element, count, type);
+  for (size_t first = 0; first < count; first += batch) {
+    const MPI_Aint origin = static_cast<MPI_Aint>(first) * type.extent;
+    layout::Cursor cursor(element, 1);
+    for (size_t done = 0; done < type.size;) {
+      const layout::Block block = cursor.next(type.size - done);
+      move_block<packs>(block, displaced(elements, origin + block.offset), packed + first * type.size + done,
+                        std::min(batch, count - first), type);
+      done += block.bytes;
+    }
+  }
+}
+
 }  // namespace
 
 OwnedBytes allocate_bytes(size_t count, size_t size) {
@@ -77,6 +159,8 @@ OwnedBytes allocate_bytes(size_t count, size_t size) {
 }
 
 void pack(const void *elements, size_t count, const Type &type, std::byte *packed, MPI_Comm comm) {
+  if (const layout::Layout *element = layout_for(count, type, comm))
+    return move_by_layout<true>(*element, elements, count, type, packed);
   in_runs(elements, count, type, [&](void *run, int length, MPI_Datatype handle, size_t offset, size_t bytes) {
     if (bytes > most_at_once) return send_to_self(run, handle, packed + offset, run_of(bytes).get());
     int position = 0;
@@ -85,6 +169,8 @@ void pack(const void *elements, size_t count, const Type &type, std::byte *packe
 }
 
 void unpack(const std::byte *packed, void *elements, size_t count, const Type &type, MPI_Comm comm) {
+  if (const layout::Layout *element = layout_for(count, type, comm))
+    return move_by_layout<false>(*element, elements, count, type, const_cast<std::byte *>(packed));
   in_runs(elements, count, type, [&](void *run, int length, MPI_Datatype handle, size_t offset, size_t bytes) {
     if (bytes > most_at_once) return send_to_self(packed + offset, run_of(bytes).get(), run, handle);
     int position = 0;

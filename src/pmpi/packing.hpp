@@ -1,17 +1,15 @@
-// Copies to and from the program's buffers. The MPI makes them all, since it knows which are on a device.
+// Copies to and from the program's buffers. The MPI makes the small and the irregular ones, and all in a process that
+// may use a GPU, since only the MPI knows which buffers are on a device.
 #pragma once
 
 #include <memory>
 
+#include "layout/cursor.hpp"
 #include "pmpi/datatypes.hpp"
 
 namespace cohort::pmpi {
 
-// In integers, since `base` may be MPI_BOTTOM.
-inline std::byte *displaced(const void *base, MPI_Aint bytes) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return reinterpret_cast<std::byte *>(reinterpret_cast<uintptr_t>(base) + static_cast<uintptr_t>(bytes));
-}
+using layout::displaced;
 
 using OwnedBytes = std::unique_ptr<std::byte[]>;
 OwnedBytes allocate_bytes(size_t count, size_t size);

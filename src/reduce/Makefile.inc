@@ -3,6 +3,7 @@ libinternal_la_SOURCES += \
   %D%/handles.hpp \
   %D%/instruction_sets.cpp %D%/instruction_sets.hpp \
   %D%/operators.cpp %D%/operators.hpp \
+  %D%/pairing.cpp \
   %D%/reduction.cpp %D%/reduction.hpp \
   %D%/types.cpp %D%/types.hpp
 

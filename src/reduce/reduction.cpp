@@ -4,9 +4,6 @@
 #include <cstring>
 #include <memory>
 #include <type_traits>
-#include <vector>
-
-#include "support/error.hpp"
 
 namespace cohort::reduce {
 namespace {
@@ -29,32 +26,7 @@ void *at(void *array, size_t offset) { return static_cast<std::byte *>(array) + 
 // The sizes of built-in elements and partials are powers of two, so a shift saves the small folds a division.
 size_t per_block(size_t size) { return block_bytes >> __builtin_ctzll(size); }
 
-[[noreturn]] void refuse_pairing(cohort_dtype_t dtype, int kind, const KernelTable &table) {
-  std::vector<std::string_view> others;
-  for (int op = COHORT_SUM; op <= COHORT_MAXLOC && is_builtin_type(dtype); ++op) {
-    if (table.find(dtype, op) != nullptr) others.emplace_back(operator_label(op));
-  }
-  fail(COHORT_ERR_ARGUMENT, "the operator ", operator_label(kind), " doesn't apply to the type ",
-       type_label(type_kind(dtype), element_size(dtype)), ", which takes ", listed(others),
-       others.empty() ? "only " : " or ", "an operator from cohort_op_create");
-}
-
 }  // namespace
-
-void Reduction::adopt(const Operator &op, const KernelTable &table) {
-  kind_ = op.kind;
-  factor_ = op.factor;
-  function_ = op.function;
-  context_ = op.context;
-  if (function_ != nullptr) return;
-
-  if (is_builtin_type(dtype_)) kernels_ = table.find(dtype_, kind_);
-  if (kernels_ == nullptr) refuse_pairing(dtype_, kind_, table);
-  if (op.factor_type != dtype_) {
-    fail(COHORT_ERR_ARGUMENT, "this premul_sum was made for ", type_name(op.factor_type), ", not for ",
-         type_name(dtype_), "; make one for each type");
-  }
-}
 
 void Reduction::copy(void *to, const void *from, size_t count) const {
   if (to != from && count != 0) std::memcpy(to, from, count * element_size_);

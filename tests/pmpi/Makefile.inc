@@ -2,7 +2,8 @@
 pmpi_test_flags = -export-dynamic -no-install -pthread
 
 check_PROGRAMS += %D%/plain %D%/linked
-%C%_plain_SOURCES = %D%/checks.h %D%/life_cycle.c %D%/main.c %D%/moves.c %D%/progress.c %D%/reductions.c %D%/witness.c
+%C%_plain_SOURCES = %D%/checks.h %D%/life_cycle.c %D%/main.c %D%/moves.c %D%/progress.c %D%/reductions.c \
+  %D%/types.c %D%/witness.c
 %C%_plain_LDADD = $(MPI_LIBS) -ldl
 %C%_plain_LDFLAGS = $(pmpi_test_flags)
 %C%_linked_SOURCES = $(%C%_plain_SOURCES)

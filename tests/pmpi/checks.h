@@ -23,6 +23,8 @@ int roll(unsigned *state, int bound);
 void check_moves(void);
 void check_read_only_scatter(void);
 void check_huge_element(void);
+void check_derived_types(void);
+void check_late_gpu_runtime(void);
 void check_reductions(void);
 void check_pairs(void);
 void check_reductions_passed_on(void);

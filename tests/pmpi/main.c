@@ -31,6 +31,8 @@ static const struct {
     {"moves", check_moves},
     {"read-only", check_read_only_scatter},
     {"huge", check_huge_element},
+    {"types", check_derived_types},
+    {"gpu-runtime", check_late_gpu_runtime},
     {"reductions", check_reductions},
     {"pairs", check_pairs},
     {"passed-on", check_reductions_passed_on},
