@@ -6,9 +6,11 @@ check_PROGRAMS += %D%/suites
 %C%_suites_SOURCES = \
   %D%/arithmetic.cpp %D%/arithmetic.hpp \
   %D%/batching.hpp \
+  %D%/blueprint.cpp %D%/blueprint.hpp %D%/sample_blueprints.cpp \
   %D%/buffer.cpp %D%/buffer.hpp \
   %D%/call.cpp %D%/call.hpp \
   %D%/dice.hpp \
+  %D%/exchange_trial.cpp %D%/exchange_trial.hpp \
   %D%/job.cpp %D%/job.hpp \
   %D%/main.cpp \
   %D%/messaging.cpp %D%/messaging.hpp \
@@ -19,6 +21,7 @@ check_PROGRAMS += %D%/suites
   %D%/batches_test.cpp \
   %D%/collectives_test.cpp \
   %D%/containment_test.cpp \
+  %D%/decompose_test.cpp \
   %D%/exact_oracle.cpp %D%/exact_oracle.hpp %D%/exact_test.cpp \
   %D%/groups_test.cpp \
   %D%/hangs_test.cpp \
@@ -30,9 +33,13 @@ check_PROGRAMS += %D%/suites
   %D%/named_groups_test.cpp \
   %D%/node_test.cpp \
   %D%/overlap_test.cpp \
+  %D%/pattern_errors_test.cpp \
+  %D%/pattern_resources_test.cpp \
+  %D%/patterns_test.cpp \
   %D%/plans_test.cpp \
   %D%/progress_test.cpp \
   %D%/random_messages_test.cpp \
+  %D%/random_patterns_test.cpp \
   %D%/reach_test.cpp \
   %D%/refusals_test.cpp \
   %D%/stress_test.cpp \

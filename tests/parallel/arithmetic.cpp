@@ -70,6 +70,12 @@ std::optional<Bytes> Arithmetic::reduced(size_t ranks) const {
   return result;
 }
 
+Bytes Arithmetic::combined(std::array<Bytes, 2> operands) const {
+  if (kind_ == Operator::builtin) return expected(dtype_, op_, operands);
+  combine_bytes(operands[0].data(), operands[1].data(), operands[0].size() / element_size_);
+  return std::move(operands[1]);
+}
+
 void Arithmetic::combine(const void *left, void *right, size_t count, cohort_dtype_t dtype, void *context) {
   const auto &self = *static_cast<const Arithmetic *>(context);
   if (dtype != self.dtype_) abandon("an operator was given another type than the call's");

@@ -1,6 +1,8 @@
 // The type and operator of a call: one rank's handles, every rank's input, and the right results.
 #pragma once
 
+#include <array>
+
 #include "tests/parallel/call.hpp"
 #include "tests/support/oracle.hpp"
 
@@ -24,6 +26,8 @@ class Arithmetic {
 
   // The tile that the first `ranks` ranks reduce to. For no ranks it is the identity, if there is one.
   std::optional<Bytes> reduced(size_t ranks) const;
+  // The first (op) the second, element by element.
+  Bytes combined(std::array<Bytes, 2> operands) const;
 
  private:
   static void combine(const void *left, void *right, size_t count, cohort_dtype_t dtype, void *context);

@@ -33,6 +33,7 @@ class Buffer {
 
   std::byte *data() const { return base_ + lead_; }
   Bytes read() const;
+  void write(const Bytes &contents) const { memory_.upload(data(), contents.data(), size_); }
   void expect_bytes(const std::string &name, const Bytes &wanted) const;
 
  private:

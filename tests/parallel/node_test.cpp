@@ -8,6 +8,7 @@
 #include <fstream>
 #include <numeric>
 
+#include "tests/parallel/exchange_trial.hpp"
 #include "tests/parallel/messaging.hpp"
 #include "tests/parallel/process.hpp"
 #include "tests/parallel/reach.hpp"
@@ -188,6 +189,7 @@ BOOST_AUTO_TEST_CASE(ample) {
 BOOST_AUTO_TEST_CASE(small) {
   BOOST_TEST(warnings_after([] {}) == 1);
   BOOST_TEST(route_of(world()).transport == "shm");
+  exchange_patterns_of_every_size(world());
 }
 
 BOOST_AUTO_TEST_CASE(full) {

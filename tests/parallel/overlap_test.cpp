@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "tests/parallel/batching.hpp"
+#include "tests/parallel/exchange_trial.hpp"
 #include "tests/parallel/messaging.hpp"
 #include "tests/parallel/reach.hpp"
 
@@ -96,6 +97,31 @@ struct Overlap : TwoRanks {
     }
   }
 
+  // The waiter blocks, or has a request too.
+  void exchange(const Pattern &pattern, const Exchange &what, Form form, int waiter, bool blocks) const {
+    doing(pattern.name() + ": " + what.describe() + ", which rank " + std::to_string(waiter) +
+          (blocks ? " blocks for" : " waits for"));
+    const ExchangeTrial trial(what, pattern);
+    if (form != Form::plain) SUCCEEDS(cohort_batch_begin(group));
+    if (form != Form::plain) trial.start(nullptr);
+    std::optional<Plan> plan;
+    if (form == Form::plan) plan.emplace(group);
+    const auto start = [&](cohort_request_t *request) {
+      if (form == Form::plain) return trial.start(request);
+      SUCCEEDS(plan ? cohort_plan_start(*plan, request) : cohort_batch_end(group, request));
+    };
+
+    cohort_request_t request = nullptr;
+    const bool is_blocking = blocks && rank == waiter;
+    start_in_turn(what.goes_back ? waiter : 1 - waiter, [&] {
+      if (!is_blocking) start(&request);
+    });
+    finish_in_turn(waiter, finishes_alone(waiter, Form::plan, 0), [&] {
+      is_blocking ? start(nullptr) : SUCCEEDS(cohort_wait(&request));
+      trial.expect_result();
+    });
+  }
+
   // The receive is started, and its rank then stays away until a blocking send has ended.
   cohort_request_t deliver_unseen(size_t bytes, const Buffer &in, size_t room, cohort_envelope_t &envelope) const {
     cohort_request_t request = nullptr;
@@ -134,6 +160,23 @@ BOOST_AUTO_TEST_CASE(a_plan_that_exchanges_again_and_again) {
       start_in_turn(step % 2, [&] { SUCCEEDS(cohort_plan_start(plan, &request)); });
       finish_in_turn(step / 2 % 2, finishes_alone(sender, Form::plan, bytes), [&] { SUCCEEDS(cohort_wait(&request)); });
       in.expect_bytes("the halo", data_of(peer));
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(exchanges_of_patterns) {
+  Blueprint one_way(Blueprint::from_ranks, 2);
+  one_way.shares[sender].to = {receiver, receiver, COHORT_NO_RANK, receiver};
+  for (const Blueprint &blueprint : {one_way, transposition({4, 4}, 2), periodic_halo({4}, 2, 2)}) {
+    const Pattern pattern(blueprint, group);
+    for (const size_t count : {0, 1, 300, 5000, 70000}) {
+      for (const Form form : {Form::plain, Form::batch, Form::plan}) {
+        if (form != Form::plain && count != 1 && count != 70000) continue;
+        for (size_t variant = 0; variant < 8; ++variant) {
+          const Exchange what{.goes_back = variant >= 4, .count = count, .op = COHORT_REPLACE, .in_place = variant % 3};
+          exchange(pattern, what, form, variant % 2, variant / 2 % 2 == 0);
+        }
+      }
     }
   }
 }

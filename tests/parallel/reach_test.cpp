@@ -5,6 +5,7 @@
 
 #include <boost/test/unit_test.hpp>
 
+#include "tests/parallel/exchange_trial.hpp"
 #include "tests/parallel/messaging.hpp"
 
 using namespace cohort::test;
@@ -105,6 +106,14 @@ BOOST_AUTO_TEST_CASE(forbidden_on_one_rank) { forbid_beforehand(world_rank() == 
 BOOST_AUTO_TEST_CASE(forbidden_on_all_ranks) { forbid_beforehand(true); }
 BOOST_AUTO_TEST_CASE(forbidden_later_on_one_rank) { forbid_later(world_rank() == 1); }
 BOOST_AUTO_TEST_CASE(forbidden_later_on_all_ranks) { forbid_later(true); }
+
+BOOST_AUTO_TEST_CASE(forbidden_to_patterns) {
+  exchange_patterns_of_every_size(world());
+  forbid_reaching_on(world_rank() == 1);
+  exchange_patterns_of_every_size(world());
+  forbid_reaching_on(true);
+  exchange_patterns_of_every_size(first_ranks(world_size()));
+}
 
 // These need exactly two ranks.
 BOOST_AUTO_TEST_CASE(forbidden_after_the_send_has_started) { forbid_in_flight(1); }
