@@ -62,6 +62,7 @@ class Request {
 
  private:
   friend class Group;
+  friend class Pattern;
   friend class Plan;
   static cohort_request_t *slot(Request *request, cohort_group_t group) {
     if (request == nullptr) return nullptr;
@@ -255,5 +256,7 @@ class Group {
 
 }  // namespace v1
 }  // namespace cohort
+
+#include "cohort_pattern.hpp"
 
 #endif

@@ -215,16 +215,29 @@ class Call {
                              request_);
     });
   }
+  // A maker that is refused here gets flags that are none, so that it fails on all ranks.
+  template <class Function>
+  void make_pattern(unsigned flags, Function function) {
+    run(1, [&](int is_sound) { return function(is_sound != 0 ? flags : ~0U); });
+  }
+  void pattern_from_ranks(const int *to, const size_t *lengths, size_t runs, size_t *arriving,
+                          cohort_pattern_t *pattern) {
+    run(1, [&](int is_sound) {
+      return is_sound != 0 ? cohort_pattern_from_ranks(to, lengths, runs, group_, arriving, pattern)
+                           : cohort_pattern_from_ranks(nullptr, nullptr, 1, group_, arriving, pattern);
+    });
+  }
 
+  [[noreturn]] void fail(const char *flaw) const {
+    throw Error(COHORT_ERR_ARGUMENT, std::string("cohort_") + name_ + ": " + flaw);
+  }
   void require(bool holds, const char *flaw) {
     if (!holds && flaw_ == nullptr) flaw_ = flaw;
   }
   template <class Function>
   void run(cohort_dtype_t dtype, Function function) {
     const cohort_result_t result = function(flaw_ == nullptr ? dtype : 0);
-    if (flaw_ != nullptr && (result == COHORT_ERR_ARGUMENT || result == COHORT_SUCCESS)) {
-      throw Error(COHORT_ERR_ARGUMENT, std::string("cohort_") + name_ + ": " + flaw_);
-    }
+    if (flaw_ != nullptr && (result == COHORT_ERR_ARGUMENT || result == COHORT_SUCCESS)) fail(flaw_);
     check(result);
   }
 

@@ -1,8 +1,11 @@
+fortran_includes = %D%/messages.inc %D%/patterns.inc
+fortran_includes += %D%/allocatables.inc %D%/allocatable_boxes.inc %D%/allocatable_halo.inc
 if HAVE_FORTRAN
 # A library of its own, so that libcohort needs no Fortran runtime.
 lib_LTLIBRARIES += libcohort-fortran.la
-libcohort_fortran_la_SOURCES = %D%/calls.cpp %D%/cohort.f90
-%D%/cohort.lo: %D%/messages.inc
+libcohort_fortran_la_SOURCES = %D%/arrays.hpp %D%/boxes.cpp %D%/boxes.hpp %D%/calls.cpp %D%/cohort.f90
+libcohort_fortran_la_SOURCES += %D%/pattern_call.hpp %D%/patterns.cpp
+%D%/cohort.lo: $(fortran_includes)
 libcohort_fortran_la_CPPFLAGS = $(AM_CPPFLAGS) $(FORTRAN_BINDING_CPPFLAGS)
 libcohort_fortran_la_LIBADD = libcohort.la $(MPI_FCLIBS) $(MPI_LIBS) $(FCLIBS)
 libcohort_fortran_la_LDFLAGS = -version-info $(COHORT_LIBTOOL_VERSION)
@@ -21,4 +24,4 @@ examples_heat_LDADD = libcohort-fortran.la libcohort.la
 examples/heat.$(OBJEXT): cohort.mod
 endif
 AM_FCFLAGS = $(MPI_FCFLAGS)
-EXTRA_DIST += %D%/messages.inc
+EXTRA_DIST += $(fortran_includes)

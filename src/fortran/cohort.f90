@@ -6,11 +6,12 @@
 module cohort
   use, intrinsic :: iso_c_binding, only: c_associated, c_char, c_double, c_f_pointer, c_int, c_int64_t, c_loc, &
       c_null_char, c_null_ptr, c_ptr, c_size_t, c_sizeof
+  use, intrinsic :: iso_fortran_env, only: int32, int64, real32, real64
   use mpi_f08, only: MPI_Comm, MPI_COMM_NULL
   implicit none
   private :: c_associated, c_char, c_double, c_f_pointer, c_int, c_int64_t, c_loc, c_null_char, c_null_ptr, c_ptr
   private :: c_size_t, c_sizeof, MPI_Comm, c_options, option_texts, to_c, from_integer, from_f08
-  private :: MPI_COMM_NULL, to_integer, to_f08, c_route, from_c, position
+  private :: MPI_COMM_NULL, to_integer, to_f08, c_route, from_c, position, int32, int64, real32, real64
 
   integer, parameter :: COHORT_SUCCESS = 0
   integer, parameter :: COHORT_ERR_ARGUMENT = 1
@@ -35,6 +36,7 @@ module cohort
   integer, parameter :: COHORT_LAND = 109
   integer, parameter :: COHORT_LOR = 110
   integer, parameter :: COHORT_LXOR = 111
+  integer, parameter :: COHORT_REPLACE = 114
   integer, parameter :: COHORT_MEMORY_ANY = 0
   integer, parameter :: COHORT_MEMORY_HOST = 1
   integer, parameter :: COHORT_MEMORY_DEVICE = 2
@@ -346,6 +348,8 @@ module cohort
     end function
   end interface
 
+  include "patterns.inc"
+
 contains
 
   ! The result points into texts.
@@ -490,6 +494,7 @@ contains
   end function
 
   include "messages.inc"
+  include "allocatables.inc"
 
   function from_c(address) result(text)
     interface

@@ -5,7 +5,7 @@ libdir=$1 includedir=$2
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
-cp "${top_srcdir:?}"/{examples/{first.c,heat.f90},tests/languages/header.cpp,tests/install/{CMakeLists.txt,foreign.c}} .
+cp "${top_srcdir:?}"/{examples/{first.c,heat.f90},tests/languages/{header.cpp,expect.hpp},tests/install/{CMakeLists.txt,foreign.c}} .
 
 # build COMPILER PACKAGE SOURCE. The directories are given, since the installation may be a staged one.
 build() {

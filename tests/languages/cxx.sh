@@ -7,9 +7,10 @@ clang_accepts_it() {
   command -v clang++ || skip "there is no clang++"
   read -ra flags <<<"${MPI_CPPFLAGS?}"
   clang++ -std=c++17 -Wall -Wextra -Werror -fsyntax-only -I"${top_srcdir:?}/include" "${flags[@]}" \
-    "$top_srcdir/tests/languages/header.cpp"
+    "$top_srcdir/tests/languages/"{header,header_patterns}.cpp
 }
 
 check "cohort.hpp on 3 ranks" "${top_srcdir:?}/tests/launch" 3 tests/languages/header
+check "cohort_pattern.hpp on 3 ranks" "$top_srcdir/tests/launch" 3 tests/languages/header-patterns
 check "cohort.hpp with clang++" clang_accepts_it
 finish

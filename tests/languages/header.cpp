@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "cohort.hpp"
+#include "expect.hpp"
 #if __cplusplus >= 202002L
 #include <span>
 static_assert(std::is_convertible_v<std::span<double>, cohort::Output>);
@@ -18,21 +19,6 @@ static_assert(!std::is_convertible_v<const std::vector<int> &, cohort::Output>);
 static_assert(cohort::dtype_of<unsigned short>() == COHORT_UINT16 && cohort::dtype_of<long long>() == COHORT_INT64);
 
 namespace {
-
-void expect(bool holds, const char *what) {
-  if (!holds) throw std::logic_error(what);
-}
-
-template <class Body>
-void refused(const char *words, Body body) {
-  try {
-    body();
-  } catch (const cohort::Error &error) {
-    return expect(error.result() == COHORT_ERR_ARGUMENT && std::string(error.what()).find(words) != std::string::npos,
-                  error.what());
-  }
-  expect(false, words);
-}
 
 // Every rank sends to the next.
 void test_probes(cohort::Group &group) {

@@ -12,7 +12,7 @@ read -ra mpi <<<"${MPI_CPPFLAGS//-I/-isystem }"
 compiles() {
   local flags=(-Wall -Wextra -Werror -pedantic-errors -fsyntax-only -I"$include")
   # No other header may need MPI's.
-  if [[ $1 == cohort_mpi.h || $1 == cohort.hpp ]]; then flags+=("${mpi[@]}"); fi
+  if [[ $1 == cohort_mpi.h || $1 == cohort.hpp || $1 == cohort_pattern.hpp ]]; then flags+=("${mpi[@]}"); fi
   printf '#include <%s>\n' "$1" "$1" | "${@:2}" "${flags[@]}" -
 }
 
