@@ -1,6 +1,9 @@
-noinst_PROGRAMS += %D%/fields %D%/first %D%/poisson
+noinst_PROGRAMS += %D%/fft %D%/fields %D%/first %D%/particles %D%/poisson
 %C%_first_LDADD = libcohort.la
 %C%_fields_LDADD = libcohort.la
+%C%_fft_LDADD = libcohort.la -lm
+%C%_particles_SOURCES = %D%/particles.c %D%/particles.h
+%C%_particles_LDADD = libcohort.la
 %C%_poisson_SOURCES = %D%/poisson.c %D%/poisson.h
 %C%_poisson_LDADD = libcohort.la -lm
 

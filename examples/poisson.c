@@ -1,84 +1,92 @@
 /* Solves -(u_xx + u_yy) = f on the unit square, with u = 0 on its edge, by conjugate gradients on a five-point stencil.
- * Each rank holds a strip of rows. An iteration needs a halo exchange, which is a plan, and two global dot
- * products, which Chronopoulos and Gear's form of the method lets one batch compute together.
+ * Each rank holds a block of the grid. An iteration needs a halo exchange and two global dot products,
+ * which Chronopoulos and Gear's form of the method lets one allreduce compute together.
  * With --exact the dot products are correctly rounded, so the answer has the same bits on any number of ranks.
  *   cc poisson.c $(pkg-config --cflags --libs cohort) -lm -o poisson && mpiexec -n 4 ./poisson [--exact] [POINTS] */
+#define _POSIX_C_SOURCE 199309L
+
 #include "poisson.h"
 
 #include <inttypes.h>
-#include <string.h>
+#include <time.h>
 
-/* The plan reads the field's first and last rows afresh at each start. */
-static cohort_plan_t plan_halo(const strip_t *strip, double *field) {
-  const size_t count = strip->points;
-  cohort_plan_t plan = NULL;
-  check(cohort_batch_begin(strip->group));
-  check(cohort_sendrecv(&field[at(strip, strip->rows, 1)], count, strip->above, &field[at(strip, 0, 1)], count,
-                        strip->below, COHORT_FLOAT64, TAG_UP, NULL, strip->group, NULL));
-  check(cohort_sendrecv(&field[at(strip, 1, 1)], count, strip->below, &field[at(strip, strip->rows + 1, 1)], count,
-                        strip->above, COHORT_FLOAT64, TAG_DOWN, NULL, strip->group, NULL));
-  check(cohort_batch_end_plan(strip->group, &plan));
-  return plan;
+static double seconds(void) {
+  struct timespec now;
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
 
-/* Within a batch. The dot product over all ranks is there once that has ended. */
-static void record_dot(const strip_t *strip, int has_exact_sums, const double *a, const double *b, double *dot) {
-  const size_t first = at(strip, 1, 0);
-  const size_t end = at(strip, strip->rows + 1, 0);
-  if (has_exact_sums) {
-    check(cohort_exact_dot(&a[first], &b[first], dot, end - first, COHORT_FLOAT64, strip->group, NULL));
+static double local_dot(const block_t *block, const double *a, const double *b) {
+  double sum = 0;
+  for (int row = 1; row <= block->rows; ++row) {
+    for (size_t i = at(block, row, 1); i <= at(block, row, block->columns); ++i) sum += a[i] * b[i];
+  }
+  return sum;
+}
+
+/* dots = {a . a, a . b}, over all ranks */
+static void dot_twice(const block_t *block, int has_exact_sums, const double *a, const double *b, double dots[2]) {
+  if (!has_exact_sums) {
+    dots[0] = local_dot(block, a, a);
+    dots[1] = local_dot(block, a, b);
+    check(cohort_allreduce(dots, dots, 2, COHORT_FLOAT64, COHORT_SUM, block->group, NULL));
     return;
   }
-  double sum = 0;
-  for (size_t i = first; i < end; ++i) sum += a[i] * b[i];
-  *dot = sum;
-  check(cohort_allreduce(dot, dot, 1, COHORT_FLOAT64, COHORT_SUM, strip->group, NULL));
+  cohort_accumulator_t sums[2] = {COHORT_ACCUMULATOR_INIT, COHORT_ACCUMULATOR_INIT};
+  for (int row = 1; row <= block->rows; ++row) {
+    const size_t i = at(block, row, 1);
+    check(cohort_accumulator_add_dot(&a[i], &a[i], block->columns, COHORT_FLOAT64, COHORT_MEMORY_HOST, &sums[0]));
+    check(cohort_accumulator_add_dot(&a[i], &b[i], block->columns, COHORT_FLOAT64, COHORT_MEMORY_HOST, &sums[1]));
+  }
+  check(cohort_accumulator_allreduce(sums, dots, 2, COHORT_FLOAT64, block->group, NULL));
 }
 
 /* out = a + factor b */
-static void add_scaled(const strip_t *strip, const double *a, double factor, const double *b, double *out) {
-  for (size_t i = at(strip, 1, 0); i < at(strip, strip->rows + 1, 0); ++i) out[i] = a[i] + factor * b[i];
+static void add_scaled(const block_t *block, const double *a, double factor, const double *b, double *out) {
+  for (int row = 1; row <= block->rows; ++row) {
+    for (size_t i = at(block, row, 1); i <= at(block, row, block->columns); ++i) out[i] = a[i] + factor * b[i];
+  }
 }
 
-static void apply_stencil(const strip_t *strip, const double *field, double *out) {
-  const size_t width = at(strip, 1, 0);
-  for (int row = 1; row <= strip->rows; ++row) {
-    for (size_t i = at(strip, row, 1); i <= at(strip, row, strip->points); ++i) {
+static void apply_stencil(const block_t *block, const double *field, double *out) {
+  const size_t width = at(block, 1, 0);
+  for (int row = 1; row <= block->rows; ++row) {
+    for (size_t i = at(block, row, 1); i <= at(block, row, block->columns); ++i) {
       out[i] = 4 * field[i] - field[i - 1] - field[i + 1] - field[i - width] - field[i + width];
     }
   }
 }
 
 /* Returns the number of iterations. Every rank gets the same bits from an allreduce, so all stop together. */
-static int solve(const strip_t *strip, int has_exact_sums, double *u) {
-  double *residual = new_right_hand_side(strip);
-  double *direction = new_field(strip);
-  double *residual_image = new_field(strip); /* the stencil applied to each of those */
-  double *direction_image = new_field(strip);
+static int solve(const block_t *block, int has_exact_sums, double *u, double *seconds_each) {
+  double *residual = new_right_hand_side(block);
+  double *direction = new_field(block);
+  double *residual_image = new_field(block); /* the stencil applied to each of those */
+  double *direction_image = new_field(block);
 
-  cohort_plan_t halo = plan_halo(strip, residual);
+  cohort_pattern_t halo = make_halo(block);
   double norm = 0, goal = 0, step = 1;
   int iterations = 0;
+  const double start = seconds();
   for (;; ++iterations) {
-    const double previous_norm = norm;
-    double energy = 0;
-    check(cohort_plan_start(halo, NULL));
-    apply_stencil(strip, residual, residual_image);
-    check(cohort_batch_begin(strip->group));
-    record_dot(strip, has_exact_sums, residual, residual, &norm);
-    record_dot(strip, has_exact_sums, residual, residual_image, &energy);
-    check(cohort_batch_end(strip->group, NULL));
+    double dots[2];
+    check(cohort_exchange(residual, residual, 1, COHORT_FLOAT64, halo, NULL));
+    apply_stencil(block, residual, residual_image);
+    dot_twice(block, has_exact_sums, residual, residual_image, dots);
+    const double previous_norm = norm, energy = dots[1];
+    norm = dots[0];
     if (iterations == 0) goal = 1e-20 * norm;
-    if (!(norm > goal) || iterations == 10 * strip->points) break;
+    if (!(norm > goal) || iterations == 10 * block->points) break;
 
     const double kept = iterations == 0 ? 0 : norm / previous_norm; /* of the last direction */
     step = norm / (energy - kept * norm / step);
-    add_scaled(strip, residual, kept, direction, direction);
-    add_scaled(strip, residual_image, kept, direction_image, direction_image);
-    add_scaled(strip, u, step, direction, u);
-    add_scaled(strip, residual, -step, direction_image, residual);
+    add_scaled(block, residual, kept, direction, direction);
+    add_scaled(block, residual_image, kept, direction_image, direction_image);
+    add_scaled(block, u, step, direction, u);
+    add_scaled(block, residual, -step, direction_image, residual);
   }
-  check(cohort_plan_destroy(&halo));
+  *seconds_each = (seconds() - start) / (iterations + 1);
+  check(cohort_pattern_destroy(&halo));
   free(direction_image);
   free(residual_image);
   free(direction);
@@ -86,28 +94,21 @@ static int solve(const strip_t *strip, int has_exact_sums, double *u) {
   return iterations;
 }
 
-/* Shows a change in the last bit of any point. */
-static uint64_t checksum(const strip_t *strip, const double *u) {
-  uint64_t sum = 0;
-  for (size_t i = at(strip, 1, 0); i < at(strip, strip->rows + 1, 0); ++i) {
-    uint64_t bits = 0;
-    memcpy(&bits, &u[i], sizeof bits);
-    sum += bits * (2 * (at(strip, strip->rows_before, 0) + i) + 1);
-  }
-  check(cohort_allreduce(&sum, &sum, 1, COHORT_UINT64, COHORT_SUM, strip->group, NULL));
-  return sum;
-}
-
 /* Returns whether the answer is right. */
 static int run(cohort_group_t group, int points, int has_exact_sums) {
-  const strip_t strip = make_strip(group, points);
-  double *u = new_field(&strip);
-  const int iterations = solve(&strip, has_exact_sums, u);
-  const int right = judge(&strip, u, iterations);
-  const uint64_t bits = checksum(&strip, u);
+  const block_t block = make_block(group, points);
+  double *u = new_field(&block);
+  double seconds_each = 0;
+  const int iterations = solve(&block, has_exact_sums, u, &seconds_each);
+  const int right = judge(&block, u, iterations);
+  uint64_t bits = checksum_of(&block, u);
+  check(cohort_allreduce(&bits, &bits, 1, COHORT_UINT64, COHORT_SUM, group, NULL));
   free(u);
 
-  if (cohort_rank(group) == 0) printf("Checksum of the answer's bits: %016" PRIx64 "\n", bits);
+  if (cohort_rank(group) == 0) {
+    printf("Checksum of the answer's bits: %016" PRIx64 "\n", bits);
+    printf("Time for a step: %.2f us\n", 1e6 * seconds_each);
+  }
   if (!has_exact_sums) {
     print_route(group, COHORT_MEMORY_HOST);
   } else if (cohort_rank(group) == 0) {

@@ -25,7 +25,8 @@ void check_cuda(cudaError_t code) {
 __device__ size_t thread_index() { return size_t{blockIdx.x} * blockDim.x + threadIdx.x; }
 __device__ size_t thread_count() { return size_t{gridDim.x} * blockDim.x; }
 
-// The kernels get a field's own rows, with their borders, which stay 0.
+// The kernels get a field's own rows, with their borders. Those of the stencil's image and the residual stay 0, so the
+// halo adds nothing to a dot product.
 __global__ void apply_stencil(size_t count, size_t width, const double *field, double *out) {
   for (size_t i = thread_index(); i < count; i += thread_count()) {
     const double *point = field + i;
@@ -51,11 +52,11 @@ __global__ void sum_up(size_t count, const double *a, const double *b, double *s
 
 class Solver {
  public:
-  Solver(const strip_t &strip, cudaStream_t stream)
-      : strip_(strip),
+  Solver(const block_t &block, cudaStream_t stream)
+      : block_(block),
         stream_(stream),
-        width_(at(&strip, 1, 0)),
-        count_(at(&strip, strip.rows, 0)),
+        width_(at(&block, 1, 0)),
+        count_(at(&block, block.rows, 0)),
         blocks_(count_ / block_threads < most_blocks ? count_ / block_threads + 1 : most_blocks),
         partials_(allocate(size_t{blocks_ + 1} * block_threads)) {}
   ~Solver() {
@@ -72,11 +73,12 @@ class Solver {
     dot(residual, residual, norm);
     const double goal = 1e-20 * look_at(norm);
 
+    cohort_pattern_t halo = make_halo(&block_);
     int iterations = 0;
-    for (; iterations < 10 * strip_.points; ++iterations) {
+    for (; iterations < 10 * block_.points; ++iterations) {
       // Every rank gets the same bits from an allreduce, so all stop together.
       if (iterations % iterations_between_looks == 0 && !(look_at(norm) > goal)) break;
-      exchange_halo(direction - width_);
+      check(cohort_exchange(direction - width_, direction - width_, 1, COHORT_FLOAT64, halo, nullptr));
       launch(blocks_, block_threads, apply_stencil, count_, width_, direction, image);
       dot(direction, image, energy);
       launch(blocks_, block_threads, add_scaled, count_, u, 1, norm, energy, direction, u);
@@ -86,6 +88,7 @@ class Solver {
       launch(blocks_, block_threads, add_scaled, count_, residual, 1, norm, previous_norm, direction, direction);
     }
     copy(field + width_, u, count_);
+    check(cohort_pattern_destroy(&halo));
     return iterations;
   }
 
@@ -116,23 +119,15 @@ class Solver {
     check_cuda(cudaLaunchKernel(kernel, dim3(blocks), dim3(threads), arguments, 0, stream_));
   }
 
-  void exchange_halo(double *field) const {
-    const size_t count = strip_.points;
-    check(cohort_sendrecv(&field[at(&strip_, strip_.rows, 1)], count, strip_.above, &field[at(&strip_, 0, 1)], count,
-                          strip_.below, COHORT_FLOAT64, TAG_UP, nullptr, strip_.group, nullptr));
-    check(cohort_sendrecv(&field[at(&strip_, 1, 1)], count, strip_.below, &field[at(&strip_, strip_.rows + 1, 1)],
-                          count, strip_.above, COHORT_FLOAT64, TAG_DOWN, nullptr, strip_.group, nullptr));
-  }
-
   void dot(const double *a, const double *b, double *sum) const {
     const size_t threads = size_t{blocks_} * block_threads;
     launch(blocks_, block_threads, sum_up, count_, a, b, partials_);
     launch(1, block_threads, sum_up, threads, partials_, nullptr, partials_ + threads);
     launch(1, 1, sum_up, block_threads, partials_ + threads, nullptr, sum);
-    check(cohort_allreduce(sum, sum, 1, COHORT_FLOAT64, COHORT_SUM, strip_.group, nullptr));
+    check(cohort_allreduce(sum, sum, 1, COHORT_FLOAT64, COHORT_SUM, block_.group, nullptr));
   }
 
-  strip_t strip_;
+  block_t block_;
   cudaStream_t stream_;
   std::vector<double *> allocations_;
   size_t width_;
@@ -154,9 +149,9 @@ bool run(int points) {
   check(cohort_group_split(cohort_world(), 0, cohort_rank(cohort_world()), &options, &gpus));
   check(cohort_group_set_stream(gpus, stream));
 
-  const strip_t on_host = make_strip(cohort_world(), points);
+  const block_t on_host = make_block(cohort_world(), points);
   double *u = new_right_hand_side(&on_host);
-  const int iterations = Solver(make_strip(gpus, points), stream).solve(u);
+  const int iterations = Solver(make_block(gpus, points), stream).solve(u);
   const bool right = judge(&on_host, u, iterations) != 0;
   free(u);
   print_route(gpus, COHORT_MEMORY_DEVICE);

@@ -11,6 +11,7 @@ EXTRA_DIST += tests/speed/instructions.c tests/speed/instructions.sh
 EXTRA_DIST += tests/speed/cells.awk tests/speed/peers.sh tests/speed/plot.sh tests/speed/summary.sh
 EXTRA_DIST += tests/speed/libraries.cpp tests/speed/libraries.sh
 EXTRA_DIST += tests/speed/signature.c tests/speed/signature.sh
+EXTRA_DIST += tests/speed/particles_mpi.c tests/speed/poisson_mpi.c tests/speed/steps.sh
 EXTRA_DIST += tests/launch tests/tools/transport.sh tests/tools/tuning.sh
 
 # Builds the tests without running them, so that the two can use different numbers of jobs.

@@ -43,3 +43,20 @@ bits 3
 
 run 1 2 examples/poisson 12x
 expect 1 "$err" '^Usage: poisson'
+
+# moves RANKS: the particles end as they do on one rank, and some change their rank on the way.
+moves() {
+  run 0 "$1" examples/particles 500 40
+  expect 1 "$out" "^$on_one_rank$"
+  expect 1 "$out" '^Migrations: [1-9][0-9]*, .*: correct$'
+}
+run 0 1 examples/particles 500 40
+on_one_rank=$(grep '^Checksum' "$out")
+COHORT_TRANSPORTS=mpi moves 3
+moves 4
+
+# Ranks outnumber the pencils of the smallest grid, which is 4 x 2 x 1.
+for job in '1 4' '3 1' '4 8'; do
+  run 0 "${job% *}" examples/fft "${job#* }"
+  expect 1 "$out" '^Largest error.*: correct$'
+done
