@@ -109,14 +109,13 @@ BOOST_AUTO_TEST_CASE(a_long_grid_is_cut_across_its_length) {
   if (world_size() == 8) BOOST_TEST(Decomposition({64, 64, 64}, {0, 0, 0}).parts == (std::vector{2, 2, 2}));
 }
 
-// However the ranks are dealt to them, nodes of one size meet only at cuts across the grid's length.
+// However the ranks are dealt to them, nodes of even sizes meet only at cuts across the grid's length.
 BOOST_AUTO_TEST_CASE(the_blocks_of_a_node_lie_together) {
   const std::vector<int64_t> node_of = nodes();
-  const auto node_size = static_cast<size_t>(std::ranges::count(node_of, 0));
   size_t cuts = 0;
   for (size_t rank = 1; rank < node_of.size(); ++rank) cuts += node_of[rank] == static_cast<int64_t>(rank) ? 1 : 0;
   BOOST_TEST(Decomposition({840}, {0}).faces_between(node_of) == cuts);
-  if (node_size % 2 != 0 || node_size * (cuts + 1) != node_of.size()) return;
+  if (std::ranges::any_of(node_of, [&](int64_t node) { return std::ranges::count(node_of, node) % 2 != 0; })) return;
   BOOST_TEST(Decomposition({10, 840}, {2, 0}).faces_between(node_of) == 10 * cuts);
   BOOST_TEST(Decomposition({840, 10}, {0, 2}).faces_between(node_of) == 10 * cuts);
 }
