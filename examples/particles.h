@@ -23,8 +23,8 @@ typedef struct {
 enum { FOUND, NUMBERS, ASTRAY, CHECKSUM, MIGRATIONS, TALLIES };
 
 static inline void *resized(void *memory, size_t bytes) {
-  memory = realloc(memory, bytes);
-  if (memory != NULL) return memory;
+  void *moved = realloc(memory, bytes);
+  if (moved != NULL) return moved;
   fprintf(stderr, "particles: out of memory\n");
   exit(EXIT_FAILURE);
 }
@@ -85,7 +85,7 @@ static inline particles_t make_particles(long total, const int *owners, int rank
 }
 
 /* Pushes all particles. Those that end in another rank's cell move to `leaving`, and to[i] is the rank of the i-th. */
-static inline void push_all(particles_t *mine, const int *owners, int rank, particles_t *leaving, int **to) {
+static void push_all(particles_t *mine, const int *owners, int rank, particles_t *leaving, int **to) {
   if (leaving->capacity < mine->count) {
     reserve(leaving, mine->count);
     *to = resized(*to, leaving->capacity * sizeof **to);

@@ -17,8 +17,14 @@ configured() { make -s --no-print-directory --eval="configured: ; \$(info $1)@:"
   read -ra mpi <<<"$(configured '$(MPI_LIBS)')"
   read -ra launch <<<"$(configured 'MPIEXEC=$(MPIEXEC) MPI_FAMILY=$(MPI_FAMILY)')"
 }
-# Both sides are built here, with their loops aligned, since where a loop happens to lie can outweigh its messages.
+# Both sides are built here, so that each kernel is a function of its own, with the same instructions and alignment in
+# both. Inlined into two different programs, one loop differed by 15%, which is more than its messages take.
 compile+=(-falign-functions=64 -falign-loops=64)
+if "${compile[@]}" -dM -E -x c /dev/null | grep __clang__ >/dev/null; then
+  compile+=(-finline-hint-functions)
+else
+  compile+=(-fno-inline-functions -fno-inline-functions-called-once -fno-inline-small-functions -fno-ipa-cp -fno-ipa-sra)
+fi
 for example in poisson particles; do
   "${compile[@]}" "$top/examples/$example.c" -L.libs -Wl,-rpath,"$PWD/.libs" -lcohort -lm -o "$work/$example-cohort"
   "${compile[@]}" "$top/tests/speed/${example}_mpi.c" "${mpi[@]}" -lm -o "$work/$example-mpi"
