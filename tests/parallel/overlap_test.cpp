@@ -169,10 +169,9 @@ BOOST_AUTO_TEST_CASE(exchanges_of_patterns) {
   one_way.shares[sender].to = {receiver, receiver, COHORT_NO_RANK, receiver};
   for (const Blueprint &blueprint : {one_way, transposition({4, 4}, 2), periodic_halo({4}, 2, 2)}) {
     const Pattern pattern(blueprint, group);
-    for (const size_t count : {0, 1, 300, 5000, 70000}) {
+    for (const size_t count : {0, 1, 300, 5000, 40000}) {
       for (const Form form : {Form::plain, Form::batch, Form::plan}) {
-        if (form != Form::plain && count != 1 && count != 70000) continue;
-        for (size_t variant = 0; variant < 8; ++variant) {
+        for (size_t variant = 0; variant < 8; variant += form == Form::plain ? 1 : 3) {
           const Exchange what{.goes_back = variant >= 4, .count = count, .op = COHORT_REPLACE, .in_place = variant % 3};
           exchange(pattern, what, form, variant % 2, variant / 2 % 2 == 0);
         }

@@ -24,8 +24,8 @@ run 0 2 tests/pmpi/linked lazy moves reductions pairs handles threads
 cat "$out"
 expect 0 "$err" cohort
 
-cp tests/unit/.libs/sample.so "$work/libcuda.so.1"
-TEST_RUNTIME=$work/libcuda.so.1 run 0 2 "${plain[@]}" lazy types gpu-runtime moves
+cp tests/unit/.libs/sample.so "$scratch/libcuda.so.1"
+TEST_RUNTIME=$scratch/libcuda.so.1 run 0 2 "${plain[@]}" lazy types gpu-runtime moves
 
 COHORT_TRANSPORTS=mpi COHORT_TIMEOUT=0.0s COHORT_ALGORITHM=scan:recursive_doubling run 0 2 "${plain[@]}" only-scan
 COHORT_ALGORITHM=allreduce:native,barrier:native run 0 2 "${plain[@]}" only-scan
