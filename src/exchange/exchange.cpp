@@ -63,6 +63,7 @@ void Exchange::start_sends(bool within_node, bool is_unattended) {
     do {
       peer.out.advance(Incoming::Sender::unheard);
     } while (is_unattended && !peer.out.is_packed());
+    peer.in.takes_turns = !peer.out.is_packed();
     if (!peer.out.is_packed()) packing_.push_back(&peer);
   }
 }
@@ -90,6 +91,7 @@ bool Exchange::send_chunks() {
   bool moved = false;
   std::erase_if(packing_, [&](Peer *peer) {
     moved = peer->out.advance(peer->in.sender()) || moved;
+    peer->in.takes_turns = !peer->out.is_packed();
     return peer->out.is_packed();
   });
   return moved;

@@ -45,6 +45,8 @@ inline void Incoming::check(const Envelope &part) {
 
 bool Incoming::take_chunk(const Envelope &chunk, const std::byte *data) {
   check(chunk);
+  // Scattered stores would hold up the loads, and this rank's next chunk will be written to the same lines.
+  if (chunk.bytes > line_bytes) prepare_to_write(data, chunk.bytes);
   may_store_ ? cursor_.unpack(data, chunk.bytes) : copy_bytes(buffer() + arrived_, data, chunk.bytes);
   arrived_ += chunk.bytes;
   return arrived_ + written_rest_ == leg_->in.bytes;

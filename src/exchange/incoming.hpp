@@ -9,7 +9,7 @@ namespace cohort::exchange {
 
 // It takes whatever comes at once, so a sender never waits for a third rank. Chunks are unpacked where they lie. Only
 // what comes before it may be stored, and what doesn't come in chunks, passes through a buffer.
-class Incoming final : messages::Sink {
+class Incoming final : public messages::Sink {
  public:
   enum class Sender : uint8_t { unheard, attends, is_unattended };
 

@@ -2,12 +2,15 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <vector>
+
+#include "layout/transpose.hpp"
 
 namespace cohort::exchange {
 namespace {
 
-// A tile of doubles fills a quarter of a first-level cache, and its rows are several lines long.
-constexpr size_t tile_side = 32;
+using layout::tile_side;
+
 // From here on a run fills whole lines, and tiles gain nothing.
 constexpr size_t least_long_run = 8;
 // A halo in three dimensions has 26 pieces.

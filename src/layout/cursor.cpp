@@ -1,6 +1,7 @@
 #include "layout/cursor.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "support/assert.hpp"
 
@@ -15,14 +16,15 @@ constexpr size_t bounce_bytes = size_t{8} << 10;
 // Between a block and its packed form.
 template <bool packs>
 [[gnu::always_inline]] inline Sweep sweep_of(const Block &block, std::byte *to, const std::byte *from) {
-  Sweep made{to, from, block.run};
   auto dense = static_cast<ptrdiff_t>(block.run);
-  for (size_t i = 0; i < block_axes; ++i) {
-    const auto [extent, stride] = block.axes[i];
-    made.axes[i] = {extent, packs ? dense : stride, packs ? stride : dense};
-    dense *= static_cast<ptrdiff_t>(extent);
-  }
-  return made;
+  const auto pair_with_dense = [&](const Axis &axis) {
+    const ptrdiff_t stride = std::exchange(dense, dense * static_cast<ptrdiff_t>(axis.extent));
+    return Sweep::Axis{axis.extent, packs ? stride : axis.stride, packs ? axis.stride : stride};
+  };
+  return {to,
+          from,
+          block.run,
+          {pair_with_dense(block.axes[0]), pair_with_dense(block.axes[1]), pair_with_dense(block.axes[2])}};
 }
 
 }  // namespace
@@ -31,16 +33,13 @@ Block Cursor::next(size_t most_bytes) {
   const Segment &segment = *segment_;
   const size_t left = bytes_left_in_segment();
   const auto size = static_cast<ptrdiff_t>(item_bytes_);
-  if (position_ == 0 && left <= most_bytes && segment.axis_count <= block_axes) {
-    Block whole{.offset = segment.offset * size, .run = segment.run * item_bytes_, .bytes = left};
-    const std::span<const Axis> axes = segment.is_indexed() ? std::span<const Axis>() : layout_->axes(segment);
-    for (size_t i = 0; i < axes.size(); ++i) whole.axes[i] = {axes[i].extent, axes[i].stride * size};
-    if (segment.is_indexed()) {
-      whole.run = item_bytes_;
-      whole.indices = layout_->indices(segment);
-    }
+  if (position_ == 0 && left <= most_bytes && !segment.is_indexed() && segment.axis_count <= block_axes) {
+    const std::span<const Axis> axes = layout_->axes(segment);
+    const auto axis = [&](size_t i) {
+      return i < axes.size() ? Axis{axes[i].extent, axes[i].stride * size} : Axis{1, 0};
+    };
     ++segment_;
-    return whole;
+    return {segment.offset * size, segment.run * item_bytes_, {axis(0), axis(1), axis(2)}, {}, left};
   }
   const size_t bytes = std::min(most_bytes, left);
   const Block part = segment.is_indexed() ? part_of_list(bytes) : part_of_box(bytes);
@@ -53,7 +52,7 @@ Block Cursor::next(size_t most_bytes) {
 }
 
 // A block takes in a further axis only where it holds all of the faster ones.
-Block Cursor::part_of_box(size_t most_bytes) const {
+[[gnu::noinline]] Block Cursor::part_of_box(size_t most_bytes) const {
   const auto size = static_cast<ptrdiff_t>(item_bytes_);
   const size_t run = segment_->run * item_bytes_;
   const size_t within = position_ % run;
@@ -74,7 +73,7 @@ Block Cursor::part_of_box(size_t most_bytes) const {
   return block;
 }
 
-Block Cursor::part_of_list(size_t most_bytes) const {
+[[gnu::noinline]] Block Cursor::part_of_list(size_t most_bytes) const {
   const auto size = static_cast<ptrdiff_t>(item_bytes_);
   const std::span<const uint32_t> indices = layout_->indices(*segment_).subspan(position_ / item_bytes_);
   const size_t within = position_ % item_bytes_;
@@ -124,10 +123,14 @@ bool Cursor::is_congruent_to(const Cursor &other) const {
     if (is_congruent_to(from)) {
       const Block target = next(bytes);
       const Block source = from.next(bytes);
-      Sweep both{displaced(array, target.offset), displaced(from_array, source.offset), target.run};
-      for (size_t i = 0; i < block_axes; ++i)
-        both.axes[i] = {target.axes[i].extent, target.axes[i].stride, source.axes[i].stride};
-      sweep(both, store);
+      const auto axis = [&](size_t i) {
+        return Sweep::Axis{target.axes[i].extent, target.axes[i].stride, source.axes[i].stride};
+      };
+      sweep({displaced(array, target.offset),
+             displaced(from_array, source.offset),
+             target.run,
+             {axis(0), axis(1), axis(2)}},
+            store);
       bytes -= target.bytes;
     } else {
       bytes -= copy_unlike(array, from, from_array, bytes, store);

@@ -47,12 +47,6 @@ class Cursor {
   size_t position_ = 0;  // bytes into the segment
 };
 
-// In integers, since a layout of addresses has NULL for its array.
-inline std::byte *displaced(const void *array, ptrdiff_t bytes) {
-  // NOLINTNEXTLINE(performance-no-int-to-ptr)
-  return reinterpret_cast<std::byte *>(reinterpret_cast<uintptr_t>(array) + static_cast<uintptr_t>(bytes));
-}
-
 // Moves all items of `from` to the places of `to`, which has as many.
 inline void copy(void *to_array, const Layout &to, const void *from_array, const Layout &from, size_t item_bytes,
                  const Store &store = {}) {

@@ -9,6 +9,26 @@
 
 namespace cohort::layout::movers {
 
+// Copies in one register where the processor has one of that size. GCC splits a memcpy of 32 bytes even then.
+template <size_t size>
+[[gnu::always_inline]] inline void move(std::byte *to, const std::byte *from) {
+  if constexpr (size == 32) {
+    using Vector [[gnu::vector_size(32)]] = uint64_t;
+    struct [[gnu::packed, gnu::may_alias]] Unaligned {
+      Vector value;
+    };
+    reinterpret_cast<Unaligned *>(to)->value = reinterpret_cast<const Unaligned *>(from)->value;
+  } else {
+    std::memcpy(to, from, size);
+  }
+}
+
+// Whether a mover gains from registers of 32 bytes.
+template <class Mover>
+inline constexpr bool is_wide = requires {
+  requires Mover::is_wide;
+};
+
 template <size_t size>
 struct Fixed {
   static constexpr size_t bytes = size;
@@ -18,30 +38,28 @@ struct Fixed {
 // From one to two times the size, as two moves that may overlap.
 template <size_t size>
 struct Overlapping {
+  static constexpr bool is_wide = size == 32;
   size_t bytes;
   void operator()(std::byte *to, const std::byte *from) const {
-    std::memcpy(to, from, size);
-    std::memcpy(to + bytes - size, from + bytes - size, size);
+    move<size>(to, from);
+    move<size>(to + bytes - size, from + bytes - size);
   }
 };
 
+// Also for long runs. There memcpy takes a string instruction, which on Zen 3 is many times slower if the two sides lie
+// a few bytes apart in their pages, as an array from malloc and a buffer in shared memory do.
 struct Looping {
+  static constexpr bool is_wide = true;
   static constexpr size_t step = 64;
-  // From here on memcpy makes up for its call.
-  static constexpr size_t most_bytes = 256;
   size_t bytes;
   void operator()(std::byte *to, const std::byte *from) const {
+    constexpr Overlapping<step / 2> one_step{step};
     for (size_t at = 0; at < bytes - step; at += step) {
-      std::memcpy(to + at, from + at, step);
+      one_step(to + at, from + at);
       asm volatile("");  // The compiler would turn the loop back into a call.
     }
-    std::memcpy(to + bytes - step, from + bytes - step, step);
+    one_step(to + bytes - step, from + bytes - step);
   }
-};
-
-struct Long {
-  size_t bytes;
-  void operator()(std::byte *to, const std::byte *from) const { std::memcpy(to, from, bytes); }
 };
 
 struct PastCaches {
@@ -111,8 +129,7 @@ template <class Loop>
 [[gnu::always_inline]] inline void with_mover(size_t bytes, const Store &store, const Loop &loop) {
   if (store.reduction != nullptr) return with_folder(bytes, *store.reduction, loop);
   if (bytes == 8) return loop(Fixed<8>{});
-  if (bytes > Looping::most_bytes)
-    return store.bypasses_caches && bytes >= PastCaches::least_bytes ? loop(PastCaches{bytes}) : loop(Long{bytes});
+  if (store.bypasses_caches && bytes >= PastCaches::least_bytes) return loop(PastCaches{bytes});
   if (bytes > Looping::step) return loop(Looping{bytes});
   if (bytes > 32) return loop(Overlapping<32>{bytes});
   if (bytes > 16) return loop(Overlapping<16>{bytes});

@@ -10,6 +10,12 @@
 
 namespace cohort::layout {
 
+// In integers, since a layout of addresses has NULL for its array, and a prefetch may lie outside of one.
+inline std::byte *displaced(const void *array, ptrdiff_t bytes) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr)
+  return reinterpret_cast<std::byte *>(reinterpret_cast<uintptr_t>(array) + static_cast<uintptr_t>(bytes));
+}
+
 // What becomes of data at its destination.
 struct Store {
   const reduce::Reduction *reduction = nullptr;  // to = to (op) from; NULL copies

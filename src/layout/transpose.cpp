@@ -1,5 +1,6 @@
 #include "layout/transpose.hpp"
 
+#include <algorithm>
 #include <cstring>
 
 #include "support/cache_line.hpp"
@@ -7,6 +8,8 @@
 
 namespace cohort::layout {
 namespace {
+
+constexpr auto side = static_cast<ptrdiff_t>(tile_side);
 
 // The run at (row, column) is read from `from + column * from_pitch + row * size`, and written to
 // `to + row * to_pitch + column * size`.
@@ -17,47 +20,58 @@ struct Matrix {
   ptrdiff_t to_pitch, from_pitch;
 };
 
+// Writes one row. Past the caches go only whole lines, since memory would have to read the others first.
 template <ptrdiff_t size>
-void copy_singly(const Matrix &matrix, ptrdiff_t first_row, ptrdiff_t end_row, ptrdiff_t first_column) {
-  const auto [to, from, rows, columns, to_pitch, from_pitch] = matrix;
-  for (ptrdiff_t row = first_row; row < end_row; ++row) {
-    for (ptrdiff_t column = first_column; column < columns; ++column)
-      std::memcpy(to + row * to_pitch + column * size, from + column * from_pitch + row * size, size);
+void write_row(std::byte *to, const std::byte *from, ptrdiff_t from_pitch, ptrdiff_t columns, bool bypasses_caches) {
+  constexpr ptrdiff_t per_line = line_bytes / size;
+  constexpr ptrdiff_t per_word = word_bytes / size;
+  ptrdiff_t column = 0;
+  const auto copy_up_to = [&](ptrdiff_t end) {
+#pragma GCC unroll 4
+    for (; column < end; ++column) std::memcpy(to + column * size, from + column * from_pitch, size);
+  };
+  if (bypasses_caches && reinterpret_cast<uintptr_t>(to) % size == 0) {
+    copy_up_to(std::min(columns, static_cast<ptrdiff_t>(-reinterpret_cast<uintptr_t>(to) % line_bytes) / size));
+    for (const ptrdiff_t end = column + (columns - column) / per_line * per_line; column < end; column += per_word) {
+      std::array<std::byte, word_bytes> word{};
+      for (ptrdiff_t i = 0; i < per_word; ++i)
+        std::memcpy(word.data() + i * size, from + (column + i) * from_pitch, size);
+      store_word<true>(to + column * size, word.data());
+    }
   }
+  copy_up_to(columns);
 }
 
-template <ptrdiff_t size, bool bypasses_caches>
-void copy_by_squares(const Matrix &matrix) {
-  constexpr ptrdiff_t side = line_bytes / size;
-  constexpr ptrdiff_t per_word = word_bytes / size;
-  const auto [to, from, rows, columns, to_pitch, from_pitch] = matrix;
-  const ptrdiff_t square_rows = rows / side * side;
-  const ptrdiff_t square_columns = columns / side * side;
-  for (ptrdiff_t top = 0; top < square_rows; top += side) {
-    for (ptrdiff_t left = 0; left < square_columns; left += side) {
-      for (ptrdiff_t row = top; row < top + side; ++row) {
-        std::byte *const line = to + row * to_pitch + left * size;
-        const std::byte *const source = from + left * from_pitch + row * size;
-#pragma GCC unroll 4
-        for (ptrdiff_t column = 0; column < side; column += per_word) {
-          std::array<std::byte, word_bytes> word{};
-#pragma GCC unroll 4
-          for (ptrdiff_t i = 0; i < per_word; ++i)
-            std::memcpy(word.data() + i * size, source + (column + i) * from_pitch, size);
-          store_word<bypasses_caches>(line + column * size, word.data());
-        }
-      }
+template <ptrdiff_t size>
+void copy_tile(const Matrix &tile, bool bypasses_caches) {
+  constexpr ptrdiff_t rows_ahead = 4;
+  auto [to, from, rows, columns, to_pitch, from_pitch] = tile;
+  // The padding spreads a column over the cache's sets.
+  constexpr ptrdiff_t pitch = side * size + line_bytes;
+  alignas(line_bytes) std::array<std::byte, side * pitch> staged;
+  const auto row_bytes = static_cast<size_t>(rows * size);
+  sweep({staged.data(), from, row_bytes, {{{static_cast<size_t>(columns), pitch, from_pitch}}}}, {});
+  for (ptrdiff_t row = 0; row < rows; ++row) {
+    const std::byte *const later = displaced(to, (row + rows_ahead) * to_pitch);
+    // With streaming stores, only the two lines at the ends are fetched.
+    const ptrdiff_t step = bypasses_caches ? columns * size : ptrdiff_t{line_bytes};
+    if (!bypasses_caches || reinterpret_cast<uintptr_t>(later) % line_bytes != 0) {
+      for (ptrdiff_t at = 0; at <= columns * size; at += step) __builtin_prefetch(displaced(later, at), 1);
     }
-    copy_singly<size>(matrix, top, top + side, square_columns);
+    write_row<size>(to + row * to_pitch, staged.data() + row * size, pitch, columns, bypasses_caches);
   }
-  copy_singly<size>(matrix, square_rows, rows, 0);
 }
 
 template <ptrdiff_t size>
 void copy(const Matrix &matrix, bool bypasses_caches) {
-  const bool is_aligned =
-      (reinterpret_cast<uintptr_t>(matrix.to) | static_cast<size_t>(matrix.to_pitch)) % word_bytes == 0;
-  bypasses_caches &&is_aligned ? copy_by_squares<size, true>(matrix) : copy_by_squares<size, false>(matrix);
+  const auto [to, from, rows, columns, to_pitch, from_pitch] = matrix;
+  for (ptrdiff_t row = 0; row < rows; row += side) {
+    for (ptrdiff_t column = 0; column < columns; column += side) {
+      copy_tile<size>({to + row * to_pitch + column * size, from + column * from_pitch + row * size,
+                       std::min(side, rows - row), std::min(side, columns - column), to_pitch, from_pitch},
+                      bypasses_caches);
+    }
+  }
 }
 
 }  // namespace

@@ -83,7 +83,7 @@ bool NodeReceiver::drain(Peer &from, bool wants_all, const Pull *stream) {
     Unexpected *announced = nullptr;
     if (descriptor->kind == Descriptor::eager || descriptor->kind == Descriptor::chunk) {
       const Envelope envelope = envelope_of(*descriptor, from.group_rank);
-      if (opposite != nullptr) opposite->prepare_for(envelope.bytes);
+      if (opposite != nullptr) opposite->prepare_for(descriptor->kind == Descriptor::eager ? envelope.bytes : 0);
       if (Unexpected *message = matcher_.arrive(envelope, from.ring.data_of(*descriptor, opposite), *this))
         charge(from, *message);
     } else if (descriptor->kind == Descriptor::fragment) {
@@ -93,6 +93,7 @@ bool NodeReceiver::drain(Peer &from, bool wants_all, const Pull *stream) {
     }
     from.ring.pop(opposite);
     if (announced != nullptr) consider_buffering(from, announced);
+    if (matcher_.is_sinks_turn() && !wants_all) return true;
   }
   return taken != 0;
 }

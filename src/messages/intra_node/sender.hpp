@@ -125,7 +125,7 @@ class NodeSender final : Holder {
   std::byte *claim_chunk(shm::RingWriter &ring, size_t bytes, bool minds_budget) const {
     if (bytes > ring.largest_payload() || !ring.has_room() || (minds_budget && !ring.is_within(budget_)))
       return nullptr;
-    return bytes <= shm::Descriptor::inline_chunk_bytes ? ring.next().data.data() : ring.claim_payload(bytes);
+    return bytes <= shm::Descriptor::inline_chunk_bytes ? ring.next().data.data() : ring.claim_payload(bytes, true);
   }
   bool put_as_chunk(Peer &to, const Transfer &transfer) const;
   void announce(Peer &to, Transfer &transfer);

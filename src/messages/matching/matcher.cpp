@@ -163,6 +163,7 @@ Unexpected &Matcher::buffer(const Envelope &envelope, const void *data, Origin &
 Unexpected *Matcher::arrive_in_chunks(const Envelope &chunk, const void *data, Origin &origin) {
   Transfer *receive = posted_.front(key_of(chunk.context, chunk.source, chunk.tag));
   if (receive == nullptr) return &buffer(chunk, data, origin);
+  is_sinks_turn_ = receive->sink->takes_turns;
   if (receive->sink->take_chunk(chunk, static_cast<const std::byte *>(data))) {
     remove(*receive);
     receive->complete();

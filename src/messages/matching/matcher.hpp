@@ -113,6 +113,8 @@ class Matcher final : Holder {
     deliver(*receive, data);
     return nullptr;
   }
+  // Whether the last chunk went to a sink that takes turns. Asking resets it.
+  bool is_sinks_turn() { return std::exchange(is_sinks_turn_, false); }
   Unexpected *announce(const Envelope &envelope, const Handle &handle, Origin &origin);
   // Brings an announced message's data into this rank's memory, though it has no receive.
   void fetch(Unexpected &message);
@@ -150,6 +152,7 @@ class Matcher final : Holder {
   KeyedQueues<Transfer, key_of_receive> posted_;
   size_t wildcards_ = 0;  // among them
   uint64_t posts_ = 0;
+  bool is_sinks_turn_ = false;
   KeyedQueues<Unexpected::Entry, key_of_entry> unexpected_;
   IntrusiveList<Unexpected::Entry> all_;  // owns them, and also those that are matched but still being fetched
   IntrusiveList<Transfer> fetched_;

@@ -40,6 +40,9 @@ class Sink {
   // The sender has written the rest to the end of an unattended receive's buffer, ahead of any chunks. Says the same.
   virtual bool note_written_rest(size_t bytes) noexcept = 0;
 
+  // Its rank has chunks to send back. A poll then takes only one, or the sender would be left with nothing to unpack.
+  bool takes_turns = false;
+
  protected:
   ~Sink() = default;
 };

@@ -154,10 +154,11 @@ class RingWriter {
   // The descriptor to fill in. The ring must have room.
   Descriptor &next() const { return ring_->descriptors[put_ % RingHeader::length]; }
   size_t largest_without_buffer() const { return shm::largest_payload(capacity_, 0); }
-  // Room for its data, or NULL. publish() must follow.
-  std::byte *claim_payload(size_t bytes) {
+  // Room for its data, or NULL. publish() must follow. `is_answered` says that as much is likely to come back, in the
+  // same buffer.
+  std::byte *claim_payload(size_t bytes, bool is_answered = false) {
     COHORT_ASSERT(bytes <= largest_payload());
-    if (bytes > largest_unpooled && bytes <= buffer_bytes_) {
+    if ((is_answered || bytes > largest_unpooled) && bytes <= buffer_bytes_) {
       if (std::byte *buffer = claim_buffer()) return buffer;
     }
     if (bytes > largest_without_buffer()) return nullptr;
