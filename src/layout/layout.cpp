@@ -91,9 +91,20 @@ void Layout::add_items(std::span<const size_t> offsets) {
 }
 
 void Layout::add_items(ptrdiff_t base, std::span<const uint32_t> indices) {
-  if (indices.empty() || add_if_box(base, indices)) return;
+  if (!indices.empty() && !add_if_box(base, indices)) add_runs_and_indices(base, indices, false);
+}
+
+void Layout::add_ascending_items(std::span<const uint32_t> indices) {
+  if (indices.empty()) return;
+  if (indices.back() - indices.front() == indices.size() - 1) return add_run(indices.front(), indices.size());
+  if (!add_if_box(0, indices)) add_runs_and_indices(0, indices, true);
+}
+
+void Layout::add_runs_and_indices(ptrdiff_t base, std::span<const uint32_t> indices, bool ascend) {
   const auto follows = [&](size_t i) { return indices[i] == indices[i - 1] + uint64_t{1}; };
   size_t listed = 0;
+  // A list that grew piece by piece would be copied again and again.
+  if (indices_.empty()) indices_.reserve(indices.size());
   // Only every so many entries are probed, which still finds any run of twice the least length.
   for (size_t probe = 0; probe + least_run <= indices.size(); probe += least_run) {
     if (indices[probe + least_run - 1] - indices[probe] != least_run - 1) continue;
@@ -102,12 +113,13 @@ void Layout::add_items(ptrdiff_t base, std::span<const uint32_t> indices) {
     while (end < indices.size() && follows(end)) ++end;
     if (end - probe < least_run) continue;
     while (begin > listed && follows(begin)) --begin;
-    add_indices(base, indices.subspan(listed, begin - listed));
+    add_indices(base, indices.subspan(listed, begin - listed), ascend);
     add_run(base + indices[begin], end - begin);
     listed = end;
     probe = end - least_run;
   }
-  add_indices(base, indices.subspan(listed));
+  add_indices(base, indices.subspan(listed), ascend);
+  if (indices_.size() < indices_.capacity() / 4) indices_.shrink_to_fit();
 }
 
 // Finds one axis after another: the part of the list that is a box so far must repeat at a constant distance.
@@ -126,13 +138,13 @@ bool Layout::add_if_box(ptrdiff_t base, std::span<const uint32_t> indices) {
   return true;
 }
 
-void Layout::add_indices(ptrdiff_t base, std::span<const uint32_t> indices) {
+void Layout::add_indices(ptrdiff_t base, std::span<const uint32_t> indices, bool ascend) {
   if (indices.empty()) return;
-  uint32_t least = UINT32_MAX;
-  uint32_t greatest = 0;
-  for (const uint32_t index : indices) {
-    least = std::min(least, index);
-    greatest = std::max(greatest, index);
+  uint32_t least = indices.front();
+  uint32_t greatest = indices.back();
+  for (size_t i = 0; !ascend && i < indices.size(); ++i) {
+    least = std::min(least, indices[i]);
+    greatest = std::max(greatest, indices[i]);
   }
   const size_t first = indices_.size();
   indices_.insert(indices_.end(), indices.begin(), indices.end());

@@ -53,6 +53,8 @@ class Layout {
   void add_items(std::span<const size_t> offsets);
   // The same for offsets that count from `base`, and lie below 2^32.
   void add_items(ptrdiff_t base, std::span<const uint32_t> indices);
+  // The same in fewer passes, for indices that each exceed the one before.
+  void add_ascending_items(std::span<const uint32_t> indices);
 
   // Appends one segment of exactly this shape, which must not be empty. A copy between two layouts is fastest where
   // their segments have the same shapes.
@@ -89,7 +91,8 @@ class Layout {
       walk(offset + static_cast<ptrdiff_t>(i) * slowest.stride, run, axes.first(axes.size() - 1), visit);
   }
   bool add_if_box(ptrdiff_t base, std::span<const uint32_t> indices);
-  void add_indices(ptrdiff_t base, std::span<const uint32_t> indices);
+  void add_runs_and_indices(ptrdiff_t base, std::span<const uint32_t> indices, bool ascend);
+  void add_indices(ptrdiff_t base, std::span<const uint32_t> indices, bool ascend = false);
 
   pool::Vector<Segment> segments_;
   pool::Vector<Axis> axes_;

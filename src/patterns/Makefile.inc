@@ -1,5 +1,6 @@
 libinternal_la_SOURCES += \
   %D%/aliasing.cpp %D%/aliasing.hpp \
+  %D%/array.cpp %D%/array.hpp \
   %D%/bins.cpp %D%/bins.hpp \
   %D%/block.cpp %D%/block.hpp \
   %D%/box_directory.cpp %D%/box_directory.hpp \
@@ -10,7 +11,7 @@ libinternal_la_SOURCES += \
   %D%/pattern.hpp \
   %D%/region.cpp %D%/region.hpp \
   %D%/set_up.cpp %D%/set_up.hpp \
-  %D%/shares.hpp \
+  %D%/shares.cpp %D%/shares.hpp \
   %D%/sources.hpp \
   %D%/sparse_exchange.cpp %D%/sparse_exchange.hpp \
   %D%/tilings.cpp %D%/tilings.hpp

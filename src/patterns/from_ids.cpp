@@ -66,8 +66,9 @@ std::shared_ptr<exchange::Graph> connect(SetUp &set_up, const Ids &ids) {
       Sorted<Index> sorted = sort_by_rank<Index>(owners.ranks, set_up.size());
       if ((ids.flags & COHORT_PATTERN_GAPS) == 0) require_no_gap(ids.wants, owners.ranks, sorted.shares, set_up.rank());
       owners.ranks = Array<int>();
-      add_partners(partners, sorted.shares,
-                   [&](Partner &partner, const Share &share) { add_items(partner.wants, share.of(sorted.order)); });
+      add_partners(partners, sorted.shares, [&](Partner &partner, const Share &share) {
+        add_ascending_items(partner.wants, share.of(sorted.order));
+      });
       for (const Share &share : sorted.shares) {
         for (size_t i = share.first; i < share.end(); ++i) sorted.order[i] = owners.places[sorted.order[i]];
       }

@@ -16,7 +16,7 @@ Shares add_single_items(pool::Vector<Partner> &partners, std::span<const int> to
   Sorted<Index> sorted = sort_by_rank<Index>(to, ranks);
   partners.reserve(sorted.shares.size() + 1);
   add_partners(partners, sorted.shares,
-               [&](Partner &partner, const Share &share) { add_items(partner.has, share.of(sorted.order)); });
+               [&](Partner &partner, const Share &share) { add_ascending_items(partner.has, share.of(sorted.order)); });
   return std::move(sorted.shares);
 }
 

@@ -3,8 +3,8 @@
 
 #include <optional>
 
+#include "patterns/array.hpp"
 #include "patterns/block.hpp"
-#include "patterns/shares.hpp"
 
 namespace cohort::patterns {
 
@@ -69,7 +69,7 @@ class Holdings {
 
   Array<Holding> holdings_;
   pool::Vector<std::pair<int64_t, size_t>> order_;  // a key for sorting, and an index
-  pool::Vector<Node> nodes_;
+  Array<Node> nodes_;
 };
 
 }  // namespace cohort::patterns

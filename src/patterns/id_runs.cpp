@@ -54,6 +54,15 @@ const Stretch &stretch_of(int64_t id, std::span<const Stretch> stretches) {
   return *found;
 }
 
+template <class Index>
+void look_up(std::span<const int64_t> ids, std::span<const Stretch> stretches, int *ranks, Index *places) {
+  for (const int64_t id : ids) {
+    const Stretch &stretch = stretch_of(id, stretches);
+    *ranks++ = stretch.rank;
+    *places++ = static_cast<Index>(static_cast<uint64_t>(id) + stretch.to_place);
+  }
+}
+
 }  // namespace
 
 template <class Index>
@@ -78,11 +87,7 @@ Owners<Index> owners_in_runs(SetUp &set_up, std::span<const Holding> runs, std::
     const pool::Vector<Stretch> stretches = stretches_of(holdings, are_shared);
     owners.ranks.resize(wants.size());
     owners.places.resize(wants.size());
-    for (size_t i = 0; i < wants.size(); ++i) {
-      const Stretch &stretch = stretch_of(wants[i], stretches);
-      owners.ranks[i] = stretch.rank;
-      owners.places[i] = static_cast<Index>(static_cast<uint64_t>(wants[i]) + stretch.to_place);
-    }
+    look_up(wants, stretches, owners.ranks.data(), owners.places.data());
   });
   return owners;
 }

@@ -1,10 +1,12 @@
 // A map from ids to small values, in one flat array.
 #pragma once
 
+#include <algorithm>
 #include <bit>
 #include <cstdint>
+#include <utility>
 
-#include "patterns/shares.hpp"
+#include "patterns/array.hpp"
 
 namespace cohort::patterns {
 

@@ -42,8 +42,12 @@ inline void check_flags(unsigned flags, bool is_halo) {
     fail(COHORT_ERR_ARGUMENT, "flags has COHORT_PATTERN_FACES, which applies only to a halo");
 }
 
-// Layout::add_items, for either width of index.
+// A layout's functions, for either width of index.
 inline void add_items(layout::Layout &layout, std::span<const uint32_t> places) { layout.add_items(0, places); }
 inline void add_items(layout::Layout &layout, std::span<const size_t> places) { layout.add_items(places); }
+inline void add_ascending_items(layout::Layout &layout, std::span<const uint32_t> places) {
+  layout.add_ascending_items(places);
+}
+inline void add_ascending_items(layout::Layout &layout, std::span<const size_t> places) { layout.add_items(places); }
 
 }  // namespace cohort::patterns

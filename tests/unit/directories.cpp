@@ -8,6 +8,8 @@
 #include "patterns/bins.hpp"
 #include "patterns/holdings.hpp"
 #include "patterns/id_table.hpp"
+#include "patterns/shares.hpp"
+#include "support/error.hpp"
 
 using namespace cohort;
 using namespace cohort::patterns;
@@ -129,7 +131,7 @@ BOOST_AUTO_TEST_CASE(periodic_images_keep_their_places_and_come_in_the_order_of_
   for (int round = 0; round < 300; ++round) {
     const Block whole{region(9, 7), {0, {100, 10, 1}}};
     const Periods periods{between(0, 5), between(0, 5), between(0, 5)};
-    pool::Vector<Block> parts;
+    Array<Block> parts;
     cut_at_periods(whole, periods, {"box"}, parts);
     BOOST_REQUIRE(std::ranges::is_sorted(parts, {}, [&](const Block &part) { return shift_of(part, periods); }));
 

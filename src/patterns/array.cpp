@@ -1,0 +1,29 @@
+#include "patterns/array.hpp"
+
+#include <sys/mman.h>
+
+#include <new>
+
+#include "support/rounding.hpp"
+
+namespace cohort::patterns {
+namespace {
+
+constexpr size_t huge_page_bytes = size_t{2} << 20;
+constexpr std::align_val_t huge_page_alignment{huge_page_bytes};
+
+}  // namespace
+
+void *allocate_temporary(size_t bytes) {
+  if (bytes < huge_page_bytes) return pool::allocate(bytes);
+  bytes = round_up(bytes, huge_page_bytes);
+  void *block = ::operator new(bytes, huge_page_alignment);
+  madvise(block, bytes, MADV_HUGEPAGE);  // Only advice, so it may fail.
+  return block;
+}
+
+void release_temporary(void *block, size_t bytes) noexcept {
+  bytes < huge_page_bytes ? pool::release(block, bytes) : ::operator delete(block, huge_page_alignment);
+}
+
+}  // namespace cohort::patterns
