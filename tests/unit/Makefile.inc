@@ -6,7 +6,8 @@ EXTRA_DIST += %D%/suites.sh
 %C%_unit_SOURCES = \
   %D%/main.cpp
 %C%_unit_SOURCES += %D%/algorithms.cpp %D%/simulated_call.cpp %D%/simulated_call.hpp \
-  %D%/simulator.cpp %D%/simulator.hpp %D%/simulator_results.cpp
+  %D%/simulator.cpp %D%/simulator.hpp %D%/simulator_results.cpp %D%/simulated_values.cpp %D%/simulated_values.hpp
+%C%_unit_SOURCES += %D%/hierarchy.cpp %D%/simulated_job.cpp %D%/simulated_job.hpp
 %C%_unit_SOURCES += %D%/selection.cpp %D%/tuning.cpp
 %C%_unit_SOURCES += %D%/kernels.cpp %D%/types.cpp
 %C%_unit_SOURCES += %D%/layouts.cpp

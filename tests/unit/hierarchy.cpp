@@ -1,0 +1,130 @@
+// The hierarchical algorithms, on all ranks of made-up machines.
+#include <algorithm>
+#include <boost/test/unit_test.hpp>
+#include <numeric>
+
+#include "simulated_job.hpp"
+#include "support/collective_traits.hpp"
+#include "support/text.hpp"
+
+using namespace cohort;
+using namespace cohort::simulation;
+
+namespace {
+
+using Placements = std::vector<topology::Placement>;
+
+constexpr size_t KiB = 1024;
+
+// Nodes of these sizes, filled one after the other, with 8 ranks to a cache and 32 to a package.
+Placements nodes_of(const std::vector<uint64_t> &sizes) {
+  Placements all;
+  for (uint64_t node = 0; node < sizes.size(); ++node) {
+    for (uint64_t core = node * 256; core < node * 256 + sizes[node]; ++core)
+      all.push_back({node, core / 32, core / 32, core / 8});
+  }
+  return all;
+}
+
+Placements shuffled(Placements all) {
+  for (size_t i = 1; i < all.size(); ++i) std::swap(all[i], all[mix(i, all.size()) % (i + 1)]);
+  return all;
+}
+
+// Most nodes are full, and every fifth has fewer ranks, down to `least`.
+Placements unequal_nodes(uint64_t ranks, uint64_t full, uint64_t least) {
+  std::vector<uint64_t> sizes;
+  for (uint64_t left = ranks; left != 0; left -= sizes.back()) {
+    const size_t node = sizes.size();
+    sizes.push_back(std::min(left, node == 1 ? least : node % 5 == 1 ? least + mix(node, 0) % (full - least) : full));
+  }
+  return nodes_of(sizes);
+}
+
+std::string all_in_levels() {
+  std::string list;
+  for (const CollectiveTraits &traits : collective_traits) {
+    if (traits.has_hierarchical) list += concat(traits.name, ":hierarchical,");
+  }
+  return list;
+}
+
+bool has_blocks(const CollectiveTraits &traits) { return traits.send.per_rank || traits.recv.per_rank; }
+
+std::vector<Traffic> run(Job &job, cohort_collective_t collective, size_t count, int root = 0,
+                         InPlace in_place = InPlace::none, bool commutes = true) {
+  const algorithms::Algorithm algorithm{"a team", collective, commutes, nullptr};
+  const Call call{.algorithm = &algorithm, .size = job.size(), .root = root, .count = count, .in_place = in_place};
+  try {
+    return job.run(call);
+  } catch (const std::exception &error) {
+    BOOST_FAIL(call.describe() + ": " + error.what());
+    throw;
+  }
+}
+
+// Every collective, with and without an operator that commutes. `bytes` is the size of a rank's largest buffer.
+void run_all(Job &job, size_t bytes, int root, InPlace in_place) {
+  for (const CollectiveTraits &traits : collective_traits) {
+    if (!traits.has_hierarchical) continue;
+    const size_t blocks = has_blocks(traits) ? static_cast<size_t>(job.size()) : 1;
+    const size_t count = bytes == 0 ? 0 : bytes / value_bytes / blocks + 1;
+    run(job, traits.collective, count, root, in_place);
+    if (traits.reduces) run(job, traits.collective, count, root, in_place, false);
+  }
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(hierarchies)
+
+BOOST_AUTO_TEST_CASE(each_is_right_at_every_root) {
+  for (const Placements &machine : {nodes_of({2, 2}), nodes_of({1, 3}), nodes_of({4, 4, 1}), nodes_of({3, 1, 5, 2})}) {
+    for (const Placements &placements : {machine, shuffled(machine)}) {
+      Job job(placements, all_in_levels());
+      for (int root = 0; root < job.size(); ++root) {
+        for (const InPlace in_place : {InPlace::none, InPlace::all, InPlace::some}) {
+          for (const size_t bytes : {0, 1, 1000}) run_all(job, bytes, root, in_place);
+        }
+      }
+    }
+  }
+}
+
+// The largest size has three segments or more, so that all stages run at once.
+BOOST_AUTO_TEST_CASE(each_is_right_on_many_rails_and_in_a_pipeline) {
+  for (const Placements &placements : {nodes_of({4, 4, 1}), shuffled(nodes_of({5, 2, 3, 5, 7}))}) {
+    Job job(placements, all_in_levels());
+    run_all(job, 70 * KiB, job.size() - 1, InPlace::none);
+    run_all(job, 200 * KiB, 1, InPlace::some);
+  }
+  Job job(nodes_of({2, 1, 2}), all_in_levels());
+  run_all(job, 2100 * KiB, 4, InPlace::some);
+}
+
+BOOST_AUTO_TEST_CASE(each_is_right_on_three_and_four_levels) {
+  for (const Placements &placements : {nodes_of({24, 24, 19}), shuffled(nodes_of({40, 3, 33})), nodes_of({160, 20})}) {
+    Job job(placements, all_in_levels());
+    run_all(job, 1, job.size() * 2 / 3, InPlace::none);
+    run_all(job, 70 * KiB, 1, InPlace::some);
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(scale)
+
+BOOST_AUTO_TEST_CASE(each_hierarchy_is_right_on_4096_ranks_of_unequal_nodes) {
+  for (const Placements &placements : {unequal_nodes(4096, 16, 1), unequal_nodes(4096, 128, 20)}) {
+    for (const CollectiveTraits &traits : collective_traits) {
+      if (!traits.has_hierarchical) continue;
+      // A job of its own, since each rank keeps its scratch.
+      Job job(placements, all_in_levels());
+      const bool is_scan = traits.prefix != CollectiveTraits::no_prefix;
+      run(job, traits.collective, 1, 2731, InPlace::some, false);
+      if (!has_blocks(traits) && !is_scan) run(job, traits.collective, 4099, 4095, InPlace::some);
+    }
+  }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
