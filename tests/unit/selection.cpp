@@ -168,6 +168,13 @@ BOOST_AUTO_TEST_CASE(large_nodes_divide_at_the_lowest_useful_level) {
   BOOST_TEST(parts_of({1024, 128, 64, 16, 8, true}) == "8 x 16 x 8");
 }
 
+BOOST_AUTO_TEST_CASE(teams_follow_numa_nodes_under_one_cache) {
+  BOOST_TEST(parts_of({48, 48, 48, 12, 48}) == "12 x 4");
+  BOOST_TEST(parts_of({48, 48, 24, 12, 24}) == "12 x 4");
+  BOOST_TEST(parts_of({4800, 48, 48, 12, 48}) == "12 x 4 x 100");
+  BOOST_TEST(parts_of({32, 32, 32, 2, 16}) == "16 x 2");
+}
+
 BOOST_AUTO_TEST_CASE(many_ranks_divide_even_if_the_hardware_does_not) {
   BOOST_TEST(parts_of({32, 32, 32, 32, 32}) == "32");
   BOOST_TEST(parts_of({128, 128, 128, 128, 128}) == "16 x 8");

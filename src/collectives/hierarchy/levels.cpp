@@ -36,12 +36,26 @@ Partition modest_parts(std::vector<uint64_t> keys) {
   return Partition(keys);
 }
 
+// Ranks have equal keys if they share both their cache and their NUMA node. Either may hold several of the other.
+std::vector<uint64_t> keys_of_nearest(std::span<const topology::Placement> placements) {
+  const Partition caches(keys_at(placements, COHORT_LEVEL_L3));
+  const Partition memories(keys_at(placements, COHORT_LEVEL_NUMA));
+  std::vector<uint64_t> keys;
+  keys.reserve(placements.size());
+  for (int rank = 0; rank < caches.ranks(); ++rank)
+    keys.push_back(static_cast<uint64_t>(caches.part_of(rank)) << 32 | static_cast<uint64_t>(memories.part_of(rank)));
+  return keys;
+}
+
 std::optional<Partition> divide_nodes(std::span<const topology::Placement> placements, const Partition &nodes) {
   if (nodes.largest() <= few_ranks) return std::nullopt;
-  for (const cohort_level_t level : {COHORT_LEVEL_L3, COHORT_LEVEL_NUMA, COHORT_LEVEL_PACKAGE, COHORT_LEVEL_NODE}) {
-    Partition parts = modest_parts(keys_at(placements, level));
+  const auto pays = [&](const Partition &parts) {
     const int further = parts.parts() - nodes.parts();
-    if (further > 0 && further * least_gain <= nodes.ranks() - nodes.parts()) return parts;
+    return further > 0 && further * least_gain <= nodes.ranks() - nodes.parts();
+  };
+  if (Partition parts = modest_parts(keys_of_nearest(placements)); pays(parts)) return parts;
+  for (const cohort_level_t level : {COHORT_LEVEL_NUMA, COHORT_LEVEL_L3, COHORT_LEVEL_PACKAGE, COHORT_LEVEL_NODE}) {
+    if (Partition parts = modest_parts(keys_at(placements, level)); pays(parts)) return parts;
   }
   return std::nullopt;
 }
