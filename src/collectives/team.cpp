@@ -30,6 +30,15 @@ Team::Team(Membership membership, Links links, const Preferences &preferences, s
     fast_path_below_[static_cast<size_t>(collective)] =
         fast_path_limit(static_cast<cohort_collective_t>(collective), facts_, preferences);
   }
+  if (hierarchy_ != nullptr) hierarchy_->serve(*this);
+}
+
+std::unique_ptr<Team> Team::across_nodes(std::vector<int> members, int rank) const {
+  for (int &member : members) member = group_rank(member);
+  const auto nodes = static_cast<int>(members.size());
+  return std::make_unique<Team>(Membership{std::move(members), rank, nodes, false},
+                                Links{.bytes = facts_.links.bytes, .router = facts_.links.router}, preferences_,
+                                nullptr);
 }
 
 // A rank with other arguments may have chosen another route, and the two would wait for each other for ever. So every

@@ -10,6 +10,8 @@
 
 namespace cohort::collectives {
 
+class Team;
+
 // A team's division into smaller teams. collectives/hierarchy implements it, and is itself built of teams.
 class Subteams {
  public:
@@ -17,6 +19,8 @@ class Subteams {
   Subteams(const Subteams &) = delete;
   virtual ~Subteams() = default;
 
+  // Called once, by the team that owns them.
+  virtual void serve(Team &whole) = 0;
   // Whether each subteam is a run of consecutive ranks.
   virtual bool is_in_order() const = 0;
   // As Team::run and Team::compare.
@@ -39,6 +43,10 @@ class Team final : public Runner {
 
   int rank() const { return rank_; }
   int size() const { return facts_.ranks; }
+  int group_rank(int member) const { return members_[static_cast<size_t>(member)]; }
+
+  // A team of some members, each on a node of its own. This one is number `rank` among them.
+  std::unique_ptr<Team> across_nodes(std::vector<int> members, int rank) const;
 
   Route select(const Call &call) const override { return collectives::select(call, facts_, preferences_); }
   progress::Task run(const Call &call) override;

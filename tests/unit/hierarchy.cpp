@@ -110,6 +110,16 @@ BOOST_AUTO_TEST_CASE(each_is_right_on_three_and_four_levels) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_short_node_leaves_the_others_their_rails) {
+  constexpr size_t bytes = 4096 * KiB;
+  Job job(nodes_of({4, 4, 1}));
+  const std::vector<Traffic> traffic = run(job, COHORT_ALLREDUCE, bytes / value_bytes);
+  // A quarter of the vector goes round a ring of three, which is 4/3 of it from each.
+  for (size_t rank = 0; rank < 8; ++rank)
+    BOOST_TEST(static_cast<double>(traffic[rank].bytes_between_nodes) == bytes / 3.0,
+               boost::test_tools::tolerance(0.01));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE(scale)

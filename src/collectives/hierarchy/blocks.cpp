@@ -1,5 +1,4 @@
 // The hierarchical collectives with a block for each rank: allgather, reduce_scatter and their v forms.
-#include <climits>
 #include <cstring>
 
 #include "collectives/hierarchy/stages.hpp"
@@ -87,7 +86,7 @@ class BlockStages : public Stages {
     constexpr size_t least_piece = 256;  // of one block
     const size_t mean = shared_block_bytes(call, partition.ranks()) / call.element_size;
     return {partition, mean * unit * static_cast<size_t>(partition.ranks()), std::min(mean, mean * unit / least_piece),
-            INT_MAX};
+            partition.smallest()};
   }
   size_t count_of(int rank) const { return counts_ != nullptr ? counts_[rank] : call_.count; }
 

@@ -1,5 +1,7 @@
 #include "collectives/hierarchy/hierarchy.hpp"
 
+#include <algorithm>
+
 #include "collectives/hierarchy/stages.hpp"
 
 namespace cohort::collectives {
@@ -31,6 +33,25 @@ progress::Task Hierarchy::run(const Call &call) {
       break;
   }
   fail(COHORT_ERR_UNSUPPORTED, call.traits().name, " has no hierarchical algorithm");
+}
+
+int Hierarchy::first_wide_rail(int position) const {
+  const int servers = std::min(local_->size(), wide_rails());
+  return (position * wide_rails() + servers - 1) / servers;
+}
+
+Team &Hierarchy::wide_rail(int index) {
+  wide_rails_.resize(static_cast<size_t>(wide_rails()));
+  std::unique_ptr<Team> &rail = wide_rails_[static_cast<size_t>(index)];
+  if (rail != nullptr) return *rail;
+  std::vector<int> members(static_cast<size_t>(partition_.parts()));
+  for (int part = 0; part < partition_.parts(); ++part) {
+    const std::span<const int> node = partition_.members(part);
+    const int servers = std::min(static_cast<int>(node.size()), wide_rails());
+    members[static_cast<size_t>(part)] = node[static_cast<size_t>(index * servers / wide_rails())];
+  }
+  rail = whole_->across_nodes(std::move(members), part());
+  return *rail;
 }
 
 progress::Task Hierarchy::compare(const Call &call) {

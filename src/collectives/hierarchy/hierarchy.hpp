@@ -30,10 +30,19 @@ class Hierarchy final : public Subteams {
   int part() const { return partition_.part_of(rank_); }
   int position() const { return local_->rank(); }
   bool leads() const { return position() == 0; }
+  Team &whole() { return *whole_; }
   Team &local() { return *local_; }
   Team &rail() { return *rail_; }
   Scratch &scratch() { return scratch_; }
 
+  // So that one short node doesn't narrow all others, there are as many *wide rails* as most nodes have members. A
+  // member of a shorter node serves a run of them, from the first rail of its position to that of the next.
+  int wide_rails() const { return divides_nodes_ ? partition_.smallest() : partition_.median(); }
+  int first_wide_rail(int position) const;
+  // One that this rank serves. The first call makes it.
+  Team &wide_rail(int index);
+
+  void serve(Team &whole) override { whole_ = &whole; }
   // An operator that doesn't commute, and a scan, need a partition that is in order.
   progress::Task run(const Call &call) override;
   progress::Task compare(const Call &call) override;
@@ -47,8 +56,10 @@ class Hierarchy final : public Subteams {
   Partition partition_;
   int rank_;
   bool divides_nodes_;  // a node may hold several parts
+  Team *whole_ = nullptr;
   std::unique_ptr<Team> local_;
   std::unique_ptr<Team> rail_;
+  std::vector<std::unique_ptr<Team>> wide_rails_;
   Scratch scratch_;
 };
 

@@ -21,8 +21,10 @@ Partition::Partition(std::span<const uint64_t> keys) : lineup_(keys.size()) {
   for (int rank = 0; rank < ranks(); ++rank) {
     lineup_[starts_[static_cast<size_t>(part_of(rank))] + static_cast<size_t>(position_of(rank))] = rank;
   }
-  smallest_ = std::ranges::min(sizes);
-  largest_ = std::ranges::max(sizes);
+  std::ranges::sort(sizes);
+  smallest_ = sizes.front();
+  largest_ = sizes.back();
+  median_ = sizes[(sizes.size() - 1) / 2];
   is_in_order_ = std::ranges::is_sorted(lineup_);
 }
 

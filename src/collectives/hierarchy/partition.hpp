@@ -17,6 +17,8 @@ class Partition {
   int parts() const { return static_cast<int>(starts_.size()) - 1; }
   int smallest() const { return smallest_; }
   int largest() const { return largest_; }
+  // More than half of the parts have at least this many ranks.
+  int median() const { return median_; }
 
   int part_of(int rank) const { return positions_[static_cast<size_t>(rank)].part; }
   int position_of(int rank) const { return positions_[static_cast<size_t>(rank)].position; }
@@ -40,6 +42,7 @@ class Partition {
   std::vector<size_t> starts_;  // of each part in the lineup, and then its end
   int smallest_ = 0;
   int largest_ = 0;
+  int median_ = 0;
   bool is_in_order_ = false;
 };
 

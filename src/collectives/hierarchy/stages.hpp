@@ -23,19 +23,18 @@ class Segmentation {
   int rails() const { return rails_; }
   bool is_whole() const { return segments_ == 1 && rails_ == 1; }
 
-  // Where a segment or a piece lies among `count` elements. None is longer than the first. `position` is a rank's in
-  // its local team; one that is on no rail in use has an empty piece.
-  Extent segment(size_t count, int segment) const {
-    return is_whole() ? Extent{0, count} : pieces(count).run(segment * rails_, (segment + 1) * rails_);
-  }
-  Extent piece(size_t count, int segment, int position) const {
-    if (position >= rails_) return {};
-    return is_whole() ? Extent{0, count} : pieces(count)[segment * rails_ + position];
+  // Where a segment or a piece lies among `count` elements. None is longer than the first. A rail that is not in use
+  // has an empty piece.
+  Extent segment(size_t count, int segment) const { return pieces(count, segment, 0, rails_); }
+  Extent piece(size_t count, int segment, int rail) const { return pieces(count, segment, rail, rail + 1); }
+  Extent pieces(size_t count, int segment, int first_rail, int end_rail) const {
+    if (first_rail >= rails_) return {};
+    if (is_whole()) return {0, count};
+    return algorithms::Blocks::even({0, count}, segments_ * rails_)
+        .run(segment * rails_ + first_rail, segment * rails_ + std::min(end_rail, rails_));
   }
 
  private:
-  algorithms::Blocks pieces(size_t count) const { return algorithms::Blocks::even({0, count}, segments_ * rails_); }
-
   int segments_;
   int rails_;
 };

@@ -1,6 +1,4 @@
 // The hierarchical collectives on one vector: broadcast, reduce, allreduce and the scans.
-#include <climits>
-
 #include "collectives/hierarchy/stages.hpp"
 
 namespace cohort::collectives {
@@ -8,25 +6,48 @@ namespace {
 
 class VectorStages : public Stages {
  protected:
-  VectorStages(Hierarchy &hierarchy, const Call &call, size_t unit, int most_rails = INT_MAX)
+  VectorStages(Hierarchy &hierarchy, const Call &call, size_t unit, int most_rails)
       : Stages(hierarchy, call, Segmentation(hierarchy.partition(), call.count * unit, call.count, most_rails)) {}
   ~VectorStages() = default;
 
+  // Takes one piece of a segment across its rail.
+  virtual progress::Task cross(Team &rail, int segment, Extent piece) = 0;
+
   Extent whole(int segment) const { return segmentation_.segment(call_.count, segment); }
-  Extent own(int segment) const { return segmentation_.piece(call_.count, segment, hierarchy_.position()); }
+  // The pieces of the rails that a member of the local team serves.
+  Extent served(int segment, int position) const {
+    return segmentation_.pieces(call_.count, segment, first_rail(position), first_rail(position + 1));
+  }
+  Extent own(int segment) const { return served(segment, hierarchy_.position()); }
   auto piece_counts(int segment) const {
-    return [this, segment](int position) { return segmentation_.piece(call_.count, segment, position).count; };
+    return [this, segment](int position) { return served(segment, position).count; };
   }
 
   int root_part() const { return hierarchy_.partition().part_of(call_.root); }
   int root_position() const { return hierarchy_.partition().position_of(call_.root); }
   bool is_with_root() const { return hierarchy_.part() == root_part(); }
+
+ private:
+  bool is_wide() const { return segmentation_.rails() > hierarchy_.partition().smallest(); }
+  int first_rail(int position) const { return is_wide() ? hierarchy_.first_wide_rail(position) : position; }
+
+  progress::Task across(int segment) final {
+    return is_wide() ? across_wide_rails(segment) : cross(hierarchy_.rail(), segment, own(segment));
+  }
+
+  // One after the other, since two short nodes may meet on several rails, whose messages would get mixed up.
+  progress::Task across_wide_rails(int segment) {
+    const int end = std::min(first_rail(hierarchy_.position() + 1), segmentation_.rails());
+    for (int rail = first_rail(hierarchy_.position()); rail < end; ++rail)
+      co_await cross(hierarchy_.wide_rail(rail), segment, segmentation_.piece(call_.count, segment, rail));
+  }
 };
 
 // The root's local team gets each segment first, so any rank can be the root.
 class Broadcast final : public VectorStages {
  public:
-  Broadcast(Hierarchy &hierarchy, const Call &call) : VectorStages(hierarchy, call, call.element_size) {}
+  Broadcast(Hierarchy &hierarchy, const Call &call)
+      : VectorStages(hierarchy, call, call.element_size, hierarchy.wide_rails()) {}
 
  private:
   progress::Task up(int segment) override {
@@ -39,10 +60,9 @@ class Broadcast final : public VectorStages {
     co_await elements_.run(hierarchy_.local(), COHORT_BROADCAST, source, recv(part.first), part.count, root_position());
   }
 
-  progress::Task across(int segment) override {
-    const Extent piece = own(segment);
+  progress::Task cross(Team &rail, int /*segment*/, Extent piece) override {
     std::byte *const place = recv(piece.first);
-    return elements_.run(hierarchy_.rail(), COHORT_BROADCAST, place, place, piece.count, root_part());
+    return elements_.run(rail, COHORT_BROADCAST, place, place, piece.count, root_part());
   }
 
   progress::Task down(int segment) override {
@@ -56,7 +76,8 @@ class Broadcast final : public VectorStages {
 class Reduce final : public VectorStages {
  public:
   Reduce(Hierarchy &hierarchy, const Call &call)
-      : VectorStages(hierarchy, call, call.reduction.partial_size()), partials_(Parts::partials(call)) {
+      : VectorStages(hierarchy, call, call.reduction.partial_size(), hierarchy.wide_rails()),
+        partials_(Parts::partials(call)) {
     const size_t piece = own(0).count;
     const size_t running = works_in_recv() ? 0 : piece * partials_.element_size();
     const auto buffers = reserve({running, running, is_direct() ? 0 : whole(0).count * partials_.element_size(),
@@ -78,8 +99,9 @@ class Reduce final : public VectorStages {
                            piece_counts(segment));
   }
 
-  progress::Task across(int segment) override {
-    return partials_.run(hierarchy_.rail(), call_.collective, running(segment), running(segment), own(segment).count,
+  progress::Task cross(Team &rail, int segment, Extent piece) override {
+    std::byte *const place = running(segment) + (piece.first - own(segment).first) * partials_.element_size();
+    return partials_.run(rail, call_.collective, place, place, piece.count,
                          call_.collective == COHORT_REDUCE ? root_part() : 0);
   }
 
@@ -125,9 +147,9 @@ class Scan final : public VectorStages {
                          part.count);
   }
 
-  progress::Task across(int segment) override {
+  progress::Task cross(Team &rail, int segment, Extent piece) override {
     std::byte *const prefix = prefixes_[turn(segment)];
-    return partials_.run(hierarchy_.rail(), COHORT_EXSCAN, prefix, prefix, whole(segment).count);
+    return partials_.run(rail, COHORT_EXSCAN, prefix, prefix, piece.count);
   }
 
   progress::Task down(int segment) override {
