@@ -10,6 +10,7 @@
 #include "collectives/algorithms/catalogue.hpp"
 #include "collectives/algorithms/rules.hpp"
 #include "simulator.hpp"
+#include "support/collective_traits.hpp"
 
 namespace {
 
@@ -285,12 +286,15 @@ BOOST_AUTO_TEST_CASE(small_calls_on_two_ranks_take_the_fewest_steps) {
 
 BOOST_AUTO_TEST_CASE(small_calls_on_many_ranks_send_few_messages) {
   constexpr int size = 4096;
-  const std::vector<size_t> counts(size, 1);
+  const std::vector<size_t> full(size, 1);
+  // Where only a block's two ends know its size, each block has a message of its own, unless it is empty.
+  std::vector<size_t> sparse(size);
+  for (size_t i = 0; i < sparse.size(); i += size / 8) sparse[i] = 1;
   std::vector<size_t> offsets(size);
   for (size_t i = 0; i < offsets.size(); ++i) offsets[i] = i;
   for (const Algorithm &algorithm : catalogue) {
     const cohort_collective_t collective = algorithm.collective;
-    if (collective == COHORT_GATHERV || collective == COHORT_SCATTERV || collective == COHORT_ALLTOALLV) continue;
+    const std::vector<size_t> &counts = cohort::traits_of(collective).sizes_are_shared() ? full : sparse;
     for (const bool commutes : {true, false}) {
       Shape shape = shape_of(collective, 0, size, 1);
       shape.commutes = commutes;

@@ -40,10 +40,11 @@ class Throttle {
   }
 
  private:
-  // In the v form a block ends in a short piece, even an empty one. Ranks that disagree on its size then disagree on
-  // the size of a message, and leave none over for the next call.
+  // In the v form an empty block has no piece. Any other ends in a short one, so that ranks that disagree on its size
+  // disagree on the size of a message, and leave none over for the next call.
   bool has_piece(Extent block, size_t done) const {
-    return done < block.count || (done == block.count && (done == 0 || shape_.collective == COHORT_ALLTOALLV));
+    if (shape_.collective == COHORT_ALLTOALLV) return block.count != 0 && done <= block.count;
+    return done < block.count || done == 0;
   }
 
   const Shape &shape_;

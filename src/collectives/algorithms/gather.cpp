@@ -49,12 +49,20 @@ class Relay {
   LazyScratch held_;
 };
 
-// Calls transfer(peer) for all ranks but the root, starting after it.
+// An empty gather or scatter is a signal, but an empty block of a v form has no message.
+bool travels(const Shape &shape, size_t count) {
+  return count != 0 || shape.collective == COHORT_GATHER || shape.collective == COHORT_SCATTER;
+}
+
+// Calls transfer(peer, bytes) for the blocks of all ranks but the root, starting after it.
 template <class Transfer>
-void with_each_peer(const Shape &shape, Schedule &out, Transfer transfer) {
+void with_each_block(const Shape &shape, Schedule &out, const Blocks &blocks, Transfer transfer) {
+  int started = 0;
   for (int distance = 1; distance < shape.size; ++distance) {
-    if ((distance - 1) % most_in_flight == 0) out.wait();
-    transfer(wrap(shape.root + distance, shape.size));
+    const int peer = wrap(shape.root + distance, shape.size);
+    if (!travels(shape, blocks[peer].count)) continue;
+    if (started++ % most_in_flight == 0) out.wait();
+    transfer(peer, blocks[peer].times(shape.element_size));
   }
 }
 
@@ -105,28 +113,24 @@ void scatter_knomial(const Shape &shape, Schedule &out) {
 
 void gather_direct(const Shape &shape, Schedule &out) {
   if (shape.rank != shape.root) {
-    out.send(shape.root, send_buffer, shape.count * shape.element_size);
+    if (travels(shape, shape.count)) out.send(shape.root, send_buffer, shape.count * shape.element_size);
     return;
   }
   const Blocks blocks = Blocks::received(shape);
-  with_each_peer(shape, out, [&](int peer) {
-    const Extent block = blocks[peer].times(shape.element_size);
-    out.recv(peer, recv_buffer + block.first, block.count);
-  });
+  with_each_block(shape, out, blocks,
+                  [&](int peer, Extent block) { out.recv(peer, recv_buffer + block.first, block.count); });
   const Extent own = blocks[shape.root].times(shape.element_size);
   if (!shape.in_place) out.copy(recv_buffer + own.first, send_buffer, own.count);
 }
 
 void scatter_direct(const Shape &shape, Schedule &out) {
   if (shape.rank != shape.root) {
-    out.recv(shape.root, recv_buffer, shape.count * shape.element_size);
+    if (travels(shape, shape.count)) out.recv(shape.root, recv_buffer, shape.count * shape.element_size);
     return;
   }
   const Blocks blocks = Blocks::sent(shape);
-  with_each_peer(shape, out, [&](int peer) {
-    const Extent block = blocks[peer].times(shape.element_size);
-    out.send(peer, send_buffer + block.first, block.count);
-  });
+  with_each_block(shape, out, blocks,
+                  [&](int peer, Extent block) { out.send(peer, send_buffer + block.first, block.count); });
   const Extent own = blocks[shape.root].times(shape.element_size);
   if (!shape.in_place) out.copy(recv_buffer, send_buffer + own.first, own.count);
 }
