@@ -30,12 +30,16 @@ libinternal_la_SOURCES += \
   %D%/gpu/runner.cpp %D%/gpu/runner.hpp \
   %D%/gpu/staging.cpp %D%/gpu/staging.hpp \
   %D%/gpu/workspace.cpp %D%/gpu/workspace.hpp \
+  %D%/hierarchy/alltoall.cpp \
+  %D%/hierarchy/block_stages.hpp \
   %D%/hierarchy/blocks.cpp \
   %D%/hierarchy/build.cpp %D%/hierarchy/build.hpp \
   %D%/hierarchy/hierarchy.cpp %D%/hierarchy/hierarchy.hpp \
   %D%/hierarchy/levels.cpp %D%/hierarchy/levels.hpp \
   %D%/hierarchy/partition.cpp %D%/hierarchy/partition.hpp \
   %D%/hierarchy/parts.cpp %D%/hierarchy/parts.hpp \
+  %D%/hierarchy/relay.cpp \
+  %D%/hierarchy/rooted.cpp \
   %D%/hierarchy/stages.cpp %D%/hierarchy/stages.hpp \
   %D%/hierarchy/vectors.cpp \
   %D%/schedule/schedule.hpp

@@ -50,6 +50,10 @@ class Team final : public Runner {
 
   Route select(const Call &call) const override { return collectives::select(call, facts_, preferences_); }
   progress::Task run(const Call &call) override;
+  // Runs it by this algorithm, whatever the rules say.
+  progress::Task run_schedule(const Call &call, const algorithms::Algorithm &algorithm) {
+    return executor_.run(call, algorithm);
+  }
 
   // Throws what select would, before anything has started.
   void require_route(const Call &call) const {

@@ -29,7 +29,6 @@ struct CollectiveTraits {
   bool reduces = false;
   Prefix prefix = no_prefix;
   cohort_collective_t plain_form{};  // of a v form: the collective whose blocks all have one size
-  bool has_hierarchical = false;
   // Whether the MPI's own collective can stand for it. A v form's counts may exceed an int on one rank alone, and MPI
   // leaves rank 0's result of an exscan undefined.
   bool has_native = false;
@@ -55,39 +54,39 @@ constexpr CollectiveTraits row_of(cohort_collective_t collective) {
   constexpr auto inclusive = CollectiveTraits::inclusive;
   constexpr auto exclusive = CollectiveTraits::exclusive;
   switch (collective) {
-    // Name, send, recv, reduces, prefix, plain form, has_hierarchical, has_native.
+    // Name, send, recv, reduces, prefix, plain form, has_native.
     case COHORT_BARRIER:
-      return {"barrier", {}, {}, false, none, {}, true, true};
+      return {"barrier", {}, {}, false, none, {}, true};
     case COHORT_BROADCAST:
-      return {"broadcast", one_at_root, one, false, none, {}, true, true};
+      return {"broadcast", one_at_root, one, false, none, {}, true};
     case COHORT_REDUCE:
-      return {"reduce", one, one_at_root, true, none, {}, true, true};
+      return {"reduce", one, one_at_root, true, none, {}, true};
     case COHORT_ALLREDUCE:
-      return {"allreduce", one, one, true, none, {}, true, true};
+      return {"allreduce", one, one, true, none, {}, true};
     case COHORT_SCAN:
-      return {"scan", one, one, true, inclusive, {}, true, true};
+      return {"scan", one, one, true, inclusive, {}, true};
     case COHORT_EXSCAN:
-      return {"exscan", one, one, true, exclusive, {}, true, false};
+      return {"exscan", one, one, true, exclusive, {}, false};
     case COHORT_GATHER:
-      return {"gather", one, many_at_root, false, none, {}, false, true};
+      return {"gather", one, many_at_root, false, none, {}, true};
     case COHORT_SCATTER:
-      return {"scatter", many_at_root, one, false, none, {}, false, true};
+      return {"scatter", many_at_root, one, false, none, {}, true};
     case COHORT_ALLGATHER:
-      return {"allgather", one, many, false, none, {}, true, true};
+      return {"allgather", one, many, false, none, {}, true};
     case COHORT_ALLTOALL:
-      return {"alltoall", many, many, false, none, {}, false, true};
+      return {"alltoall", many, many, false, none, {}, true};
     case COHORT_REDUCE_SCATTER:
-      return {"reduce_scatter", many, one, true, none, {}, true, true};
+      return {"reduce_scatter", many, one, true, none, {}, true};
     case COHORT_GATHERV:
-      return {"gatherv", one, many_at_root, false, none, COHORT_GATHER, false, false};
+      return {"gatherv", one, many_at_root, false, none, COHORT_GATHER, false};
     case COHORT_SCATTERV:
-      return {"scatterv", many_at_root, one, false, none, COHORT_SCATTER, false, false};
+      return {"scatterv", many_at_root, one, false, none, COHORT_SCATTER, false};
     case COHORT_ALLGATHERV:
-      return {"allgatherv", one, many, false, none, COHORT_ALLGATHER, true, false};
+      return {"allgatherv", one, many, false, none, COHORT_ALLGATHER, false};
     case COHORT_ALLTOALLV:
-      return {"alltoallv", many, many, false, none, COHORT_ALLTOALL, false, false};
+      return {"alltoallv", many, many, false, none, COHORT_ALLTOALL, false};
     case COHORT_REDUCE_SCATTERV:
-      return {"reduce_scatterv", many, one, true, none, COHORT_REDUCE_SCATTER, true, false};
+      return {"reduce_scatterv", many, one, true, none, COHORT_REDUCE_SCATTER, false};
   }
   return {};
 }

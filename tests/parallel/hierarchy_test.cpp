@@ -14,9 +14,11 @@ namespace {
 
 constexpr size_t mebibyte = 1 << 20;
 
-constexpr std::array in_levels{COHORT_BARRIER,        COHORT_BROADCAST,      COHORT_REDUCE,    COHORT_ALLREDUCE,
-                               COHORT_SCAN,           COHORT_EXSCAN,         COHORT_ALLGATHER, COHORT_ALLGATHERV,
-                               COHORT_REDUCE_SCATTER, COHORT_REDUCE_SCATTERV};
+constexpr auto in_levels = [] {
+  std::array<cohort_collective_t, COHORT_REDUCE_SCATTERV> all{};
+  for (size_t i = 0; i < all.size(); ++i) all[i] = static_cast<cohort_collective_t>(COHORT_BARRIER + i);
+  return all;
+}();
 
 size_t ranks() { return static_cast<size_t>(world_size()); }
 bool is_blocked(cohort_collective_t collective) {
@@ -99,6 +101,9 @@ BOOST_AUTO_TEST_CASE(one_rail_many_rails_and_a_pipeline) {
       const size_t count = bytes / sizeof(double) / (is_blocked(collective) ? ranks() : 1) + 1;
       Call call = plain_call(collective, count, ranks());
       for (size_t &each : call.counts) each = dice.one_in(4) ? 0 : dice.below(3 * count);
+      // In place, two ranks swap blocks of one size.
+      for (size_t i = 0; collective == COHORT_ALLTOALLV && i < call.counts.size(); ++i)
+        call.counts[i] = call.counts[i % ranks() * ranks() + i / ranks()];
       for (const bool is_widened : {false, true}) {
         call.op = is_widened ? COHORT_AVG : COHORT_SUM;
         call.root = static_cast<int>(dice.below(ranks()));

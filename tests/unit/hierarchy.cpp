@@ -43,9 +43,7 @@ Placements unequal_nodes(uint64_t ranks, uint64_t full, uint64_t least) {
 
 std::string all_in_levels() {
   std::string list;
-  for (const CollectiveTraits &traits : collective_traits) {
-    if (traits.has_hierarchical) list += concat(traits.name, ":hierarchical,");
-  }
+  for (const CollectiveTraits &traits : collective_traits) list += concat(traits.name, ":hierarchical,");
   return list;
 }
 
@@ -66,12 +64,41 @@ std::vector<Traffic> run(Job &job, cohort_collective_t collective, size_t count,
 // Every collective, with and without an operator that commutes. `bytes` is the size of a rank's largest buffer.
 void run_all(Job &job, size_t bytes, int root, InPlace in_place) {
   for (const CollectiveTraits &traits : collective_traits) {
-    if (!traits.has_hierarchical) continue;
     const size_t blocks = has_blocks(traits) ? static_cast<size_t>(job.size()) : 1;
     const size_t count = bytes == 0 ? 0 : bytes / value_bytes / blocks + 1;
     run(job, traits.collective, count, root, in_place);
     if (traits.reduces) run(job, traits.collective, count, root, in_place, false);
   }
+}
+
+size_t sum_of(const std::vector<Traffic> &traffic, size_t Traffic::*field) {
+  size_t sum = 0;
+  for (const Traffic &each : traffic) sum += each.*field;
+  return sum;
+}
+
+// An alltoallv with up to two blocks. Each has a count at its sender and another at its receiver.
+struct Block {
+  int from, to;
+  size_t sent, expected;
+};
+std::vector<Traffic> run_sparse(Job &job, std::initializer_list<Block> blocks) {
+  const algorithms::Algorithm algorithm{"a team", COHORT_ALLTOALLV, true, nullptr};
+  // The layouts have room for blocks of a few hundred elements.
+  const Call call{.algorithm = &algorithm, .size = job.size(), .count = 400};
+  std::vector<Layout> layouts;
+  for (int rank = 0; rank < job.size(); ++rank) {
+    Layout &layout = layouts.emplace_back(call, rank);
+    for (simulation::Side *side : {&layout.send, &layout.recv}) side->counts = side->offsets = std::vector<size_t>(job.size());
+  }
+  size_t offset = 0;
+  for (const Block &block : blocks) {
+    layouts[block.from].send.counts[block.to] = block.sent;
+    layouts[block.to].recv.counts[block.from] = block.expected;
+    layouts[block.from].send.offsets[block.to] = layouts[block.to].recv.offsets[block.from] = offset;
+    offset += std::max(block.sent, block.expected);
+  }
+  return job.run(layouts);
 }
 
 }  // namespace
@@ -120,6 +147,53 @@ BOOST_AUTO_TEST_CASE(a_short_node_leaves_the_others_their_rails) {
                boost::test_tools::tolerance(0.01));
 }
 
+BOOST_AUTO_TEST_CASE(messages_between_nodes_grow_with_the_nodes) {
+  constexpr size_t nodes = 6;
+  for (const Placements &placements :
+       {nodes_of({8, 8, 8, 8, 8, 8}), shuffled(nodes_of({16, 3, 9, 16, 1, 12})), nodes_of({24, 24, 24, 24, 24, 20})}) {
+    Job job(placements);
+    const auto messages = [&](cohort_collective_t collective) {
+      return sum_of(run(job, collective, 1, job.size() / 2), &Traffic::messages_between_nodes);
+    };
+    for (const cohort_collective_t collective : {COHORT_GATHER, COHORT_SCATTER, COHORT_GATHERV, COHORT_SCATTERV})
+      BOOST_TEST(messages(collective) <= nodes - 1, traits_of(collective).name);
+    // Where nodes are divided, so many blocks are no longer small.
+    if (job.size() > 100) continue;
+    BOOST_TEST(messages(COHORT_ALLTOALL) <= nodes * (nodes - 1));
+    // With their labels, two nodes' blocks may be so long that the envelope is a message of its own.
+    BOOST_TEST(messages(COHORT_ALLTOALLV) <= 2 * nodes * (nodes - 1));
+  }
+}
+
+// A large block follows its label.
+BOOST_AUTO_TEST_CASE(empty_blocks_cost_no_message_between_nodes) {
+  Job job(nodes_of({4, 4, 4, 3}));
+  BOOST_TEST(sum_of(run_sparse(job, {}), &Traffic::messages_between_nodes) == 0U);
+  BOOST_TEST(sum_of(run_sparse(job, {{1, 14, 2, 2}}), &Traffic::messages_between_nodes) == 1U);
+  BOOST_TEST(sum_of(run_sparse(job, {{1, 14, 100, 100}}), &Traffic::messages_between_nodes) == 2U);
+  Job flat(nodes_of({4, 4, 4, 3}), "alltoallv:pairwise");
+  BOOST_TEST(sum_of(run_sparse(flat, {{1, 14, 2, 2}}), &Traffic::messages) == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(leaders_find_blocks_whose_ends_disagree) {
+  const auto fault_of = [](std::initializer_list<Block> blocks) -> std::string {
+    try {
+      Job job(nodes_of({4, 4, 4, 3}));
+      run_sparse(job, blocks);
+      return "none";
+    } catch (const Error &error) {
+      return error.result() == COHORT_ERR_MISMATCH ? error.what() : "another";
+    }
+  };
+  BOOST_TEST(fault_of({{1, 2, 5, 0}}).ends_with("rank 1 sends 5 elements to rank 2, which expects 0"));
+  BOOST_TEST(fault_of({{1, 2, 0, 5}}).ends_with("rank 1 sends 0 elements to rank 2, which expects 5"));
+  // Of two large sizes, the receiver may learn before its leader does.
+  BOOST_TEST(fault_of({{1, 14, 100, 101}}).starts_with("call 1"));
+  // The totals between the two nodes agree.
+  BOOST_TEST(fault_of({{1, 14, 2, 3}, {2, 14, 3, 2}}).ends_with("rank 1 sends 2 elements to rank 14, which expects 3"));
+  BOOST_TEST(fault_of({{1, 14, 100, 2}}).ends_with("the ranks' counts or types differ"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE(scale)
@@ -127,7 +201,6 @@ BOOST_AUTO_TEST_SUITE(scale)
 BOOST_AUTO_TEST_CASE(each_hierarchy_is_right_on_4096_ranks_of_unequal_nodes) {
   for (const Placements &placements : {unequal_nodes(4096, 16, 1), unequal_nodes(4096, 128, 20)}) {
     for (const CollectiveTraits &traits : collective_traits) {
-      if (!traits.has_hierarchical) continue;
       // A job of its own, since each rank keeps its scratch.
       Job job(placements, all_in_levels());
       const bool is_scan = traits.prefix != CollectiveTraits::no_prefix;

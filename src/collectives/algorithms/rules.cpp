@@ -13,6 +13,7 @@ constexpr size_t KiB = 1024;
 constexpr size_t MiB = 1024 * KiB;
 
 constexpr Interval<int> ranks_to(int most) { return {1, most}; }
+constexpr Interval<int> ranks_from(int least) { return {least, INT_MAX}; }
 constexpr Interval<size_t> up_to(size_t most) { return {0, most}; }
 constexpr Interval<size_t> from(size_t least) { return {least, SIZE_MAX}; }
 
@@ -20,6 +21,11 @@ constexpr const char *by_levels = "ranks that share a cache or a node combine fi
 
 constexpr Rule in_levels(cohort_collective_t collective, Interval<size_t> bytes = any_bytes) {
   return {collective, any_ranks, bytes, &hierarchical, by_levels};
+}
+constexpr const char *by_nodes = "each node's small blocks travel together, so messages grow with nodes and not ranks";
+
+constexpr Rule by_node(cohort_collective_t collective, Interval<int> ranks, Interval<size_t> bytes = any_bytes) {
+  return {collective, ranks, bytes, &hierarchical, by_nodes, {2, INT_MAX}};
 }
 constexpr Rule in_memory(cohort_collective_t collective) {
   return {collective, any_ranks, any_bytes, &shared_memory, "all ranks share a node"};
@@ -86,12 +92,14 @@ constexpr std::array rules{
     in_memory(COHORT_EXSCAN),
     rule(COHORT_EXSCAN, any_ranks, any_bytes, "recursive_doubling", logarithmic),
 
+    by_node(COHORT_GATHER, any_ranks, up_to(4 * KiB)),
     in_memory(COHORT_GATHER),
     rule(COHORT_GATHER, ranks_to(8), any_bytes, "direct", few_ranks),
     rule(COHORT_GATHER, ranks_to(256), up_to(16 * KiB), "knomial", few_rounds),
     rule(COHORT_GATHER, any_ranks, up_to(4 * KiB), "knomial", few_rounds),
     rule(COHORT_GATHER, any_ranks, any_bytes, "direct", few_bytes),
 
+    by_node(COHORT_SCATTER, any_ranks, up_to(4 * KiB)),
     in_memory(COHORT_SCATTER),
     rule(COHORT_SCATTER, ranks_to(8), any_bytes, "direct", few_ranks),
     rule(COHORT_SCATTER, any_ranks, up_to(4 * KiB), "knomial", few_rounds),
@@ -104,6 +112,7 @@ constexpr std::array rules{
     rule(COHORT_ALLGATHER, any_ranks, up_to(128 * KiB), "dissemination", balanced),
     rule(COHORT_ALLGATHER, any_ranks, any_bytes, "ring", few_bytes),
 
+    by_node(COHORT_ALLTOALL, any_ranks, up_to(2 * KiB)),
     in_memory(COHORT_ALLTOALL),
     rule(COHORT_ALLTOALL, ranks_to(16), any_bytes, "pairwise", few_ranks),
     rule(COHORT_ALLTOALL, any_ranks, up_to(512), "bruck", few_rounds),
@@ -118,9 +127,11 @@ constexpr std::array rules{
     rule(COHORT_REDUCE_SCATTER, any_ranks, up_to(8 * KiB), "butterfly", ordered_rounds),
     rule(COHORT_REDUCE_SCATTER, any_ranks, any_bytes, "chain", ordered_bytes),
 
+    by_node(COHORT_GATHERV, ranks_from(9)),
     in_memory(COHORT_GATHERV),
     rule(COHORT_GATHERV, any_ranks, any_bytes, "direct", no_common_size),
 
+    by_node(COHORT_SCATTERV, ranks_from(9)),
     in_memory(COHORT_SCATTERV),
     rule(COHORT_SCATTERV, any_ranks, any_bytes, "direct", no_common_size),
 
@@ -130,6 +141,7 @@ constexpr std::array rules{
     rule(COHORT_ALLGATHERV, any_ranks, up_to(8 * KiB), "bruck", few_rounds),
     rule(COHORT_ALLGATHERV, any_ranks, any_bytes, "ring", few_bytes),
 
+    by_node(COHORT_ALLTOALLV, ranks_from(9)),
     in_memory(COHORT_ALLTOALLV),
     rule(COHORT_ALLTOALLV, any_ranks, any_bytes, "pairwise", no_common_size),
 
@@ -144,18 +156,18 @@ constexpr std::array rules{
 
 static_assert(std::ranges::is_sorted(rules, {}, &Rule::collective));
 
-// Whether the rules offer a collective its hierarchy, if it has one, and end in a schedule that takes any call.
+// Whether the rules offer a collective its hierarchy, and end in a schedule that takes any call.
 constexpr bool is_covered(const CollectiveTraits &traits) {
   bool has_levels = false;
   bool has_fallback = false;
   for (const Rule &each : rules) {
     if (each.collective != traits.collective) continue;
-    has_levels = has_levels || std::string_view(each.reason) == by_levels;
+    has_levels = has_levels || std::string_view(each.algorithm->name) == hierarchical.name;
     has_fallback = has_fallback || (each.algorithm->collective == traits.collective &&
                                     !each.algorithm->needs_commuting && each.ranks.least == 1 &&
                                     each.ranks.most == INT_MAX && each.bytes.least == 0 && each.bytes.most == SIZE_MAX);
   }
-  return has_fallback && has_levels == traits.has_hierarchical;
+  return has_fallback && has_levels;
 }
 static_assert(std::ranges::all_of(collective_traits, is_covered), "a collective lacks its rules");
 
@@ -175,7 +187,7 @@ std::vector<const Algorithm *> candidates(cohort_collective_t collective) {
   for (const Algorithm &algorithm : catalogue) {
     if (algorithm.collective == collective) found.push_back(&algorithm);
   }
-  if (traits_of(collective).has_hierarchical) found.push_back(&hierarchical);
+  found.push_back(&hierarchical);
   found.push_back(&shared_memory);
   if (traits_of(collective).has_native) found.push_back(&native);
   return found;

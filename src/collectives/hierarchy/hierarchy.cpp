@@ -25,14 +25,17 @@ progress::Task Hierarchy::run(const Call &call) {
     case COHORT_REDUCE_SCATTERV:
       return reduce_scatter_in_stages(*this, call);
     case COHORT_GATHER:
-    case COHORT_GATHERV:
+      return gather_in_stages(*this, call);
     case COHORT_SCATTER:
-    case COHORT_SCATTERV:
+      return scatter_in_stages(*this, call);
     case COHORT_ALLTOALL:
+      return alltoall_in_stages(*this, call);
+    case COHORT_GATHERV:
+    case COHORT_SCATTERV:
     case COHORT_ALLTOALLV:
       break;
   }
-  fail(COHORT_ERR_UNSUPPORTED, call.traits().name, " has no hierarchical algorithm");
+  return relay_blocks(*this, call);
 }
 
 int Hierarchy::first_wide_rail(int position) const {

@@ -1,7 +1,9 @@
 // A team as local teams, and rails that run across them.
 #pragma once
 
+#include <array>
 #include <memory>
+#include <vector>
 
 #include "collectives/hierarchy/partition.hpp"
 #include "collectives/team.hpp"
@@ -33,7 +35,9 @@ class Hierarchy final : public Subteams {
   Team &whole() { return *whole_; }
   Team &local() { return *local_; }
   Team &rail() { return *rail_; }
-  Scratch &scratch() { return scratch_; }
+  // A call that learns its sizes step by step needs several.
+  static constexpr size_t scratches = 3;
+  Scratch &scratch(size_t index) { return scratch_[index]; }
 
   // So that one short node doesn't narrow all others, there are as many *wide rails* as most nodes have members. A
   // member of a shorter node serves a run of them, from the first rail of its position to that of the next.
@@ -60,7 +64,7 @@ class Hierarchy final : public Subteams {
   std::unique_ptr<Team> local_;
   std::unique_ptr<Team> rail_;
   std::vector<std::unique_ptr<Team>> wide_rails_;
-  Scratch scratch_;
+  std::array<Scratch, scratches> scratch_;
 };
 
 }  // namespace cohort::collectives

@@ -67,16 +67,14 @@ progress::Task Parts::run(Team &team, cohort_collective_t collective, const void
   return run_kept(team, describe(team, collective, send, recv, count, root), {});
 }
 
-progress::Task Parts::run_listed(Team &team, cohort_collective_t collective, const void *send, void *recv,
-                                 BlockArrays layout, int root) const {
-  const auto ranks = static_cast<size_t>(team.size());
-  const std::span counts(layout.data(), ranks);
-  const bool is_exchange = collective == COHORT_ALLTOALLV;
-  if (!is_exchange && std::ranges::adjacent_find(counts, std::not_equal_to()) == counts.end()) {
-    return run(team, traits_of(collective).plain_form, send, recv, counts[0], root);
-  }
+bool Parts::are_equal(std::span<const size_t> counts) {
+  return std::ranges::adjacent_find(counts, std::not_equal_to()) == counts.end();
+}
 
-  Call call = describe(team, collective, send, recv, is_exchange ? 0 : counts[static_cast<size_t>(team.rank())], root);
+progress::Task Parts::run_listed(Team &team, cohort_collective_t collective, const void *send, void *recv,
+                                 size_t own_count, BlockArrays layout, int root) const {
+  const auto ranks = static_cast<size_t>(team.size());
+  Call call = describe(team, collective, send, recv, own_count, root);
   const CollectiveTraits &traits = call.traits();
   if (!traits.is_rooted() || team.rank() == root) {
     if (traits.send.per_rank) {

@@ -26,7 +26,19 @@ class Parts {
                             int root = 0) const {
     BlockArrays layout(2 * static_cast<size_t>(team.size()));
     list(team, layout.data(), count_of);
-    return run_listed(team, collective, send, recv, std::move(layout), root);
+    if (are_equal({layout.data(), layout.size() / 2}))
+      return run(team, traits_of(collective).plain_form, send, recv, layout[0], root);
+    const size_t own_count = layout[static_cast<size_t>(team.rank())];
+    return run_listed(team, collective, send, recv, own_count, std::move(layout), root);
+  }
+
+  // A gatherv or scatterv in which only the root knows count_of(rank).
+  template <class CountOf>
+  progress::Task run_private_blocks(Team &team, cohort_collective_t collective, const void *send, void *recv,
+                                    size_t own_count, CountOf count_of, int root) const {
+    BlockArrays layout(team.rank() == root ? 2 * static_cast<size_t>(team.size()) : 0);
+    if (team.rank() == root) list(team, layout.data(), count_of);
+    return run_listed(team, collective, send, recv, own_count, std::move(layout), root);
   }
 
   template <class SentTo, class ReceivedFrom>
@@ -34,7 +46,7 @@ class Parts {
     BlockArrays layout(4 * static_cast<size_t>(team.size()));
     list(team, layout.data(), sent_to);
     list(team, layout.data() + layout.size() / 2, received_from);
-    return run_listed(team, COHORT_ALLTOALLV, send, recv, std::move(layout), 0);
+    return run_listed(team, COHORT_ALLTOALLV, send, recv, 0, std::move(layout), 0);
   }
 
  private:
@@ -50,7 +62,8 @@ class Parts {
     }
   }
 
-  progress::Task run_listed(Team &team, cohort_collective_t collective, const void *send, void *recv,
+  static bool are_equal(std::span<const size_t> counts);
+  progress::Task run_listed(Team &team, cohort_collective_t collective, const void *send, void *recv, size_t own_count,
                             BlockArrays layout, int root) const;
   Call describe(const Team &team, cohort_collective_t collective, const void *send, void *recv, size_t count,
                 int root) const;

@@ -27,15 +27,16 @@ Segmentation::Segmentation(const Partition &partition, size_t bytes, size_t most
   rails_ = static_cast<int>(std::min(rails, most_pieces / segments));
 }
 
-Stages::~Stages() {
-  Scratch &scratch = hierarchy_.scratch();
-  // A transfer of an abandoned call may still touch the scratch.
-  if (is_under_way_ && scratch.capacity() != 0) scratch.quarantine();
-  if (scratch.capacity() > kept_scratch) scratch.clear();
+ScratchLease::~ScratchLease() {
+  for (size_t index = 0; index < Hierarchy::scratches; ++index) {
+    Scratch &scratch = hierarchy_.scratch(index);
+    if (is_under_way_ && scratch.capacity() != 0) scratch.quarantine();
+    if (scratch.capacity() > kept_scratch) scratch.clear();
+  }
 }
 
 progress::Task Stages::run() {
-  is_under_way_ = true;
+  lease_.begin();
   co_await up(0);
   for (int segment = 0; segment < segmentation_.segments(); ++segment) {
     progress::Task on_rail = is_on_rail() ? across(segment) : progress::Task();
@@ -46,7 +47,7 @@ progress::Task Stages::run() {
     });
   }
   co_await down(segmentation_.segments() - 1);
-  is_under_way_ = false;
+  lease_.end();
 }
 
 progress::Task Stages::beside(int segment) {

@@ -18,6 +18,7 @@ class Segmentation {
  public:
   // Cuts `bytes` into at most `most_pieces`, on at most `most_rails`.
   Segmentation(const Partition &partition, size_t bytes, size_t most_pieces, int most_rails);
+  Segmentation(int segments, int rails) : segments_(segments), rails_(rails) {}
 
   int segments() const { return segments_; }
   int rails() const { return rails_; }
@@ -39,6 +40,22 @@ class Segmentation {
   int rails_;
 };
 
+// A call's use of the hierarchy's scratch. If the call is abandoned between begin() and end(), a transfer may still
+// touch that memory.
+class ScratchLease {
+ public:
+  explicit ScratchLease(Hierarchy &hierarchy) : hierarchy_(hierarchy) {}
+  ScratchLease(const ScratchLease &) = delete;
+  ~ScratchLease();
+
+  void begin() { is_under_way_ = true; }
+  void end() { is_under_way_ = false; }
+
+ private:
+  Hierarchy &hierarchy_;
+  bool is_under_way_ = false;
+};
+
 // One call. Each segment goes up through the local team, across this rank's rail, and down through the local team.
 // While segment k is across, k - 1 goes down and then k + 1 goes up, so two buffers in turn serve all.
 class Stages {
@@ -49,8 +66,12 @@ class Stages {
 
  protected:
   Stages(Hierarchy &hierarchy, const Call &call, Segmentation segmentation)
-      : hierarchy_(hierarchy), call_(call), segmentation_(segmentation), elements_(Parts::elements(call)) {}
-  ~Stages();
+      : hierarchy_(hierarchy),
+        call_(call),
+        segmentation_(segmentation),
+        elements_(Parts::elements(call)),
+        lease_(hierarchy) {}
+  ~Stages() = default;
 
   virtual progress::Task up(int segment) = 0;
   // Called only on ranks whose rail is in use.
@@ -64,12 +85,15 @@ class Stages {
     const auto padded = [](size_t size) { return round_up(size, line); };
     size_t total = 0;
     for (const size_t size : bytes) total += padded(size);
-    std::array<std::byte *, count> buffers{hierarchy_.scratch().reserve(total)};
+    std::array<std::byte *, count> buffers{hierarchy_.scratch(0).reserve(total)};
     for (size_t i = 1; i < count; ++i) buffers[i] = buffers[i - 1] + padded(bytes[i - 1]);
     return buffers;
   }
   static size_t turn(int segment) { return static_cast<size_t>(segment) % 2; }
 
+  int root_part() const { return hierarchy_.partition().part_of(call_.root); }
+  int root_position() const { return hierarchy_.partition().position_of(call_.root); }
+  bool is_with_root() const { return hierarchy_.part() == root_part(); }
   bool is_on_rail() const { return hierarchy_.position() < segmentation_.rails(); }
   const std::byte *send(size_t element) const {
     return static_cast<const std::byte *>(call_.send) + element * call_.element_size;
@@ -98,7 +122,7 @@ class Stages {
  private:
   progress::Task beside(int segment);
 
-  bool is_under_way_ = false;
+  ScratchLease lease_;
 };
 
 // The task's frame keeps the stages.
@@ -111,6 +135,10 @@ progress::Task run_stages(Hierarchy &hierarchy, const Call &call) {
 progress::Task broadcast_in_stages(Hierarchy &hierarchy, const Call &call);
 progress::Task reduce_in_stages(Hierarchy &hierarchy, const Call &call);
 progress::Task scan_in_stages(Hierarchy &hierarchy, const Call &call);
+progress::Task gather_in_stages(Hierarchy &hierarchy, const Call &call);
+progress::Task scatter_in_stages(Hierarchy &hierarchy, const Call &call);
+progress::Task alltoall_in_stages(Hierarchy &hierarchy, const Call &call);
+progress::Task relay_blocks(Hierarchy &hierarchy, const Call &call);
 progress::Task allgather_in_stages(Hierarchy &hierarchy, const Call &call);
 progress::Task reduce_scatter_in_stages(Hierarchy &hierarchy, const Call &call);
 

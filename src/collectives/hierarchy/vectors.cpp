@@ -23,10 +23,6 @@ class VectorStages : public Stages {
     return [this, segment](int position) { return served(segment, position).count; };
   }
 
-  int root_part() const { return hierarchy_.partition().part_of(call_.root); }
-  int root_position() const { return hierarchy_.partition().position_of(call_.root); }
-  bool is_with_root() const { return hierarchy_.part() == root_part(); }
-
  private:
   bool is_wide() const { return segmentation_.rails() > hierarchy_.partition().smallest(); }
   int first_rail(int position) const { return is_wide() ? hierarchy_.first_wide_rail(position) : position; }

@@ -1,0 +1,99 @@
+// The hierarchical gather and scatter: each part's blocks travel as one message between its leader and the root's.
+#include "collectives/hierarchy/block_stages.hpp"
+
+namespace cohort::collectives {
+namespace {
+
+// The root and its leader stage whole segments, and the other leaders only their own parts.
+class RootedStages : public BlockStages {
+ protected:
+  // `all_blocks` is the root's buffer.
+  RootedStages(Hierarchy &hierarchy, const Call &call, const void *all_blocks)
+      : BlockStages(hierarchy, call, call.element_size, 1) {
+    const bool stages_all = is_root() || (is_with_root() && hierarchy.leads());
+    const size_t count = stages_all ? longest_segment() : hierarchy.leads() ? part_counts(0)(hierarchy.part()) : 0;
+    const size_t bytes = count * call.element_size;
+    if (is_root() && is_staged_already()) {
+      staged_.fill(static_cast<std::byte *>(const_cast<void *>(all_blocks)));
+    } else {
+      staged_ = reserve({bytes, segmentation_.segments() > 1 ? bytes : 0});
+    }
+  }
+  ~RootedStages() = default;
+
+  bool is_root() const { return hierarchy_.rank() == call_.root; }
+  std::byte *staged(int segment) const { return staged_[turn(segment)]; }
+  std::byte *own_part(int segment) const {
+    if (!hierarchy_.leads()) return nullptr;
+    return staged(segment) + (is_with_root() ? part_start(segment) * call_.element_size : 0);
+  }
+  size_t own_count(int segment) const { return piece(hierarchy_.rank(), segment, 0).count; }
+
+  // Takes a segment from the root to its leader with a gatherv, or the other way with a scatterv.
+  progress::Task hand_over(int segment, cohort_collective_t collective) {
+    if (!is_with_root() || root_position() == 0) return {};
+    const auto count_of = [&](int position) { return position == root_position() ? share_counts(segment)(0) : 0; };
+    return elements_.run_blocks(hierarchy_.local(), collective, staged(segment), staged(segment), count_of);
+  }
+
+ private:
+  std::array<std::byte *, 2> staged_{};
+};
+
+class Gather final : public RootedStages {
+ public:
+  Gather(Hierarchy &hierarchy, const Call &call) : RootedStages(hierarchy, call, call.recv) {}
+
+ private:
+  progress::Task up(int segment) override {
+    return elements_.run(hierarchy_.local(), COHORT_GATHER, send(own_first(segment)), own_part(segment),
+                         own_count(segment));
+  }
+
+  progress::Task across(int segment) override {
+    return elements_.run_blocks(hierarchy_.rail(), COHORT_GATHERV, own_part(segment), staged(segment),
+                                part_counts(segment), root_part());
+  }
+
+  progress::Task down(int segment) override {
+    co_await hand_over(segment, COHORT_SCATTERV);
+    if (is_root() && !is_staged_already()) unpack(segment, staged(segment));
+  }
+};
+
+class Scatter final : public RootedStages {
+ public:
+  Scatter(Hierarchy &hierarchy, const Call &call) : RootedStages(hierarchy, call, call.send) {}
+
+ private:
+  progress::Task up(int segment) override {
+    // As in a broadcast.
+    if (segment == 0 && hierarchy_.local().compares()) co_await hierarchy_.check_in(call_);
+    if (is_root() && !is_staged_already()) {
+      for_each_piece(segment, [&](size_t at, Extent elements) {
+        std::memcpy(staged(segment) + at * call_.element_size, send(elements.first),
+                    elements.count * call_.element_size);
+      });
+    }
+    co_await hand_over(segment, COHORT_GATHERV);
+  }
+
+  progress::Task across(int segment) override {
+    return elements_.run_blocks(hierarchy_.rail(), COHORT_SCATTERV, staged(segment), own_part(segment),
+                                part_counts(segment), root_part());
+  }
+
+  progress::Task down(int segment) override {
+    return elements_.run(hierarchy_.local(), COHORT_SCATTER, own_part(segment), recv(own_first(segment)),
+                         own_count(segment));
+  }
+};
+
+}  // namespace
+
+progress::Task gather_in_stages(Hierarchy &hierarchy, const Call &call) { return run_stages<Gather>(hierarchy, call); }
+progress::Task scatter_in_stages(Hierarchy &hierarchy, const Call &call) {
+  return run_stages<Scatter>(hierarchy, call);
+}
+
+}  // namespace cohort::collectives
