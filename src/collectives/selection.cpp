@@ -15,13 +15,16 @@ bool mpi_reduces_rightly(const Call &call) {
          (call.op == COHORT_SUM || call.op == COHORT_PROD || (call.op >= COHORT_BAND && call.op <= COHORT_BXOR));
 }
 
-bool suits_mpi(const Call &call, int ranks) {
+bool sums_floats(const Call &call) {
+  return call.op == COHORT_SUM && (call.dtype == COHORT_FLOAT32 || call.dtype == COHORT_FLOAT64);
+}
+
+bool fits_mpi(const Call &call, int ranks) {
   if (call.collective == COHORT_BARRIER) return true;
   const CollectiveTraits &traits = call.traits();
   const size_t most_bytes = traits.send.per_rank || traits.recv.per_rank ? INT_MAX / ranks : INT_MAX;
   // An empty call has NULL buffers, which an MPI may take for the same buffer twice.
-  return call.count != 0 && call.count * call.element_size <= most_bytes &&
-         (!traits.reduces || mpi_reduces_rightly(call));
+  return call.count != 0 && call.count * call.element_size <= most_bytes;
 }
 
 algorithms::Situation situation_of(const Call &call, const TeamFacts &facts) {
@@ -29,17 +32,24 @@ algorithms::Situation situation_of(const Call &call, const TeamFacts &facts) {
   const bool commutes = !call.traits().reduces || call.reduction.commutes();
   const bool keeps_order = !commutes || call.traits().prefix != CollectiveTraits::no_prefix;
   const bool can_share = links.whole != nullptr && links.whole->offers(call);
-  return {
-      .collective = call.collective,
-      .ranks = facts.ranks,
-      .nodes = facts.nodes,
-      .block_bytes = shared_block_bytes(call, facts.ranks),
-      .commutes = commutes,
-      .can_schedule = links.bytes != nullptr || facts.ranks == 1,
-      .can_share = can_share,
-      .can_split =
-          facts.has_hierarchy && (!keeps_order || facts.hierarchy_is_in_order) && (links.bytes != nullptr || can_share),
-      .can_delegate = links.native != nullptr && links.native->offers(call.collective) && suits_mpi(call, facts.ranks)};
+  const bool can_split =
+      facts.has_hierarchy && (!keeps_order || facts.hierarchy_is_in_order) && (links.bytes != nullptr || can_share);
+  const bool has_native = links.native != nullptr && links.native->offers(call.collective);
+  const bool fits = has_native && fits_mpi(call, facts.ranks);
+  const bool is_right = !call.traits().reduces || mpi_reduces_rightly(call);
+  // With a rank on each node, the team itself is the rail across them.
+  const bool reaches_network = facts.has_hierarchy ? can_split && facts.hierarchy_offloads : facts.ranks == facts.nodes;
+  return {.collective = call.collective,
+          .ranks = facts.ranks,
+          .nodes = facts.nodes,
+          .block_bytes = shared_block_bytes(call, facts.ranks),
+          .commutes = commutes,
+          .can_schedule = links.bytes != nullptr || facts.ranks == 1,
+          .can_share = can_share,
+          .can_split = can_split,
+          .can_delegate = fits && is_right,
+          .can_offload = fits && reaches_network && is_right,
+          .can_offload_floats = fits && reaches_network && (is_right || sums_floats(call))};
 }
 
 Route route_by(const algorithms::Algorithm &algorithm, const TeamFacts &facts, const char *reason) {
@@ -47,6 +57,7 @@ Route route_by(const algorithms::Algorithm &algorithm, const TeamFacts &facts, c
   if (facts.ranks == 1) return {nullptr, &algorithm, reason};
   if (&algorithm == &algorithms::shared_memory) return {links.whole, nullptr, reason};
   if (&algorithm == &algorithms::native) return {links.native, nullptr, reason, nullptr, true};
+  if (algorithms::offloads(&algorithm)) return {links.native, &algorithm, reason, nullptr, !facts.has_hierarchy};
   const bool stays_in_memory = &algorithm == &algorithms::hierarchical && links.whole != nullptr;
   return {stays_in_memory ? links.whole : links.bytes, &algorithm, reason};
 }
@@ -65,9 +76,16 @@ Preferences::Preferences(std::string_view forced, std::vector<algorithms::Rule> 
   }
 }
 
+bool Preferences::may_offload() const {
+  const auto names_the_mpi = [](const algorithms::Rule &rule) {
+    return algorithms::offloads(rule.algorithm) || rule.algorithm == &algorithms::native;
+  };
+  return std::ranges::any_of(forced_, algorithms::offloads) || std::ranges::any_of(rules_, names_the_mpi);
+}
+
 Route select(const Call &call, const TeamFacts &facts, const Preferences &preferences) {
   const algorithms::Situation situation = situation_of(call, facts);
-  const algorithms::Algorithm *forced = facts.is_whole_group ? preferences.forced(call.collective) : nullptr;
+  const algorithms::Algorithm *forced = facts.is_whole_group ? preferences.forced(call.collective) : facts.imposed;
   if (forced != nullptr && situation.allows(*forced)) return route_by(*forced, facts, "COHORT_ALGORITHM names it");
 
   const algorithms::Rule *rule = algorithms::first_match(preferences.rules(), situation);

@@ -33,6 +33,8 @@ class Preferences {
 
   const algorithms::Algorithm *forced(cohort_collective_t collective) const { return forced_[collective]; }
   std::span<const algorithms::Rule> rules() const { return rules_; }
+  // Whether they may give a hierarchy's step between nodes to the MPI.
+  bool may_offload() const;
 
  private:
   std::array<const algorithms::Algorithm *, last_collective + 1> forced_{};
@@ -55,6 +57,9 @@ struct TeamFacts {
   Links links;
   bool has_hierarchy = false;
   bool hierarchy_is_in_order = false;  // its local teams are runs of consecutive ranks
+  bool hierarchy_offloads = false;     // its rails across nodes have `native` links
+  // For such a rail: what was chosen for the program's call, if that offloads.
+  const algorithms::Algorithm *imposed = nullptr;
 };
 
 // Throws COHORT_ERR_UNSUPPORTED if there is no way.

@@ -12,6 +12,10 @@ progress::Task barrier_on(progress::Link &link, const Call &call) {
   co_await run_on(link, barrier);
 }
 
+bool goes_in_levels(const Route &route) {
+  return route.algorithm == &algorithms::hierarchical || algorithms::offloads(route.algorithm);
+}
+
 }  // namespace
 
 Team::Team(Membership membership, Links links, const Preferences &preferences, std::unique_ptr<Subteams> hierarchy)
@@ -41,12 +45,23 @@ std::unique_ptr<Team> Team::across_nodes(std::vector<int> members, int rank) con
                                 nullptr);
 }
 
+Team *Team::rail_across_nodes() {
+  if (hierarchy_ != nullptr) return hierarchy_->rail_across_nodes();
+  return facts_.nodes > 1 ? this : nullptr;
+}
+
+void Team::offload_through(progress::Link *native) {
+  facts_.hierarchy_offloads = true;
+  offloading_rail_ = rail_across_nodes();
+  if (offloading_rail_ != nullptr) offloading_rail_->facts_.links.native = native;
+}
+
 // A rank with other arguments may have chosen another route, and the two would wait for each other for ever. So every
 // call starts on the shared-memory link of the smallest team, which compares signatures.
 progress::Task Team::run(const Call &call) {
   const Route route = select(call);
-  const bool starts_there = hierarchy_ != nullptr ? route.algorithm == &algorithms::hierarchical
-                                                  : !compares() || route.link == facts_.links.whole;
+  const bool starts_there =
+      hierarchy_ != nullptr ? goes_in_levels(route) : !compares() || route.link == facts_.links.whole;
   return starts_there ? follow(call, route) : follow_after_comparing(call, route);
 }
 
@@ -56,9 +71,11 @@ progress::Task Team::compare(const Call &call) {
 }
 
 progress::Task Team::follow(const Call &call, Route route) {
-  if (route.algorithm == nullptr) return run_on(*route.link, call);
-  if (route.algorithm == &algorithms::hierarchical) return hierarchy_->run(call);
-  return executor_.run(call, *route.algorithm);
+  if (route.algorithm != nullptr && route.algorithm->build != nullptr) return executor_.run(call, *route.algorithm);
+  if (hierarchy_ == nullptr || !goes_in_levels(route)) return run_on(*route.link, call);
+  if (offloading_rail_ != nullptr)
+    offloading_rail_->facts_.imposed = algorithms::offloads(route.algorithm) ? route.algorithm : nullptr;
+  return hierarchy_->run(call);
 }
 
 progress::Task Team::follow_after_comparing(const Call &call, Route route) {

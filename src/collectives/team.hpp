@@ -23,7 +23,8 @@ class Subteams {
   virtual void serve(Team &whole) = 0;
   // Whether each subteam is a run of consecutive ranks.
   virtual bool is_in_order() const = 0;
-  // As Team::run and Team::compare.
+  // As the team's.
+  virtual Team *rail_across_nodes() = 0;
   virtual progress::Task run(const Call &call) = 0;
   virtual progress::Task compare(const Call &call) = 0;
 };
@@ -47,6 +48,11 @@ class Team final : public Runner {
 
   // A team of some members, each on a node of its own. This one is number `rank` among them.
   std::unique_ptr<Team> across_nodes(std::vector<int> members, int rank) const;
+
+  // The team at the top of the hierarchy, if it has a rank on each of several nodes and this rank is in it.
+  Team *rail_across_nodes();
+  // All members call this before the first collective. `native` connects that rail, and is NULL where there is none.
+  void offload_through(progress::Link *native);
 
   Route select(const Call &call) const override { return collectives::select(call, facts_, preferences_); }
   progress::Task run(const Call &call) override;
@@ -83,6 +89,7 @@ class Team final : public Runner {
   const Preferences &preferences_;
   Executor executor_;
   std::unique_ptr<Subteams> hierarchy_;
+  Team *offloading_rail_ = nullptr;
 };
 
 // Finishes the collective that a link has started.

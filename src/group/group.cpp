@@ -52,6 +52,7 @@ void cohort_group::release_resources() noexcept {
   team_.reset();
   endpoint_.reset();
   engine_.close_links();
+  if (rail_comms_) rail_comms_->free(engine_.has_left_messages() || watchdog_.knows_of_trouble());
   comms_.free(engine_.has_left_messages() || watchdog_.knows_of_trouble());
 }
 

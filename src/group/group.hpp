@@ -119,6 +119,7 @@ struct cohort_group {
   const cohort_transport_t *open_links(const std::vector<int> &everyone, cohort::collectives::Links &links);
   cohort::progress::Link *open_link(const cohort_transport_t &transport, const std::vector<int> &everyone);
   void open_message_segment();
+  void open_rail_link();
   void add_device_runner();
   void bind_device();
   void put_in_front(std::unique_ptr<cohort::collectives::Runner> runner);
@@ -136,6 +137,7 @@ struct cohort_group {
   cohort::progress::Engine engine_;
   cohort::DebugLog log_;
   cohort::bootstrap::Communicators comms_;
+  std::optional<cohort::bootstrap::Communicators> rail_comms_;  // for the MPI's own collectives between nodes
   cohort::bootstrap::PeerTable peer_table_;
   cohort::bootstrap::Watchdog watchdog_;
   cohort::progress::Link *message_link_ = nullptr;  // moves bytes between all ranks

@@ -64,6 +64,7 @@ void cohort_group::set_up() {
     group::enrol(*this);
   });
   comms_.enter_service();
+  if (links.native == mpi && built.nodes > 1 && built.nodes < size() && preferences_.may_offload()) open_rail_link();
   engine_.start_serving(watchdog_, *endpoint_, *mpi);
   if (settings_.memory == COHORT_MEMORY_DEVICE) bind_device();
   // Last, since an observer that some rank lacked would be waited for.
@@ -141,6 +142,21 @@ void cohort_group::open_message_segment() {
     return connection.trouble.empty() ? "messages within a node take shm"
                                       : "shm failed for messages " + connection.trouble;
   });
+}
+
+// Gives each rail across the nodes a communicator, on which the MPI can use the network's own collectives.
+void cohort_group::open_rail_link() {
+  const collectives::Team *const rail = team_->rail_across_nodes();
+  rail_comms_.emplace(comms_.split(rail != nullptr ? rail->group_rank(0) : -1, rail != nullptr ? rail->rank() : 0));
+  bootstrap::agree(comms_, [&] {
+    if (rail == nullptr) return team_->offload_through(nullptr);
+    std::vector<int> members(static_cast<size_t>(rail->size()));
+    for (int member = 0; member < rail->size(); ++member)
+      members[static_cast<size_t>(member)] = rail->group_rank(member);
+    team_->offload_through(&engine_.adopt(std::make_unique<progress::Link>(
+        cohort_mpi_transport, engine_.label(), std::move(members), rail->rank(), rail_comms_->lanes())));
+  });
+  log_.write([] { return "the MPI's own collectives may run between the nodes"; });
 }
 
 void cohort_group::put_in_front(std::unique_ptr<collectives::Runner> runner) {

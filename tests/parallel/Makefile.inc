@@ -25,7 +25,7 @@ check_PROGRAMS += %D%/suites
   %D%/exact_oracle.cpp %D%/exact_oracle.hpp %D%/exact_test.cpp \
   %D%/groups_test.cpp \
   %D%/hangs_test.cpp \
-  %D%/hierarchy_test.cpp \
+  %D%/hierarchy_test.cpp %D%/offload_test.cpp \
   %D%/inquiries_test.cpp \
   %D%/large_test.cpp \
   %D%/messages_test.cpp \

@@ -15,6 +15,7 @@ constexpr size_t kept_bytes = size_t{1} << 20;
 // Only unsigned arithmetic is sure to wrap, and only signed integers are sure to be ordered rightly.
 MPI_Datatype reduced_type(const cohort_call_t &call) {
   const bool is_wide = call.element_size == sizeof(uint64_t);
+  if (call.dtype == COHORT_FLOAT32 || call.dtype == COHORT_FLOAT64) return is_wide ? MPI_DOUBLE : MPI_FLOAT;
   if (call.op == COHORT_MIN || call.op == COHORT_MAX) return is_wide ? MPI_INT64_T : MPI_INT32_T;
   return is_wide ? MPI_UINT64_T : MPI_UINT32_T;
 }

@@ -11,7 +11,7 @@
 namespace cohort::mpi {
 
 // The core gives it only calls whose buffers have an int's worth of bytes, and only reductions of 32- and 64-bit
-// integers that every MPI gets right.
+// integers that every MPI gets right. Where the user has allowed it, it also gives sums of float32 and float64.
 class Collectives {
  public:
   explicit Collectives(const cohort_site_t &site) : site_(site) {}

@@ -190,6 +190,10 @@ std::vector<const Algorithm *> candidates(cohort_collective_t collective) {
   found.push_back(&hierarchical);
   found.push_back(&shared_memory);
   if (traits_of(collective).has_native) found.push_back(&native);
+  // Those that networks have in hardware.
+  const bool reduces = collective == COHORT_REDUCE || collective == COHORT_ALLREDUCE;
+  if (reduces || collective == COHORT_BARRIER || collective == COHORT_BROADCAST) found.push_back(&offload);
+  if (reduces) found.push_back(&offload_floats);
   return found;
 }
 

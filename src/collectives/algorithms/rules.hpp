@@ -16,6 +16,12 @@ namespace cohort::algorithms {
 inline constexpr Algorithm hierarchical{"hierarchical", {}, false, nullptr};
 inline constexpr Algorithm shared_memory{"shm", {}, false, nullptr};
 inline constexpr Algorithm native{"native", {}, false, nullptr};  // the MPI's own nonblocking collective
+// The hierarchy, with the MPI's own collective between nodes. The second lets the MPI sum floats, in an order of its
+// own.
+inline constexpr Algorithm offload{"offload", {}, false, nullptr};
+inline constexpr Algorithm offload_floats{"offload_floats", {}, false, nullptr};
+
+constexpr bool offloads(const Algorithm *algorithm) { return algorithm == &offload || algorithm == &offload_floats; }
 
 // All that a rule or COHORT_ALGORITHM can name for a collective.
 std::vector<const Algorithm *> candidates(cohort_collective_t collective);
@@ -29,17 +35,21 @@ struct Situation {
   // know no size in common.
   size_t block_bytes = 0;
   bool commutes = true;
-  // Whether the team has the means to give this call to a schedule, to `shared_memory`, to `hierarchical` and to
-  // `native`, in that order.
+  // Whether the team has the means to give this call to a schedule, to `shared_memory`, to `hierarchical`, to
+  // `native`, to `offload` and to `offload_floats`, in that order.
   bool can_schedule = true;
   bool can_share = false;
   bool can_split = false;
   bool can_delegate = false;
+  bool can_offload = false;
+  bool can_offload_floats = false;
 
   bool allows(const Algorithm &candidate) const {
     if (&candidate == &shared_memory) return can_share;
     if (&candidate == &hierarchical) return can_split;
     if (&candidate == &native) return can_delegate;
+    if (&candidate == &offload) return can_offload;
+    if (&candidate == &offload_floats) return can_offload_floats;
     return can_schedule && (commutes || !candidate.needs_commuting);
   }
 };

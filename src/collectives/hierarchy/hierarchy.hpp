@@ -47,6 +47,7 @@ class Hierarchy final : public Subteams {
   Team &wide_rail(int index);
 
   void serve(Team &whole) override { whole_ = &whole; }
+  Team *rail_across_nodes() override { return rail_ != nullptr ? rail_->rail_across_nodes() : nullptr; }
   // An operator that doesn't commute, and a scan, need a partition that is in order.
   progress::Task run(const Call &call) override;
   progress::Task compare(const Call &call) override;

@@ -25,6 +25,8 @@ namespace {
 constexpr double margin = 1.05;
 // Rows with a block for each of many ranks would otherwise need more memory than a rank has.
 constexpr size_t largest_buffer = size_t{256} << 20;
+// It gives up that a sum has the same bits in every run, which is the user's to decide.
+constexpr std::string_view inexact_candidate = "offload_floats";
 
 // A group in which one algorithm is forced.
 class Candidate {
@@ -54,8 +56,15 @@ struct Winner {
   std::string name;
   // The MPI's time over Cohort's. Each candidate is timed in turns with the MPI, so a machine that drifts favours none.
   double ratio = 0;
+  double score = 0;  // the ratio, with the default's head start
 
   bool mpi_is_faster() const { return ratio * margin < 1; }
+};
+
+// At each size.
+struct Winners {
+  std::vector<Winner> exact;
+  std::vector<Winner> of_all;
 };
 
 std::string size_text(size_t bytes) {
@@ -64,8 +73,8 @@ std::string size_text(size_t bytes) {
 }
 
 // From the winners at ascending sizes. A rule reaches halfway to the next size, on a logarithmic scale.
-std::string rules_text(const Operation &operation, std::span<const Winner> winners, const Job &job) {
-  std::string text;
+std::vector<std::string> rules_of(const Operation &operation, std::span<const Winner> winners, const Job &job) {
+  std::vector<std::string> rules;
   size_t least = 0;
   for (size_t i = 0; i < winners.size(); ++i) {
     const Winner &winner = winners[i];
@@ -81,9 +90,19 @@ std::string rules_text(const Operation &operation, std::span<const Winner> winne
     std::snprintf(line.data(), line.size(), "%-16s %5d %6d  %-11s %s%s\n", std::string(operation.name).c_str(),
                   job.nodes, job.size, range.c_str(), winner.name.c_str(),
                   winner.mpi_is_faster() ? "  mpi-is-faster" : "");
-    text += line.data();
+    rules.emplace_back(line.data());
     least = most;
   }
+  return rules;
+}
+
+std::string rules_text(const Operation &operation, const Winners &winners, const Job &job) {
+  std::string text;
+  for (const std::string &rule : rules_of(operation, winners.of_all, job)) {
+    if (rule.find(inexact_candidate) != std::string::npos) text += "# " + rule;
+  }
+  if (!text.empty()) text.insert(0, "# Faster, if the MPI may sum floats in an order of its own:\n");
+  for (const std::string &rule : rules_of(operation, winners.exact, job)) text += rule;
   return text;
 }
 
@@ -127,9 +146,8 @@ class Tuner {
     return rows;
   }
 
-  std::vector<Winner> contest(const Operation &operation, std::span<const Case> rows) {
-    std::vector<Winner> winners(rows.size());
-    std::vector<double> scores(rows.size());
+  Winners contest(const Operation &operation, std::span<const Case> rows) {
+    Winners winners{std::vector<Winner>(rows.size()), std::vector<Winner>(rows.size())};
     const auto collective = static_cast<cohort_collective_t>(operation.collective);
     for (int index = 0; const char *name = cohort_algorithm_name(collective, index); ++index) {
       const Candidate candidate(operation, name);
@@ -139,10 +157,9 @@ class Tuner {
         if (!candidate.serves(row)) continue;
         const double ratio = time(row, candidate);
         const bool is_default = row.algorithm == name || row.transport == name;
-        if (const double score = is_default ? ratio * margin : ratio; score > scores[i]) {
-          scores[i] = score;
-          winners[i] = {row.block_bytes(), name, ratio};
-        }
+        const Winner entrant{row.block_bytes(), name, ratio, is_default ? ratio * margin : ratio};
+        if (entrant.score > winners.of_all[i].score) winners.of_all[i] = entrant;
+        if (entrant.score > winners.exact[i].score && name != inexact_candidate) winners.exact[i] = entrant;
         std::array<char, 32> cell{};
         std::snprintf(cell.data(), cell.size(), "  %s: %.2f", size_text(row.block_bytes()).c_str(), ratio);
         line += cell.data();
@@ -150,7 +167,8 @@ class Tuner {
       if (rank() == 0 && !line.empty()) std::printf("  %-19s%s\n", name, line.c_str());
       std::fflush(stdout);
     }
-    std::erase_if(winners, [](const Winner &winner) { return winner.name.empty(); });
+    for (std::vector<Winner> *list : {&winners.exact, &winners.of_all})
+      std::erase_if(*list, [](const Winner &winner) { return winner.name.empty(); });
     return winners;
   }
 
