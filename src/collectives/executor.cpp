@@ -15,6 +15,9 @@ constexpr size_t kept_scratch = size_t{16} << 20;
 
 bool is_transfer(const schedule::Step &step) { return step.action == Action::send || step.action == Action::recv; }
 
+// So that ranks that are out of step don't take each other's data.
+int tag_of(const Call &call) { return static_cast<int>(call.signature.sequence % (COHORT_MAX_TAG + 1)); }
+
 size_t most_in_flight(std::span<const schedule::Step> steps) {
   size_t most = 0;
   size_t now = 0;
@@ -30,32 +33,50 @@ size_t most_in_flight(std::span<const schedule::Step> steps) {
 // Tidies up however a call ends.
 class Executor::Running {
  public:
-  explicit Running(Executor &executor) : executor_(executor) {}
-  Running(const Running &) = delete;
-  ~Running() { executor_.finish(); }
+  explicit Running(Executor &executor) : executor_(&executor) {}
+  Running(Running &&other) noexcept : executor_(std::exchange(other.executor_, nullptr)) {}
+  ~Running() {
+    if (executor_ != nullptr) executor_->finish();
+  }
 
  private:
-  Executor &executor_;
+  Executor *executor_;
 };
 
 progress::Task Executor::run(const Call &call, const algorithms::Algorithm &algorithm) {
   prepare(call, algorithm);
   const Running running(*this);
-  const auto done = [&] { return transfers_are_done(call); };
   if (nccl_ != nullptr) {
     connect_new_peers(call);
-    co_await progress::until(done);
+    co_await progress::until([&] { return transfers_are_done(call); });
   }
-  for (const schedule::Step &step : schedule_.steps()) {
+  co_await progress::until([&] { return advance(call); });
+}
+
+progress::Task Executor::start(const Call &call, const algorithms::Algorithm &algorithm) {
+  prepare(call, algorithm);
+  Running running(*this);
+  return advance(call) ? progress::Task() : go_on(call, std::move(running));
+}
+
+progress::Task Executor::go_on(const Call &call, Running running) {
+  // A parameter would last as long as the task does, which may be into the next call.
+  const Running until_done = std::move(running);
+  co_await progress::until([&] { return advance(call); });
+}
+
+// Issues steps until one must wait, and says whether all are done.
+bool Executor::advance(const Call &call) {
+  for (const schedule::Step &step : schedule_.steps().subspan(next_step_)) {
     if (step.action == Action::wait) {
-      co_await progress::until(done);
+      if (!transfers_are_done(call)) return false;
     } else {
-      if (workspace_ != nullptr && is_transfer(step))
-        co_await progress::until([&] { return workspace_->lets_transfers_start(); });
+      if (workspace_ != nullptr && is_transfer(step) && !workspace_->lets_transfers_start()) return false;
       issue(call, step);
     }
+    ++next_step_;
   }
-  co_await progress::until(done);
+  return transfers_are_done(call);
 }
 
 void Executor::prepare(const Call &call, const algorithms::Algorithm &algorithm) {
@@ -68,34 +89,38 @@ void Executor::prepare(const Call &call, const algorithms::Algorithm &algorithm)
                 !reduces || call.reduction.is_direct(),
                 !reduces || call.reduction.commutes(),
                 call.in_place != 0};
-  if (key != key_ || call.traits().varies) {
-    const auto per_rank = [&](const size_t *array) { return std::span(array, array == nullptr ? 0 : members_.size()); };
-    key_.reset();
-    schedule_.clear();
-    algorithm.build(
-        {.collective = call.collective,
-         .rank = rank_,
-         .size = static_cast<int>(members_.size()),
-         .root = key.root,
-         .count = key.count,
-         .element_size = key.element_size,
-         .partial_size = key.partial_size,
-         .direct = key.direct,
-         .commutes = key.commutes,
-         .in_place = key.in_place,
-         .send_counts = per_rank(call.send_counts),
-         .send_offsets = per_rank(call.send_offsets),
-         .recv_counts = per_rank(call.recv_counts),
-         .recv_offsets = per_rank(call.recv_offsets),
-         .segment_bytes = workspace_ != nullptr ? workspace_->segment_bytes() : algorithms::default_segment_bytes},
-        schedule_);
-    const size_t most = most_in_flight(schedule_.steps());
-    nccl_ != nullptr ? nccl_transfers_.reserve(most) : transfers_.reserve(most);
-    key_ = key;
-  }
+  if (key != key_ || call.traits().varies) [[unlikely]]
+    build(call, key);
+  next_step_ = 0;
   const size_t bytes = schedule_.scratch_bytes();
   scratch_base_ =
       workspace_ != nullptr ? workspace_->scratch(std::max(bytes, 2 * members_.size())) : scratch_.reserve(bytes);
+}
+
+void Executor::build(const Call &call, const Key &key) {
+  const auto per_rank = [&](const size_t *array) { return std::span(array, array == nullptr ? 0 : members_.size()); };
+  key_.reset();
+  schedule_.clear();
+  key.algorithm->build(
+      {.collective = call.collective,
+       .rank = rank_,
+       .size = static_cast<int>(members_.size()),
+       .root = key.root,
+       .count = key.count,
+       .element_size = key.element_size,
+       .partial_size = key.partial_size,
+       .direct = key.direct,
+       .commutes = key.commutes,
+       .in_place = key.in_place,
+       .send_counts = per_rank(call.send_counts),
+       .send_offsets = per_rank(call.send_offsets),
+       .recv_counts = per_rank(call.recv_counts),
+       .recv_offsets = per_rank(call.recv_offsets),
+       .segment_bytes = workspace_ != nullptr ? workspace_->segment_bytes() : algorithms::default_segment_bytes},
+      schedule_);
+  const size_t most = most_in_flight(schedule_.steps());
+  nccl_ != nullptr ? nccl_transfers_.reserve(most) : transfers_.reserve(most);
+  key_ = key;
 }
 
 // NCCL makes all new connections of one launch together, and each needs the peer's launch to get as far. Ranks that
@@ -158,15 +183,24 @@ void Executor::start_transfer(const Call &call, const schedule::Step &step, void
                                                                                  {}});
     return is_send ? nccl_->send(transfer) : nccl_->recv(transfer);
   }
+  if (workspace_ == nullptr && transfer_at_once(call, step, buffer)) return;
   messages::Transfer &transfer = transfers_.emplace_back();
   transfer.buffer = buffer;
   transfer.bytes = transfer.message_bytes = step.size;
   transfer.peer = peer;
-  // So that ranks that are out of step don't take each other's data.
-  transfer.tag = static_cast<int>(call.signature.sequence % (COHORT_MAX_TAG + 1));
+  transfer.tag = tag_of(call);
   transfer.context = messages::Context::schedule;
   if (workspace_ != nullptr && step.size != 0) transfer.device = workspace_->device();
   is_send ? router_->send(transfer) : router_->recv(transfer);
+}
+
+// A small message between nodes needs no transfer if the link takes it at once, or has it already.
+bool Executor::transfer_at_once(const Call &call, const schedule::Step &step, void *buffer) {
+  const int peer = members_[static_cast<size_t>(step.peer)];
+  if (!transfers_.empty() || router_->shares_memory_with(peer)) return false;
+  const messages::Envelope envelope{peer, tag_of(call), messages::Context::schedule, step.size};
+  return step.action == Action::send ? router_->send_step_at_once(envelope, buffer)
+                                     : router_->receive_step_at_once(envelope, buffer);
 }
 
 bool Executor::transfers_are_done(const Call &call) {
@@ -176,6 +210,7 @@ bool Executor::transfers_are_done(const Call &call) {
     if (are_done) nccl_transfers_.clear();
     return are_done;
   }
+  if (transfers_.empty()) return true;
   const auto is_pending = [&](const messages::Transfer &transfer) {
     require_right_size(call, transfer);
     return transfer.is_pending();

@@ -27,6 +27,8 @@ class Executor {
       : nccl_(&nccl), members_(members), rank_(rank), workspace_(&workspace) {}
 
   progress::Task run(const Call &call, const algorithms::Algorithm &algorithm);
+  // The same for host memory, but it takes at once all steps that needn't wait. If that was all, it makes no task.
+  progress::Task start(const Call &call, const algorithms::Algorithm &algorithm);
 
  private:
   // All that the schedule of a call depends on, unless it is a v form.
@@ -40,6 +42,10 @@ class Executor {
   class Running;
 
   void prepare(const Call &call, const algorithms::Algorithm &algorithm);
+  void build(const Call &call, const Key &key);
+  bool advance(const Call &call);
+  progress::Task go_on(const Call &call, Running running);
+  bool transfer_at_once(const Call &call, const schedule::Step &step, void *buffer);
   void connect_new_peers(const Call &call);
   void issue(const Call &call, const schedule::Step &step);
   void start_transfer(const Call &call, const schedule::Step &step, void *buffer);
@@ -55,6 +61,7 @@ class Executor {
 
   std::optional<Key> key_;
   schedule::Schedule schedule_;
+  size_t next_step_ = 0;
   Scratch scratch_;
   std::byte *scratch_base_ = nullptr;
   // Since the last wait. They never grow during a call.

@@ -25,6 +25,7 @@ Team::Team(Membership membership, Links links, const Preferences &preferences, s
              .links = links,
              .has_hierarchy = hierarchy != nullptr,
              .hierarchy_is_in_order = hierarchy != nullptr && hierarchy->is_in_order()},
+      decisions_(last_collective + 1),
       members_(std::move(membership.members)),
       rank_(membership.rank),
       preferences_(preferences),
@@ -58,11 +59,34 @@ void Team::offload_through(progress::Link *native) {
 
 // A rank with other arguments may have chosen another route, and the two would wait for each other for ever. So every
 // call starts on the shared-memory link of the smallest team, which compares signatures.
+void Team::decide_afresh(const Call &call, Decision &decision) const {
+  const Route &route = decision.route = select(call);
+  decision.compares_first =
+      hierarchy_ != nullptr ? !goes_in_levels(route) : compares() && route.link != facts_.links.whole;
+}
+
+[[gnu::always_inline]] inline const Team::Decision &Team::decide(const Call &call) {
+  const Question question{call.count, call.element_size, facts_.imposed,
+                          call.dtype, call.op,           call.reduction.commutes()};
+  Decision &decision = decisions_[call.collective];
+  if (question != decision.question || decision.route.reason == nullptr || call.traits().varies) [[unlikely]] {
+    decide_afresh(call, decision);
+    decision.question = question;
+  }
+  return decision;
+}
+
 progress::Task Team::run(const Call &call) {
-  const Route route = select(call);
-  const bool starts_there =
-      hierarchy_ != nullptr ? goes_in_levels(route) : !compares() || route.link == facts_.links.whole;
-  return starts_there ? follow(call, route) : follow_after_comparing(call, route);
+  const Decision &decision = decide(call);
+  return decision.compares_first ? follow_after_comparing(call, decision.route) : follow(call, decision.route);
+}
+
+progress::Task Team::start_by_route(const Call &call) {
+  const Decision &decision = decide(call);
+  if (decision.compares_first) return follow_after_comparing(call, decision.route);
+  const algorithms::Algorithm *const algorithm = decision.route.algorithm;
+  const bool is_schedule = algorithm != nullptr && algorithm->build != nullptr;
+  return is_schedule ? executor_.start(call, *algorithm) : follow(call, decision.route);
 }
 
 progress::Task Team::compare(const Call &call) {
@@ -70,7 +94,7 @@ progress::Task Team::compare(const Call &call) {
   return compares() ? barrier_on(*facts_.links.whole, call) : progress::Task();
 }
 
-progress::Task Team::follow(const Call &call, Route route) {
+progress::Task Team::follow(const Call &call, const Route &route) {
   if (route.algorithm != nullptr && route.algorithm->build != nullptr) return executor_.run(call, *route.algorithm);
   if (hierarchy_ == nullptr || !goes_in_levels(route)) return run_on(*route.link, call);
   if (offloading_rail_ != nullptr)

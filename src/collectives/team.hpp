@@ -10,6 +10,9 @@
 
 namespace cohort::collectives {
 
+// Finishes the collective that a link has started.
+progress::Task finish_on(progress::Link &link);
+
 class Team;
 
 // A team's division into smaller teams. collectives/hierarchy implements it, and is itself built of teams.
@@ -56,6 +59,13 @@ class Team final : public Runner {
 
   Route select(const Call &call) const override { return collectives::select(call, facts_, preferences_); }
   progress::Task run(const Call &call) override;
+  // The same for a caller that would advance the task straight away. It starts the call, and a short one may end there,
+  // with no task.
+  progress::Task start(const Call &call) {
+    progress::Link *const link = fast_path(call);
+    if (link == nullptr) return start_by_route(call);
+    return link->start(call) ? progress::Task() : finish_on(*link);
+  }
   // Runs it by this algorithm, whatever the rules say.
   progress::Task run_schedule(const Call &call, const algorithms::Algorithm &algorithm) {
     return executor_.run(call, algorithm);
@@ -79,11 +89,30 @@ class Team final : public Runner {
   bool compares() const { return facts_.links.whole != nullptr && facts_.links.whole->offers(COHORT_BARRIER); }
 
  private:
-  progress::Task follow(const Call &call, Route route);
+  // All of a call that selection reads, unless it is a v form.
+  struct Question {
+    size_t count = 0, element_size = 0;
+    const algorithms::Algorithm *imposed = nullptr;
+    cohort_dtype_t dtype = 0;
+    cohort_op_t op = 0;
+    bool commutes = false;
+    bool operator==(const Question &) const = default;
+  };
+  struct Decision {
+    Question question;
+    Route route;  // its reason is NULL until one has been made
+    bool compares_first = false;
+  };
+
+  const Decision &decide(const Call &call);
+  void decide_afresh(const Call &call, Decision &decision) const;
+  progress::Task start_by_route(const Call &call);
+  progress::Task follow(const Call &call, const Route &route);
   progress::Task follow_after_comparing(const Call &call, Route route);
 
   TeamFacts facts_;
   std::array<size_t, last_collective + 1> fast_path_below_{};  // bytes
+  std::vector<Decision> decisions_;                            // the latest for each collective
   std::vector<int> members_;
   int rank_;
   const Preferences &preferences_;
@@ -91,8 +120,5 @@ class Team final : public Runner {
   std::unique_ptr<Subteams> hierarchy_;
   Team *offloading_rail_ = nullptr;
 };
-
-// Finishes the collective that a link has started.
-progress::Task finish_on(progress::Link &link);
 
 }  // namespace cohort::collectives

@@ -74,13 +74,21 @@ void cohort_group::run_in_turn(const Call &call, double time_limit) {
   team_->require_route(call);
   engine_.history().note(call.signature);
   if (devices_ != nullptr) devices_->admit(call);
-  progress::Request request;
-  request.time_limit = time_limit;
+  progress::Task task;
   try {
-    request.task = engine_.has_collectives() ? run_kept(*front_, call, {}) : front_->run(call);
+    if (engine_.has_collectives()) {
+      task = run_kept(*front_, call, {});
+    } else if (front_ != &*team_ && !passes_the_runners(call)) {
+      task = front_->run(call);
+    } else if (task = team_->start(call); task.advance()) {
+      return engine_.thread().keep_moving();
+    }
   } catch (...) {
     raise_breakage();
   }
+  progress::Request request;
+  request.time_limit = time_limit;
+  request.task = std::move(task);
   progress::run_blocking(engine_, Kind::collective, request);
 }
 

@@ -173,20 +173,42 @@ bool InterNode::has_credit(Peer &to) {
 [[gnu::flatten]] bool InterNode::send_at_once(int receiver, int tag, const void *data, size_t bytes) {
   Peer &to = peer(receiver);
   if (bytes > largest_eager || to.credit_used >= window_ || Frame::begins(data, bytes)) return false;
+  to.credit_used += cost_of(bytes);
+  return start_at_once(spare_operation(), receiver, tag, const_cast<void *>(data), bytes);
+}
+
+[[gnu::flatten]] bool InterNode::send_step_at_once(const Envelope &step, const void *data) {
+  Peer &to = peer(step.source);
+  if (step.bytes > largest_eager || to.credit_used >= window_) return false;
+  const size_t bytes = sizeof(Frame) + step.bytes;
+  Operation &operation = spare_operation();
+  auto *const memory = static_cast<std::byte *>(operation.frame = pool::allocate(bytes));
+  new (memory) Frame{.context = step.context, .tag = step.tag, .bytes = step.bytes};
+  copy_bytes(memory + sizeof(Frame), static_cast<const std::byte *>(data), step.bytes);
+  to.credit_used += cost_of(step.bytes);
+  if (!start_at_once(operation, step.source, 0, memory, bytes)) return false;
+  pool::release(std::exchange(operation.frame, nullptr), bytes);
+  return true;
+}
+
+InterNode::Operation &InterNode::spare_operation() {
   if (at_once_ == nullptr) [[unlikely]]
     at_once_ = std::make_unique<Operation>(nullptr, 0, 0, 0, COHORT_LANE_USER, nullptr);
-  cohort_transfer_t &transfer = at_once_->transfer;
-  transfer.buffer = const_cast<void *>(data);
+  return *at_once_;
+}
+
+bool InterNode::start_at_once(Operation &operation, int receiver, int tag, void *buffer, size_t bytes) {
+  cohort_transfer_t &transfer = operation.transfer;
+  transfer.buffer = buffer;
   transfer.bytes = bytes;
   transfer.peer = receiver;
   transfer.tag = tag;
   transfer.state = COHORT_TRANSFER_PENDING;
   link_.send(transfer);
-  to.credit_used += cost_of(bytes);
   // Listed first, so that it is abandoned if the test throws.
-  in_flight_.push_back(*at_once_);
+  in_flight_.push_back(operation);
   if (!link_.test(transfer)) return false;
-  at_once_->unlink();
+  operation.unlink();
   return true;
 }
 
@@ -298,6 +320,25 @@ bool InterNode::receive_at_once(Envelope &wanted, void *buffer, unsigned polls) 
   --posted_;
   wanted.bytes = bytes;
   repay(wanted.source, cost_of(bytes));
+  return true;
+}
+
+[[gnu::flatten]] bool InterNode::receive_step_at_once(const Envelope &step, void *buffer) {
+  if (step.bytes > largest_eager) return false;
+  if (posted_ == 0) post_wildcards();
+  cohort_transfer_t &arrived = wildcards_[oldest_];
+  if (!link_.test(arrived) || arrived.peer != step.source || arrived.message_bytes != sizeof(Frame) + step.bytes)
+    return false;
+  Frame frame;
+  std::memcpy(&frame, arrived.buffer, sizeof frame);
+  if (frame.magic != Frame::magic_number || frame.kind != Frame::eager || frame.context != step.context ||
+      frame.tag != step.tag)
+    return false;
+  copy_bytes(static_cast<std::byte *>(buffer), static_cast<const std::byte *>(arrived.buffer) + sizeof frame,
+             step.bytes);
+  oldest_ = (oldest_ + 1) % wildcard_count;
+  --posted_;
+  repay(step.source, cost_of(step.bytes));
   return true;
 }
 

@@ -40,6 +40,8 @@ class InterNode final : public EnvelopeSink, Origin, Holder {
   // As the router's. If a send has started and not ended, the next call must be send() with the same message.
   bool send_at_once(int receiver, int tag, const void *data, size_t bytes);
   bool receive_at_once(Envelope &wanted, void *buffer, unsigned polls);
+  bool send_step_at_once(const Envelope &step, const void *data);
+  bool receive_step_at_once(const Envelope &step, void *buffer);
 
   bool is_busy() const { return awaiting_requests_ != 0 || !in_flight_.is_empty(); }
   // Makes sure that the wildcard receives are posted.
@@ -86,6 +88,8 @@ class InterNode final : public EnvelopeSink, Origin, Holder {
     }
     return *latest_peer_;
   }
+  Operation &spare_operation();
+  bool start_at_once(Operation &operation, int receiver, int tag, void *buffer, size_t bytes);
   bool has_credit(Peer &to);
   void repay(int sender, size_t cost);
 

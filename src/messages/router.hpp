@@ -59,6 +59,12 @@ class Router final : public Port {
     if (neighbour != elsewhere) return node_->receiver().receive_at_once(neighbour, wanted, buffer, polls);
     return wanted.context == Context::user && wanted.source != rank_ && link_.receive_at_once(wanted, buffer, polls);
   }
+  // The same for a step of a schedule, with a rank that shares no memory with this one. `source` names that rank. The
+  // message must have the very size, and no earlier receive of the schedule may be waiting.
+  bool send_step_at_once(const Envelope &step, const void *data) { return link_.send_step_at_once(step, data); }
+  bool receive_step_at_once(const Envelope &step, void *buffer) {
+    return !matcher_->has_unexpected() && link_.receive_step_at_once(step, buffer);
+  }
 
   // For an exchange, which packs into the ring itself. The first call for a rank of the node makes that ring.
   ChunkWriter chunks_to(int receiver) {

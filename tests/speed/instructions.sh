@@ -1,10 +1,14 @@
 #!/usr/bin/env bash
-# instructions.sh [BUILD-DIRECTORY]: the instructions of one warm 8-byte allreduce on 2 ranks, from cohort_allreduce's
-# entry to its return, on a rank that never waits. The turn that the MPI gets every 50 us is left out, since under
-# Valgrind every call would take one. The build directory may be of any version, and is only read.
+# instructions.sh [BUILD-DIRECTORY [NODES]]: the instructions of one warm 8-byte allreduce, from cohort_allreduce's entry
+# to its return, on a rank that never waits. The turn that the MPI gets every 50 us is left out, since under Valgrind
+# every call would take one. The build directory may be of any version, and is only read.
+#
+# The job is 2 ranks on one node. NODES, such as aabb, instead names each rank's made-up node, which needs root. The
+# count is then the first node's leader's, without what the MPI does for its messages.
 set -euo pipefail
 here=$(realpath "$(dirname "$0")")
 build=$(realpath "${1:-.}")
+nodes=${2:-}
 
 die() {
   echo "instructions.sh: $*" >&2
@@ -22,14 +26,21 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cc -O2 -I"$here/../../include" "$here/instructions.c" -L"$build/.libs" -Wl,-rpath,"$build/.libs" -lcohort -o "$work/program"
 
-# Rank 1 runs at full speed.
+job=("$here/../launch" 2)
+left_out=(--toggle-collect='*take_turn*')
+if [[ $nodes ]]; then
+  job=(env TEST_NODES="$nodes" "$here/../launch" "${#nodes}" bash "$here/../cluster/as-node.sh")
+  for call in Isend Irecv Test Get_count Get_elements_x; do left_out+=(--toggle-collect="*MPI_$call"); done
+fi
+
+# The other ranks run at full speed.
 # shellcheck disable=SC2016
-"$here/../launch" 2 bash -c '((${OMPI_COMM_WORLD_RANK:-$PMI_RANK} == 0)) || exec "$0"; exec "$@" "$0"' "$work/program" \
-  valgrind --quiet --tool=callgrind --toggle-collect=cohort_allreduce --toggle-collect='*take_turn*' \
+"${job[@]}" bash -c '((${OMPI_COMM_WORLD_RANK:-$PMI_RANK} == 0)) || exec "$0"; exec "$@" "$0"' "$work/program" \
+  valgrind --quiet --tool=callgrind --toggle-collect=cohort_allreduce "${left_out[@]}" \
   --callgrind-out-file="$work/call" >"$work/log" 2>&1 ||
   die "the job failed: $(cat "$work/log")"
 
-# A file for each call. The median leaves out housekeeping that only some calls do, and any call that rank 1 was late for.
+# A file for each call. The median leaves out housekeeping that only some calls do, and any call that a rank was late for.
 awk '$1 == "totals:" { print $2 }' "$work"/call.* | sort -n | awk '
   { counts[NR] = $1 }
   END { if (counts[1] == 0) exit 1

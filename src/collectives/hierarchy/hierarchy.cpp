@@ -13,8 +13,11 @@ progress::Task Hierarchy::run(const Call &call) {
     case COHORT_BROADCAST:
       return broadcast_in_stages(*this, call);
     case COHORT_REDUCE:
-    case COHORT_ALLREDUCE:
       return reduce_in_stages(*this, call);
+    case COHORT_ALLREDUCE:
+      return call.count * call.element_size < Segmentation::least_cut && call.reduction.is_direct()
+                 ? short_allreduce(call)
+                 : reduce_in_stages(*this, call);
     case COHORT_SCAN:
     case COHORT_EXSCAN:
       return scan_in_stages(*this, call);
@@ -71,6 +74,30 @@ progress::Task Hierarchy::barrier(const Call &call) {
   co_await check_in(call);
   if (leads()) co_await signals.run(*rail_, COHORT_BARRIER);
   co_await signals.run(*local_, COHORT_BROADCAST);
+}
+
+// The steps that the stages would take, without their set-up: a solver makes this call more often than any other.
+progress::Task Hierarchy::short_allreduce(const Call &call) {
+  Call step = call;
+  step.collective = COHORT_REDUCE;
+  step.root = 0;
+  if (!leads()) {
+    step.recv = nullptr;
+    step.in_place = 0;
+  }
+  co_await local_->start(step);
+
+  step.send = leads() ? call.recv : nullptr;
+  step.recv = call.recv;
+  step.in_place = static_cast<int>(step.send != nullptr);
+  if (leads()) {
+    step.collective = COHORT_ALLREDUCE;
+    co_await rail_->start(step);
+  }
+
+  step.collective = COHORT_BROADCAST;
+  step.op = 0;
+  co_await local_->start(step);
 }
 
 }  // namespace cohort::collectives

@@ -57,6 +57,7 @@ class Hierarchy final : public Subteams {
 
  private:
   progress::Task barrier(const Call &call);
+  progress::Task short_allreduce(const Call &call);
 
   Partition partition_;
   int rank_;

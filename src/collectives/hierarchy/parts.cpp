@@ -18,7 +18,7 @@ bool is_in_place(const Call &call, size_t rank) {
 // The task's frame keeps the call and its arrays.
 progress::Task run_kept(Team &team, Call call, [[maybe_unused]] BlockArrays layout) {
   call.in_place = static_cast<int>(is_in_place(call, static_cast<size_t>(team.rank())));
-  co_await team.run(call);
+  co_await team.start(call);
 }
 
 }  // namespace

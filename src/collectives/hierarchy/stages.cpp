@@ -7,8 +7,6 @@ namespace {
 
 constexpr size_t KiB = 1024;
 
-// A further rail pays only if its piece has this many bytes.
-constexpr size_t least_piece = 32 * KiB;
 // A rail's collective cuts its piece up again, so a piece grows with the rail's length.
 constexpr size_t piece_for_each_part = 16 * KiB;
 constexpr size_t short_rail_piece = 512 * KiB;
@@ -19,7 +17,7 @@ constexpr size_t kept_scratch = 16384 * KiB;
 
 Segmentation::Segmentation(const Partition &partition, size_t bytes, size_t most_pieces, int most_rails)
     : segments_(1), rails_(1) {
-  if (bytes < 2 * least_piece || most_pieces < 2) return;
+  if (bytes < least_cut || most_pieces < 2) return;
   const size_t rails = std::min(bytes / least_piece, static_cast<size_t>(most_rails));
   const size_t piece = std::max(short_rail_piece, piece_for_each_part * static_cast<size_t>(partition.parts()));
   const size_t segments = std::min((bytes - 1) / std::min(rails * piece, longest_segment) + 1, most_pieces);

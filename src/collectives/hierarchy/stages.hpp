@@ -16,6 +16,10 @@ using algorithms::Extent;
 // alike. What is cut is the call's vector, or else each rank's block.
 class Segmentation {
  public:
+  // A further rail pays only if its piece has this many bytes, so a call of less than twice that stays whole.
+  static constexpr size_t least_piece = size_t{32} << 10;
+  static constexpr size_t least_cut = 2 * least_piece;
+
   // Cuts `bytes` into at most `most_pieces`, on at most `most_rails`.
   Segmentation(const Partition &partition, size_t bytes, size_t most_pieces, int most_rails);
   Segmentation(int segments, int rails) : segments_(segments), rails_(rails) {}
