@@ -54,12 +54,24 @@ const Stretch &stretch_of(int64_t id, std::span<const Stretch> stretches) {
   return *found;
 }
 
+// Ghosts are often listed by owner. So each batch of ids is first tried against the stretch of its first one.
 template <class Index>
 void look_up(std::span<const int64_t> ids, std::span<const Stretch> stretches, int *ranks, Index *places) {
-  for (const int64_t id : ids) {
-    const Stretch &stretch = stretch_of(id, stretches);
-    *ranks++ = stretch.rank;
-    *places++ = static_cast<Index>(static_cast<uint64_t>(id) + stretch.to_place);
+  constexpr size_t batch = 256;
+  for (size_t i = 0; i < ids.size();) {
+    const size_t end = std::min(i + batch, ids.size());
+    const Stretch *const found = &stretch_of(ids[i], stretches);
+    const Stretch usual = *found;
+    const uint64_t length = steps(usual.first, found == &stretches.back() ? INT64_MAX : found[1].first);
+    for (; i < end && steps(usual.first, ids[i]) < length; ++i) {
+      ranks[i] = usual.rank;
+      places[i] = static_cast<Index>(static_cast<uint64_t>(ids[i]) + usual.to_place);
+    }
+    for (; i < end; ++i) {
+      const Stretch &stretch = stretch_of(ids[i], stretches);
+      ranks[i] = stretch.rank;
+      places[i] = static_cast<Index>(static_cast<uint64_t>(ids[i]) + stretch.to_place);
+    }
   }
 }
 
