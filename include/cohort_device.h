@@ -61,6 +61,64 @@ typedef struct {
   size_t count; /* elements */
 } cohort_kernel_t;
 
+/* ---- Packing an exchange. A table lists items of an array, region after region, and numbers them from 0. Each
+ * region's items belong to one part of the packed buffer, which is one partner's. None of these structs grows. ---- */
+
+typedef struct {
+  uint64_t extent;
+  int64_t array_stride; /* both in items */
+  int64_t packed_stride;
+} cohort_region_axis_t;
+
+/* A box, with its first axis fastest; or, if it has no axes, a list of indices that count from `offset`. */
+typedef struct {
+  uint64_t first_item; /* its number in the table */
+  int64_t offset;      /* of that item in the array, */
+  int64_t position;    /* and in the part */
+  uint64_t first;      /* of its axes, or of its indices */
+  uint32_t axis_count;
+  uint32_t part;
+  uint32_t first_overlap;
+  uint32_t overlap_count;
+} cohort_region_t;
+
+#define COHORT_CHAIN_FOLLOWS (UINT64_C(1) << 63)
+
+/* Its arrays are in device memory. A table that lists a place more than once needs one of the last two for unpacking:
+ * - `overlaps` has, for each region, the ascending numbers of those that may share a place with it, itself included.
+ *   All regions are then boxes in which each array stride is positive, and beyond the reach of the axes before it.
+ * - `chains` has, for each item, the number of the next with its place or else 0, plus COHORT_CHAIN_FOLLOWS unless it
+ *   is the first with that place. */
+typedef struct {
+  uint64_t items;
+  uint64_t region_count;
+  const cohort_region_t *regions;
+  const cohort_region_axis_t *axes;
+  const uint32_t *indices;
+  const uint32_t *overlaps;
+  const uint64_t *chains;
+} cohort_item_table_t;
+
+typedef struct {
+  cohort_item_table_t table;
+  void *array;           /* item 0 */
+  const uint64_t *parts; /* in device memory: the byte of the packed buffer at which each part begins */
+  size_t item_bytes;
+  /* A power of two that divides the address and the size of each run of items, in the array and packed. It may exceed
+   * the item's size only in a table of boxes that has neither overlaps nor chains. */
+  size_t alignment;
+  /* Unpacking makes each place `place (op) item`, for its items in the table's order. Op 0 copies. */
+  cohort_dtype_t dtype;
+  int op;
+} cohort_packed_field_t;
+
+typedef struct {
+  const cohort_packed_field_t *fields; /* in host memory, and read during the call */
+  size_t field_count;
+  void *packed;
+  int unpacks;
+} cohort_packing_t;
+
 typedef struct {
   size_t struct_size;
   /* The cause of the last failure of an entry on this thread. */
@@ -100,6 +158,9 @@ typedef struct {
   cohort_result_t (*launch)(const cohort_kernel_t *kernel, void *stream);
   /* Spares `launch` the loading of its kernel, which may wait until the device is idle. */
   cohort_result_t (*load_kernels)(void);
+
+  /* Moves all fields' items into the packed buffer, or out of it. Without it, exchanges take no device memory. */
+  cohort_result_t (*pack)(const cohort_packing_t *packing, void *stream);
 } cohort_device_t;
 
 #ifdef __cplusplus

@@ -32,6 +32,8 @@ check_LTLIBRARIES += %D%/aware_mpi.la
 # The shipped sources of the CUDA module. The NCCL module needs no second build.
 check_LTLIBRARIES += %D%/module/cuda.la
 %C%_module_cuda_la_CPPFLAGS = $(SIM_CPPFLAGS)
+# A GPU faults on a misaligned word, where this processor would not.
+%C%_module_cuda_la_CXXFLAGS = $(AM_CXXFLAGS) -fsanitize=alignment -fsanitize-undefined-trap-on-error
 %C%_module_cuda_la_LDFLAGS = $(MODULE_LDFLAGS) -rpath /nowhere
 %C%_module_cuda_la_LIBADD = %D%/libcuda.la transports/libsupport.la $(DL_LIBS)
 %C%_module_cuda_la_SOURCES = %D%/module/kernels.cpp $(transports_cuda_cuda_la_SOURCES)

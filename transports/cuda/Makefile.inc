@@ -1,18 +1,26 @@
-EXTRA_DIST += %D%/kernels.cu
+EXTRA_DIST += %D%/kernels.cu %D%/packing.cu
 
 if HAVE_CUDA
 module_LTLIBRARIES += %D%/cuda.la
-%C%_cuda_la_SOURCES = %D%/calls.cpp %D%/calls.hpp %D%/kernels.hpp %D%/module.cpp
+%C%_cuda_la_SOURCES = %D%/calls.cpp %D%/calls.hpp %D%/kernels.hpp %D%/module.cpp %D%/packing.hpp
 %C%_cuda_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
 %C%_cuda_la_LDFLAGS = $(MODULE_LDFLAGS)
-%C%_cuda_la_DEPENDENCIES = %D%/kernels.lo transports/libsupport.la
+%C%_cuda_la_DEPENDENCIES = %D%/kernels.lo %D%/packing.lo transports/libsupport.la
 %C%_cuda_la_LIBADD = $(%C%_cuda_la_DEPENDENCIES) $(CUDA_LIBS) $(DL_LIBS)
 
-# nvcc passes libtool's -fPIC on. Without fused multiply-adds, a kernel gives the bits that the host's gives.
-%D%/kernels.lo: %D%/kernels.cu %D%/kernels.hpp %D%/calls.hpp include/cohort_device.h \
-    src/reduce/catalogue.hpp src/reduce/formats.hpp src/reduce/methods.hpp src/reduce/operators.hpp
+kernel_headers = %D%/calls.hpp include/cohort_device.h \
+  src/reduce/catalogue.hpp src/reduce/formats.hpp src/reduce/methods.hpp src/reduce/operators.hpp
+# nvcc passes libtool's -fPIC on. Without fused multiply-adds, a kernel gives the bits that the host's gives. Relaxed
+# constexpr lets a kernel walk the catalogue of operations.
+compile_kernels = $(LIBTOOL) $(AM_V_lt) --tag=CXX --mode=compile $(NVCC) -forward-unknown-to-host-compiler -std=c++20 \
+  -fmad=false -expt-relaxed-constexpr -fvisibility=hidden $(CUDA_ARCH_FLAGS) $(NVCCFLAGS) \
+  -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir)
+
+%D%/kernels.lo: %D%/kernels.cu %D%/kernels.hpp $(kernel_headers)
 	@$(MKDIR_P) %D%
-	$(AM_V_GEN)$(LIBTOOL) $(AM_V_lt) --tag=CXX --mode=compile $(NVCC) -forward-unknown-to-host-compiler -std=c++20 \
-	  -fmad=false -fvisibility=hidden $(CUDA_ARCH_FLAGS) $(NVCCFLAGS) -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir) \
-	  -c -o $@ $(srcdir)/%D%/kernels.cu
+	$(AM_V_GEN)$(compile_kernels) -c -o $@ $(srcdir)/%D%/kernels.cu
+
+%D%/packing.lo: %D%/packing.cu %D%/packing.hpp $(kernel_headers)
+	@$(MKDIR_P) %D%
+	$(AM_V_GEN)$(compile_kernels) -c -o $@ $(srcdir)/%D%/packing.cu
 endif

@@ -8,6 +8,7 @@
 #include "support/error.hpp"
 #include "transports/cuda/calls.hpp"
 #include "transports/cuda/kernels.hpp"
+#include "transports/cuda/packing.hpp"
 
 namespace cohort::cuda {
 namespace {
@@ -205,7 +206,15 @@ constexpr cohort_device_t table{
     .copy = [](const cohort_copy_t *copy, void *stream) { return entry([&] { copy_rows(*copy, as_stream(stream)); }); },
     .launch = [](const cohort_kernel_t *kernel,
                  void *stream) { return entry([&] { launch(*kernel, as_stream(stream)); }); },
-    .load_kernels = [] { return entry(load_kernels); },
+    .load_kernels =
+        [] {
+          return entry([] {
+            load_kernels();
+            load_packing_kernels();
+          });
+        },
+    .pack = [](const cohort_packing_t *packing,
+               void *stream) { return entry([&] { launch(*packing, as_stream(stream)); }); },
 };
 
 }  // namespace
