@@ -16,26 +16,29 @@ void DeviceBatch::prepare(std::span<collectives::Call> calls, std::span<const me
                           uint64_t digest) {
   calls_ = calls;
   digest_ = digest;
-  own_device_ = gpu::none;
+  own_device_ = user_of_pinned_ = gpu::none;
   has_data_ = has_route_ = needs_no_gpu_ = uses_nccl_ = false;
   is_small_ = true;
   attributes_.clear();
   launched_.clear();
   messages_.clear();
   staging_.reset(gpu::none);
-  const auto note = [&](bool has_data, int gpu) {
-    has_data_ = has_data_ || has_data;
-    if (has_data && own_device_ == gpu::none) own_device_ = gpu;
+  const auto note = [&](bool has_data, cohort_location_t location) {
+    if (!has_data) return;
+    has_data_ = true;
+    if (own_device_ == gpu::none) own_device_ = location.device;
+    if (location.kind == COHORT_LOCATION_PINNED) user_of_pinned_ = gpu::user_of(location);
   };
   for (const collectives::Call &call : calls) {
     const collectives::PointerAttributes &where = attributes_.emplace_back(call, group_.size());
     if (call.is_on_host) continue;
-    note(!where.is_empty(), where.any_device());
+    note(where.has_recv, where.recv);
+    note(where.has_send, where.send);
     is_small_ = is_small_ && group_.devices()->is_small(call);
   }
   for (const messages::SendRecv &exchange : planned) {
-    if (exchange.send_bytes != 0) note(true, gpu::owner(exchange.send));
-    if (exchange.recv_bytes != 0) note(true, gpu::owner(exchange.recv));
+    if (exchange.send_bytes != 0) note(true, gpu::locate(exchange.send));
+    if (exchange.recv_bytes != 0) note(true, gpu::locate(exchange.recv));
   }
 }
 
@@ -90,7 +93,7 @@ void DeviceBatch::add_message(const cohort_message_t &message, int peer, bool is
 
 void DeviceBatch::admit(bool has_other_messages) const {
   const gpu::Stream &given = group_.devices()->route().given_stream();
-  if (!gpu::StreamDependencies(given, own_device_, gpu::none).is_capturing()) return;
+  if (!gpu::StreamDependencies(given, own_device_, user_of_pinned_).is_capturing()) return;
   if (given.handle == nullptr) gpu::refuse_capture("the group has no stream; see cohort_group_set_stream");
   if (has_other_messages) gpu::refuse_capture("it has a message that NCCL doesn't carry");
   if (!staging_.is_empty() || !fusion_.derived().is_empty()) gpu::refuse_capture("a part of it runs on the host");
@@ -112,8 +115,8 @@ progress::Task DeviceBatch::run(uint64_t sequence, [[maybe_unused]] std::unique_
   const gpu::Stream &given = group_.devices()->route().given_stream();
   if (!has_route_) co_await choose_route(signature, false);
   // What the host reads, it reads after the stream's work.
-  if (given.handle != nullptr && (!uses_nccl_ || !fusion_.derived().is_empty())) {
-    dependencies_.set({given, gpu::none, gpu::none});
+  if (given.handle != nullptr ? !uses_nccl_ || !fusion_.derived().is_empty() : user_of_pinned_ != gpu::none) {
+    dependencies_.set({given, user_of_pinned_, gpu::none});
     co_await progress::until([&] { return dependencies_.is_open(); });
   }
 

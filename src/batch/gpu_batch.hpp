@@ -25,7 +25,9 @@ class DeviceBatch {
   // Collective. A plan chooses when it is made, and a batch as it runs.
   progress::Task choose_route(cohort_signature_t signature, bool always_locates);
 
-  bool needs_no_gpu() const { return needs_no_gpu_; }
+  bool needs_no_gpu() const { return needs_no_gpu_ && user_of_pinned_ == gpu::none; }
+  // The GPU whose work may be using a pinned buffer, or none.
+  int user_of_pinned() const { return user_of_pinned_; }
   bool uses_nccl() const { return uses_nccl_; }
   // For a plan on NCCL: messages in the GPU's memory. Those between two ranks match in this order.
   void add_message(const cohort_message_t &message, int peer, bool is_sent);
@@ -51,6 +53,7 @@ class DeviceBatch {
   std::vector<collectives::PointerAttributes> attributes_;
   uint64_t digest_ = 0;
   int own_device_ = gpu::none;  // of one of the buffers
+  int user_of_pinned_ = gpu::none;
   bool has_data_ = false;
   bool is_small_ = false;
 

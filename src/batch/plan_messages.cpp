@@ -87,7 +87,8 @@ void PlanMessages::connect(group::Group &group, std::span<const messages::SendRe
     steps_ = std::move(sorted);
   });
   finished_ = steps_.size();
-  if (group.settings().memory == COHORT_MEMORY_DEVICE && leaves_nccl())
+  if (devices != nullptr) user_of_pinned_ = devices->user_of_pinned();
+  if ((group.settings().memory == COHORT_MEMORY_DEVICE || user_of_pinned_ != gpu::none) && leaves_nccl())
     stream_ = &group.devices()->route().given_stream();
 }
 
@@ -153,8 +154,8 @@ void PlanMessages::add_step(const PlannedMessage &message, int peer, int tag, bo
 
 void PlanMessages::start(bool is_unattended, bool may_spin) {
   is_unattended_ = is_unattended;
-  awaits_stream_ = stream_ != nullptr && stream_->handle != nullptr;
-  awaits_stream_ ? dependencies_.set({*stream_, gpu::none, gpu::none}) : launch(may_spin);
+  awaits_stream_ = stream_ != nullptr && (stream_->handle != nullptr || user_of_pinned_ != gpu::none);
+  awaits_stream_ ? dependencies_.set({*stream_, user_of_pinned_, gpu::none}) : launch(may_spin);
 }
 
 void PlanMessages::launch(bool may_spin) {

@@ -79,8 +79,9 @@ class PlanMessages {
   Scratch snapshots_;  // of what calls in place send from the host
   std::deque<Scratch> packed_;
 
-  // Where the group can take a stream, whose work comes first.
+  // Where the group can take a stream or a buffer is pinned, the GPU's work comes first.
   const gpu::Stream *stream_ = nullptr;
+  int user_of_pinned_ = gpu::none;
   gpu::DependencyEvents dependencies_;
   bool awaits_stream_ = false;
 };

@@ -12,7 +12,7 @@ namespace {
 constexpr size_t piece_bytes = size_t{1} << 20;
 
 std::array<gpu::StreamDependencies, 2> dependencies_of(const ArrayDevices &devices) {
-  return {{{devices.given, devices.x, devices.y}, {devices.given, devices.results, gpu::none}}};
+  return {{{devices.given, devices.x, devices.y}, {devices.given, devices.results, devices.user_of_pinned}}};
 }
 
 // Returns where the bytes will be on the host once the buffer's copy is done. An array on the host is read in place.
@@ -28,8 +28,15 @@ const void *fetch_range(gpu::StagingBuffer &buffer, const void *array, int devic
 }  // namespace
 
 ArrayDevices ArrayDevices::of(const reduce::Terms &terms, const void *results, gpu::Stream given) {
-  const auto owner = [&](const void *array) { return terms.count != 0 ? gpu::owner(array) : gpu::none; };
-  const ArrayDevices devices{owner(terms.x), owner(terms.y), gpu::owner(results), given};
+  ArrayDevices devices{.given = given};
+  const auto owner = [&](const void *array) {
+    const cohort_location_t location = gpu::locate(array);
+    if (location.kind == COHORT_LOCATION_PINNED) devices.user_of_pinned = gpu::user_of(location);
+    return location.device;
+  };
+  devices.x = owner(terms.count != 0 ? terms.x : nullptr);
+  devices.y = owner(terms.count != 0 ? terms.y : nullptr);
+  devices.results = owner(results);
   if (devices.involve_a_gpu() &&
       std::ranges::any_of(dependencies_of(devices), &gpu::StreamDependencies::is_capturing)) {
     gpu::refuse_capture("exact sums are formed on the host");

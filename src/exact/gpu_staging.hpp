@@ -15,12 +15,14 @@ struct ArrayDevices {
   int y = gpu::none;
   int results = gpu::none;
   gpu::Stream given;
+  int user_of_pinned = gpu::none;  // the GPU whose work may be using a pinned one of the arrays
 
   // Throws if a stream that the arrays depend on is being captured: its work doesn't run, so the host can't read them.
   static ArrayDevices of(const reduce::Terms &terms, const void *results, gpu::Stream given);
 
   bool involve_a_gpu() const {
-    return x != gpu::none || y != gpu::none || results != gpu::none || given.handle != nullptr;
+    return x != gpu::none || y != gpu::none || results != gpu::none || given.handle != nullptr ||
+           user_of_pinned != gpu::none;
   }
 };
 

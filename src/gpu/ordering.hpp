@@ -10,8 +10,14 @@
 
 namespace cohort::gpu {
 
+// The GPU whose work may still be using a buffer, or none. Pinned memory belongs to no GPU, but asynchronous copies and
+// kernels reach it, so it counts as the current one's.
+inline int user_of(cohort_location_t location) {
+  return location.kind == COHORT_LOCATION_PINNED ? current() : location.device;
+}
+
 // The program's work that a call must follow: that on its stream if it has given one, or else that on the legacy
-// default stream of each device that holds one of the buffers.
+// default stream of each device that uses one of the buffers.
 class StreamDependencies {
  public:
   // `given` is the program's stream, with a NULL handle if there is none. Either device may be `none`.

@@ -50,15 +50,17 @@ struct GpuPort::Message : ListNode, pool::Pooled {
 };
 
 void GpuPort::start(Transfer &transfer, bool is_send) {
-  const int device = transfer.bytes != 0 ? gpu::owner(transfer.buffer) : gpu::none;
+  const cohort_location_t location = gpu::locate(transfer.bytes != 0 ? transfer.buffer : nullptr);
+  const int device = location.device;
+  const int user = transfer.context == Context::user ? gpu::user_of(location) : device;
   // A plan has waited for the stream already.
   const bool follows_stream = device != gpu::none || transfer.context == Context::user;
   const gpu::Stream stream = follows_stream ? binding_.stream : gpu::Stream();
-  if (device == gpu::none && stream.handle == nullptr && !transfer.is_overwritten && queued_.is_empty()) {
+  if (user == gpu::none && stream.handle == nullptr && !transfer.is_overwritten && queued_.is_empty()) {
     return is_send ? router_.send(transfer) : router_.recv(transfer);
   }
 
-  const gpu::StreamDependencies dependencies(stream, device, device);
+  const gpu::StreamDependencies dependencies(stream, user, user);
   if (dependencies.is_capturing()) gpu::refuse_capture("it is a message, and NCCL has no tags");
   auto message = std::make_unique<Message>(*this, transfer, device, is_send);
   message->dependencies.set(dependencies);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "gpu/ordering.hpp"
 #include "support/error.hpp"
 
 namespace cohort::values {
@@ -154,9 +155,11 @@ class Reader {
     if (array.data == nullptr) refuse("has elements, but its data is NULL");
 
     const bool asks = memory == COHORT_MEMORY_DEVICE || (memory == COHORT_MEMORY_ANY && asks_cuda_);
-    const int device = asks ? gpu::owner(array.data) : gpu::host;
+    const cohort_location_t location = gpu::locate(asks ? array.data : nullptr);
+    const int device = location.device;
     if (device == gpu::host && memory == COHORT_MEMORY_DEVICE) refuse("says COHORT_MEMORY_DEVICE, but is on the host");
-    if (device != gpu::host && std::ranges::find(gpus, device) == gpus.end()) gpus.push_back(device);
+    const int user = gpu::user_of(location);
+    if (user != gpu::none && std::ranges::find(gpus, user) == gpus.end()) gpus.push_back(user);
     return {{static_cast<std::byte *>(array.data), device}, array.strides};
   }
 

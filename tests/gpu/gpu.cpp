@@ -124,7 +124,7 @@ class WorldOnGpus {
     nccl_serves = route_is("nccl");
     if (variable("TEST_BUFFERS") == "mixed") buffer_memory = &mixed_memory;
     cohort_options_t options = COHORT_OPTIONS_INIT;
-    options.memory = memory_ == "any" ? COHORT_MEMORY_ANY : COHORT_MEMORY_DEVICE;
+    options.memory = world_memory();
     SUCCEEDS(cohort_init(&options));
     if (memory_ == "stream") SUCCEEDS(cohort_group_set_stream(cohort_world(), stream_.emplace()));
   }
@@ -200,6 +200,8 @@ void expect_route(const cohort_route_t &route, const std::string &transport, con
   if (route.transport == transport && std::strstr(route.reason, word_in_reason.c_str()) != nullptr) return;
   abandon("the route is not " + transport + " (" + word_in_reason + ") but " + route.transport + ": " + route.reason);
 }
+
+cohort_memory_t world_memory() { return variable("TEST_MEMORY") == "any" ? COHORT_MEMORY_ANY : COHORT_MEMORY_DEVICE; }
 
 bool route_is(const std::string &transport) { return variable("TEST_ROUTE") == transport; }
 

@@ -71,6 +71,8 @@ cohort_route_t device_route_of(cohort_group_t group, cohort_collective_t collect
                                size_t count = large_count, cohort_op_t op = COHORT_SUM);
 void expect_route(const cohort_route_t &route, const std::string &transport, const std::string &word_in_reason = {});
 
+// The option "memory" that the driver has given the world.
+cohort_memory_t world_memory();
 // Whether the driver's word for this job, in TEST_ROUTE, is this one.
 bool route_is(const std::string &transport);
 

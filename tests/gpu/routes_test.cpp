@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "tests/gpu/gpu.hpp"
+#include "tests/parallel/batching.hpp"
 #include "tests/parallel/process.hpp"
 
 using namespace cohort::test;
@@ -95,6 +96,43 @@ BOOST_AUTO_TEST_CASE(takes_a_device_buffer_on_one_rank_and_a_host_buffer_on_anot
     for (const size_t count : {size_t{1}, large_count}) run_each_collective(world(), count);
   }
   buffer_memory = usual;
+}
+
+// Each kind of call gets a number that is still on its way from the GPU to pinned memory.
+BOOST_AUTO_TEST_CASE(a_pinned_buffer_is_read_after_the_default_stream) {
+  const Array one({1}, COHORT_FLOAT64);
+  CUDA(cudaDeviceSynchronize());
+  double *pinned = nullptr;
+  CUDA(cudaMallocHost(reinterpret_cast<void **>(&pinned), sizeof *pinned));
+  double result = 0;
+  const auto expect = [&](double wanted, const auto &call) {
+    result = *pinned = 0;
+    CUDA(cudaMemcpyAsync(pinned, one.data(), sizeof *pinned, cudaMemcpyDefault, nullptr));
+    call();
+    BOOST_TEST(result == wanted);
+    CUDA(cudaStreamSynchronize(nullptr));
+  };
+  const int next = (world_rank() + 1) % world_size();
+  const int previous = (world_rank() + world_size() - 1) % world_size();
+  // Without a stream, whatever the world has.
+  const Group group = group_for(world_memory());
+  const auto each_way = [&](double wanted, const auto &call) {
+    expect(wanted, call);
+    SUCCEEDS(cohort_batch_begin(group));
+    call();
+    expect(wanted, [&] { end(group, blocking); });
+    SUCCEEDS(cohort_batch_begin(group));
+    call();
+    const Plan plan(group);
+    expect(wanted, [&] { SUCCEEDS(cohort_plan_start(plan, nullptr)); });
+  };
+  each_way(world_size(),
+           [&] { SUCCEEDS(cohort_allreduce(pinned, &result, 1, COHORT_FLOAT64, COHORT_SUM, group, nullptr)); });
+  each_way(world_size(), [&] { SUCCEEDS(cohort_exact_sum(pinned, &result, 1, COHORT_FLOAT64, group, nullptr)); });
+  each_way(1, [&] {
+    SUCCEEDS(cohort_sendrecv(pinned, 1, next, &result, 1, previous, COHORT_FLOAT64, 0, nullptr, group, nullptr));
+  });
+  CUDA(cudaFreeHost(pinned));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -23,7 +23,10 @@ bool DeviceRunner::is_small(const Call &call) const {
 }
 
 bool DeviceRunner::passes_through(const Call &call) const {
-  return call.is_on_host || (is_small(call) && PointerAttributes(call, facts().ranks).any_device() == gpu::none);
+  if (call.is_on_host) return true;
+  if (!is_small(call)) return false;
+  const PointerAttributes where(call, facts().ranks);
+  return where.any_device() == gpu::none && where.user_of_pinned() == gpu::none;
 }
 
 const char *DeviceRunner::reason_to_stage(const Call &call, Way way) const {
@@ -38,8 +41,9 @@ void DeviceRunner::admit(const Call &call) const {
   if (call.is_on_host) return;
   const PointerAttributes where(call, facts().ranks);
   const gpu::Stream &given = route_.given_stream();
-  const int own = where.any_device() == gpu::none && !facts().takes_any_memory ? route_.device() : where.send.device;
-  if (!gpu::StreamDependencies(given, own, where.recv.device).is_capturing()) return;
+  const int own =
+      where.any_device() == gpu::none && !facts().takes_any_memory ? route_.device() : gpu::user_of(where.send);
+  if (!gpu::StreamDependencies(given, own, gpu::user_of(where.recv)).is_capturing()) return;
   if (given.handle == nullptr) gpu::refuse_capture("the group has no stream; see cohort_group_set_stream");
   if (route_.way() != Way::nccl) gpu::refuse_capture(concat("that needs NCCL, and ", facts().against_nccl));
   if (const char *reason = reason_to_stage(call)) gpu::refuse_capture(reason);
@@ -84,6 +88,18 @@ Route DeviceRunner::select(const Call &call) const {
 progress::Task DeviceRunner::run(const Call &call) {
   if (call.is_on_host) return host_.run(call);
   const PointerAttributes where(call, facts().ranks);
+  // Every route waits for a stream that the group has been given.
+  const bool awaits_pinned = where.user_of_pinned() != gpu::none && route_.given_stream().handle == nullptr;
+  return awaits_pinned ? run_after_default_stream(call, where) : run(call, where);
+}
+
+progress::Task DeviceRunner::run_after_default_stream(const Call &call, const PointerAttributes where) {
+  default_stream_.record({where.user_of_pinned(), nullptr});
+  co_await progress::until([&] { return default_stream_.is_done(); });
+  co_await run(call, where);
+}
+
+progress::Task DeviceRunner::run(const Call &call, const PointerAttributes &where) {
   if (is_small(call)) return where.any_device() == gpu::none ? host_.run(call) : stager_.run_whole(call, where, {});
   if (facts().takes_any_memory && call.location == Location::unknown) return run_after_locating(call, where);
   return call.location == Location::mixed || reason_to_stage(call) != nullptr

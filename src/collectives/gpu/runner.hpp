@@ -41,11 +41,14 @@ class DeviceRunner final : public Runner {
   // Why no call like this one stays on the GPU, or NULL.
   const char *reason_to_stage(const Call &call, gpu::Way way) const;
   const char *reason_to_stage(const Call &call) const { return reason_to_stage(call, route_.way()); }
+  progress::Task run(const Call &call, const PointerAttributes &where);
+  progress::Task run_after_default_stream(const Call &call, PointerAttributes where);
   progress::Task run_after_locating(const Call &call, PointerAttributes where);
 
   Runner &host_;
   DeviceRoute route_;
   Stager stager_;
+  gpu::Event default_stream_;
   mutable std::set<std::string> reasons_;  // owns the texts that select() has returned
 };
 

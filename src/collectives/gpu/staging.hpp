@@ -17,6 +17,10 @@ struct PointerAttributes {
   bool is_empty() const { return !has_send && !has_recv; }
   // The device of one of the buffers, or none.
   int any_device() const { return recv.device != gpu::none ? recv.device : send.device; }
+  // The device whose work may be using a pinned one of them, or none.
+  int user_of_pinned() const {
+    return send.kind == COHORT_LOCATION_PINNED || recv.kind == COHORT_LOCATION_PINNED ? gpu::current() : gpu::none;
+  }
 
   CallBuffer send_buffer, recv_buffer;
   bool has_send, has_recv;  // whether that buffer has any elements
