@@ -43,6 +43,14 @@ struct OnOwnGpu {
 
 }  // namespace
 
+// The MPI must be one that was built for CUDA.
+BOOST_FIXTURE_TEST_CASE(an_mpi_whose_cuda_is_switched_off_gets_no_device_memory, OnOwnGpu) {
+  const Variable off("GPUSIM_FAULT", "mpi-cuda-off");
+  const Group group = group_for(COHORT_MEMORY_DEVICE, "^nccl");
+  run_each_collective(group, large_count);
+  expect_route(device_route_of(group), "staging", "not CUDA-aware");
+}
+
 BOOST_FIXTURE_TEST_SUITE(faults, OnOwnGpu)
 
 BOOST_AUTO_TEST_CASE(a_wait_finds_nccls_asynchronous_error) {

@@ -27,7 +27,8 @@ struct Buffer {
 
 Buffer admit(const void *address, int count, MPI_Datatype type) {
   const auto held = enter();
-  if (count == 0 || !is_on_device(address)) return {const_cast<void *>(address), no_context};
+  if (count == 0 || !is_on_device(address) || fault_is("mpi-cuda-off"))
+    return {const_cast<void *>(address), no_context};
   reach(address, 1);
   const int device = allocation_at(address)->device;
   if (device != bound_device()) violation("MPI was given memory of GPU ", device, ", which is not the current one");
@@ -72,9 +73,34 @@ int MPIX_Query_cuda_support() { return 1; }
 
 #ifdef MPIX_GPU_SUPPORT_CUDA
 int MPIX_GPU_query_support(int gpu_type, int *is_supported) {
-  *is_supported = static_cast<int>(gpu_type == MPIX_GPU_SUPPORT_CUDA);
+  *is_supported = static_cast<int>(gpu_type == MPIX_GPU_SUPPORT_CUDA && !fault_is("mpi-cuda-off"));
   return MPI_SUCCESS;
 }
+#else
+// As in Open MPI 4, only the tool interface tells that CUDA is switched off. That switch is its one variable here.
+int PMPI_T_init_thread(int required, int *provided) {
+  PMPI_Query_thread(provided);
+  if (required != *provided) violation("starting MPI's tool interface has changed MPI's thread level");
+  return MPI_SUCCESS;
+}
+
+int PMPI_T_cvar_get_index(const char *name, int *cvar_index) {
+  *cvar_index = 0;
+  return std::string_view(name) == "opal_cuda_support" ? MPI_SUCCESS : MPI_T_ERR_INVALID_NAME;
+}
+
+int PMPI_T_cvar_handle_alloc(int /*cvar_index*/, void * /*obj_handle*/, MPI_T_cvar_handle * /*handle*/, int *count) {
+  *count = 1;
+  return MPI_SUCCESS;
+}
+
+int PMPI_T_cvar_read(MPI_T_cvar_handle /*handle*/, void *buf) {
+  *static_cast<bool *>(buf) = !fault_is("mpi-cuda-off");
+  return MPI_SUCCESS;
+}
+
+int PMPI_T_cvar_handle_free(MPI_T_cvar_handle * /*handle*/) { return MPI_SUCCESS; }
+int PMPI_T_finalize() { return MPI_SUCCESS; }
 #endif
 
 int PMPI_Isend(const void *buf, int count, MPI_Datatype datatype, int dest, int tag, MPI_Comm comm,

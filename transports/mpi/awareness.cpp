@@ -5,6 +5,7 @@
 #include <mpi.h>
 
 #include <array>
+#include <cstdint>
 #include <cstdlib>
 #include <string_view>
 
@@ -18,8 +19,24 @@ std::string variable(const char *name) {
   return value != nullptr ? normalized(value) : "";
 }
 
-[[maybe_unused]] bool is_off(const char *name) {
-  return variable(name) == "0" || variable(name) == "false" || variable(name) == "no";
+// Whether the MPI has this switch, and it is off. It may have been set in a file, so the environment doesn't tell.
+[[maybe_unused]] bool is_switched_off(const char *name) {
+  // Open MPI 4 makes the level that the tool interface is asked for the level of the whole MPI.
+  int level = MPI_THREAD_SINGLE;
+  PMPI_Query_thread(&level);
+  if (PMPI_T_init_thread(level, &level) != MPI_SUCCESS) return false;
+  int index = 0;
+  int count = 0;
+  MPI_T_cvar_handle handle = MPI_T_CVAR_HANDLE_NULL;
+  uint64_t value = 0;  // holds a bool or an int, whichever the switch is
+  bool is_off = false;
+  if (PMPI_T_cvar_get_index(name, &index) == MPI_SUCCESS &&
+      PMPI_T_cvar_handle_alloc(index, nullptr, &handle, &count) == MPI_SUCCESS) {
+    is_off = count == 1 && PMPI_T_cvar_read(handle, &value) == MPI_SUCCESS && value == 0;
+    PMPI_T_cvar_handle_free(&handle);
+  }
+  PMPI_T_finalize();
+  return is_off;
 }
 
 bool is_cray() {
@@ -43,10 +60,9 @@ bool ask() {
   int is_supported = 0;
   return MPIX_GPU_query_support(MPIX_GPU_SUPPORT_CUDA, &is_supported) == MPI_SUCCESS && is_supported != 0;
 #else
-  // Open MPI 4 tells only how it was built.
-  if (is_off("OMPI_MCA_opal_cuda_support") || is_off("OMPI_MCA_mpi_cuda_support")) return false;
+  // Open MPI 4's query tells only how it was built. That comes first, since the tool interface is slow to start.
   const auto query = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "MPIX_Query_cuda_support"));
-  return query != nullptr && query() != 0;
+  return query != nullptr && query() != 0 && !is_switched_off("opal_cuda_support");
 #endif
 }
 
