@@ -81,7 +81,8 @@ Communicators::~Communicators() {
     progress::wait_until([&] {
       for (progress::Link *link : open) link->progress();
       if (!std::ranges::all_of(gpus_, [](Gpu &gpu) { return gpu.arbiter.nccl_has_drained(); })) return false;
-      std::erase_if(open, [](progress::Link *link) { return link->finish(); });
+      // One at a time: NCCL 2.19 to 2.26 keep one record of a pending job for each thread.
+      while (!open.empty() && open.back()->finish()) open.pop_back();
       return open.empty();
     });
   } catch (...) {

@@ -359,6 +359,15 @@ BOOST_AUTO_TEST_CASE(switchable_faults) {
     EXPECT(ncclGroupEnd() == ncclInProgress);
     own.result();
   });
+  ENDS_WITH("on another communicator", {
+    setenv("NCCL_COMM_BLOCKING", "0", 1);
+    for (const int device : {0, 1}) {
+      ncclUniqueId id;
+      Rank own = rank_on_device(device);
+      OK(ncclGetUniqueId(&id));
+      EXPECT(ncclCommInitRank(&own.comm, 1, id, 0) == ncclInProgress);
+    }
+  });
   const char *oldest = "tests/sim/nccl/oldest/.libs/libnccl.so.2";
   PASSES(EXPECT(symbol(oldest, "ncclAllGather") != nullptr && symbol(oldest, "ncclAlltoAll") == nullptr));
 }

@@ -203,6 +203,12 @@ ncclResult_t attempt(const std::function<void()> &body) {
   }
 }
 
+// Those of this thread's last group that was left in progress. A job's last owner is a communicator that awaits it.
+std::vector<std::weak_ptr<Job>> &pending_jobs() {
+  thread_local std::vector<std::weak_ptr<Job>> jobs;
+  return jobs;
+}
+
 ncclResult_t run(Group &group) {
   bool in_progress = false;
   const ncclResult_t result = attempt([&] {
@@ -215,10 +221,15 @@ ncclResult_t run(Group &group) {
         if (communicator->blocking == in_progress) violation("blocking and nonblocking communicators share a group");
       }
     }
+    // NCCL 2.19 to 2.26 keep one record of such a group for each thread, and would run a job twice.
+    std::erase_if(pending_jobs(), [](const std::weak_ptr<Job> &job) { return job.expired(); });
+    if (!group.jobs.empty() && !pending_jobs().empty())
+      violation("a thread began an NCCL call while its last, on another communicator, was still in progress");
     for (const Job &job : group.jobs) {
       if (!in_progress) wait_out(job.obstacle);
       if (!in_progress) job.conclude();
       const auto later = in_progress ? std::make_shared<Job>(job) : nullptr;
+      pending_jobs().push_back(later);
       for (const CommunicatorPtr &communicator : job.communicators) {
         communicator->job = later;
         if (in_progress) communicator->state = ncclInProgress;
