@@ -22,7 +22,7 @@ AC_DEFUN([COHORT_CUDA], [
   AC_ARG_WITH([cuda], [AS_HELP_STRING([--with-cuda@<:@=DIR@:>@],
                                       [build the CUDA module, with the toolkit 12 or later in DIR (default: if found)])])
   AC_ARG_WITH([cuda-arch], [AS_HELP_STRING([--with-cuda-arch=LIST],
-                                           [compile kernels for these GPUs, such as 80,90 (default: PTX for any GPU)])])
+                                           [compile kernels for these GPUs, such as 80,90 (default: all generations)])])
   AC_ARG_VAR([NVCC], [the CUDA compiler])
   AC_ARG_VAR([NVCCFLAGS], [its flags, such as -ccbin g++-12])
 
@@ -43,8 +43,15 @@ AC_DEFUN([COHORT_CUDA], [
 
     CUDA_ARCH_FLAGS=
     AS_CASE([$with_cuda_arch],
-            [yes | no | ""], [cuda_ptx=`$NVCC --list-gpu-arch 2>/dev/null | sed 's/compute_//' | sort -n | sed 1q`
-                              cuda_code="PTX for compute_$cuda_ptx and later"],
+            [yes | no | ""],
+            [# A driver that is older than the toolkit can't compile its PTX. Code for the first GPU of a generation
+             # runs on the others, and making all from the oldest one's PTX compiles the source only once.
+             cuda_firsts=`$NVCC --list-gpu-code 2>/dev/null | sed 's/sm_//' | sort -n | awk '!seen[[int($ 1 / 10)]]++'`
+             cuda_ptx=`echo "$cuda_firsts" | sed 1q`
+             for cuda_first in $cuda_firsts; do
+               CUDA_ARCH_FLAGS="$CUDA_ARCH_FLAGS -gencode=arch=compute_$cuda_ptx,code=sm_$cuda_first"
+             done
+             cuda_code="code for `echo $cuda_firsts | tr ' ' ,`"],
             [for cuda_ptx in `echo "$with_cuda_arch" | tr ',;' '  '`; do
                AS_CASE([$cuda_ptx], [[[0-9][0-9] | [0-9][0-9][0-9af] | [0-9][0-9][0-9][af]]], [],
                        [AC_MSG_ERROR([--with-cuda-arch has "$cuda_ptx". Give numbers, such as 80,90.])])

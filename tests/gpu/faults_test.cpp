@@ -134,6 +134,17 @@ BOOST_AUTO_TEST_CASE(a_rank_without_memory_makes_all_fall_back) {
   run_each_collective(group, large_count);
 }
 
+BOOST_AUTO_TEST_CASE(kernels_that_do_not_load_make_all_fall_back_with_one_warning) {
+  const Warnings warnings;
+  strike("no-kernels");
+  for (int i = 0; i < 2; ++i) {
+    const Group group = group_for(COHORT_MEMORY_DEVICE);
+    expect_route(device_route_of(group), "staging", "--with-cuda-arch");
+    run(plain_call(COHORT_ALLREDUCE, large_count, static_cast<size_t>(world_size())), group);
+  }
+  BOOST_TEST(warnings.count("--with-cuda-arch") == (is_struck ? 1 : 0));
+}
+
 // It ends CUDA for the process.
 BOOST_AUTO_TEST_CASE(an_illegal_address_breaks_the_group) {
   const Group group = group_for(COHORT_MEMORY_DEVICE);

@@ -23,6 +23,8 @@ __attribute__((visibility("default"))) cudaError_t launch(std::function<void()> 
                                                           std::vector<const void *> pointers, dim3 grid, dim3 block,
                                                           cudaStream_t stream);
 
+__attribute__((visibility("default"))) cudaError_t load_kernel(const void *kernel);
+
 // Last first, which a kernel that relies on an order is least likely to expect.
 template <class Body>
 void for_each_index(dim3 extent, uint3 &index, Body body) {

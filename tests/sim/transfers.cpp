@@ -123,6 +123,16 @@ cudaError_t gpusim::launch(std::function<void()> kernel, std::vector<const void 
   });
 }
 
+// Loading may wait for the device, as an allocation may.
+cudaError_t gpusim::load_kernel(const void *kernel) {
+  return runtime_call([&] {
+    require(kernel != nullptr, cudaErrorInvalidDeviceFunction);
+    require(!fault_is("no-kernels"), cudaErrorUnsupportedPtxVersion);
+    finish_all(
+        [device = use_context()](const Work &work) { return work.device == device && !work.communicators.empty(); });
+  });
+}
+
 // ---- Allocations ----
 
 cudaError_t cudaMalloc(void **devPtr, size_t size) { return allocate_now(devPtr, size, cudaMemoryTypeDevice); }

@@ -95,12 +95,17 @@ progress::Task DeviceRoute::settle(int device, const cohort_signature_t signatur
     co_await progress::until([&] { return arbiter_->nccl_has_drained(); });
     attempt([&] { workspace_.emplace(*stream_); });
   }
+  const bool has_tried = way() != Way::staging;
   if (way() == Way::nccl) co_await connect_nccl(trouble);
-  if (way() == Way::mpi) {
+  if (has_tried && way() != Way::nccl) {
     bootstrap::Agreement agreement(oob_, std::nullopt, trouble.empty() ? COHORT_NO_RANK : binding_.facts.rank);
     co_await agreement;
-    if (const int64_t unable = agreement.bounds().greatest; unable != COHORT_NO_RANK)
-      binding_.facts.against_mpi = concat("rank ", unable, " has no GPU to run kernels on");
+    if (const int64_t unable = agreement.bounds().greatest; unable != COHORT_NO_RANK) {
+      if (way() == Way::mpi) binding_.facts.against_mpi = concat("rank ", unable, " has no GPU to run kernels on");
+      warn_once(
+          "kernels", unable == binding_.facts.rank,
+          concat("device memory is staged through the host, which is slower, because of rank ", unable, ": ", trouble));
+    }
   }
   binding_.facts.log.write([&] {
     return concat("device memory on GPU ", device, " takes ",

@@ -17,8 +17,8 @@ void gpusim::append_pointers(std::vector<const void *> &pointers, const PackingW
   pointers.push_back(argument.packed);
   for (const PackingWork::Field &field : argument.fields) {
     const cohort_item_table_t &table = field.table;
-    pointers.insert(pointers.end(), {field.array, field.parts, table.regions, table.axes, table.indices, table.overlaps,
-                                     table.chains});
+    pointers.insert(pointers.end(),
+                    {field.array, field.parts, table.regions, table.axes, table.indices, table.overlaps, table.chains});
   }
 }
 
@@ -26,14 +26,15 @@ void gpusim::append_pointers(std::vector<const void *> &pointers, const PackingW
 cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t /*sharedMem*/,
                              cudaStream_t stream) {
   for (const auto kernel : cohort::cuda::packing_kernels) {
-    if (func == reinterpret_cast<const void *>(kernel)) return gpusim::launch_kernel(kernel, gridDim, blockDim, args, stream);
+    if (func == reinterpret_cast<const void *>(kernel))
+      return gpusim::launch_kernel(kernel, gridDim, blockDim, args, stream);
   }
   const auto kernel = reinterpret_cast<void (*)(Work)>(const_cast<void *>(func));
   return gpusim::launch_kernel(kernel, gridDim, blockDim, args, stream);
 }
 
-// Here a kernel needs no loading.
+// Here a kernel needs no loading, but a driver may be too old for it.
 cudaError_t cudaFuncGetAttributes(cudaFuncAttributes *attr, const void *func) {
   *attr = {};
-  return func != nullptr ? cudaSuccess : cudaErrorInvalidDeviceFunction;
+  return gpusim::load_kernel(func);
 }
