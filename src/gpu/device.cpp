@@ -1,6 +1,8 @@
 #include "gpu/device.hpp"
 
 #include <cstring>
+#include <map>
+#include <mutex>
 #include <utility>
 
 #include "gpu/arbiter.hpp"
@@ -34,6 +36,45 @@ void dispose(int device, void (*destroy)(void *), void *handle) noexcept {
     destroy(handle);
   } catch (...) {  // It goes with its context.
   }
+}
+
+// CUDA events that no Event has now. One may be recorded again at any time, since a wait for it goes by the record that
+// was the last when the wait was queued.
+class IdleEvents {
+ public:
+  // NULL if there is none.
+  void *take(int device) {
+    const std::lock_guard lock(mutex_);
+    std::vector<void *> &idle = by_device_[device];
+    if (idle.empty()) return nullptr;
+    void *const handle = idle.back();
+    idle.pop_back();
+    return handle;
+  }
+
+  // Says whether it has kept the event.
+  bool keep(int device, void *handle) noexcept {
+    constexpr size_t most_idle = 1024;
+    try {
+      const std::lock_guard lock(mutex_);
+      std::vector<void *> &idle = by_device_[device];
+      if (idle.size() == most_idle) return false;
+      idle.push_back(handle);
+      return true;
+    } catch (...) {
+      return false;
+    }
+  }
+
+ private:
+  std::mutex mutex_;
+  std::map<int, std::vector<void *>> by_device_;
+};
+
+// Never destroyed: programs end their groups from exit handlers.
+IdleEvents &idle_events() {
+  static IdleEvents &only = *new IdleEvents;
+  return only;
 }
 
 }  // namespace
@@ -159,6 +200,7 @@ void Event::record(const Stream &stream) {
   if (stream.device == none) return;
   if (stream.device != device_) destroy();
   const Scope scope(stream.device);
+  if (handle_ == nullptr) handle_ = idle_events().take(stream.device);
   if (handle_ == nullptr) check(table().create_event(&handle_));
   device_ = stream.device;
   check(table().record(handle_, stream.handle));
@@ -176,7 +218,8 @@ bool Event::is_done() const {
 
 // NOLINTNEXTLINE(bugprone-exception-escape): table() throws only if it was never loaded
 void Event::destroy() noexcept {
-  if (handle_ != nullptr) dispose(device_, table().destroy_event, std::exchange(handle_, nullptr));
+  if (handle_ != nullptr && !idle_events().keep(device_, handle_)) dispose(device_, table().destroy_event, handle_);
+  handle_ = nullptr;
   is_pending_ = false;
 }
 

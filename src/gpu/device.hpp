@@ -78,7 +78,8 @@ class OwnStream : public Stream {
   OwnStream(const OwnStream &) = delete;
 };
 
-// The CUDA event is made by the first record(). An event that was never recorded counts as done.
+// The first record() takes a CUDA event from a pool, to which it goes back. An event that was never recorded counts as
+// done.
 class Event {
  public:
   Event() = default;

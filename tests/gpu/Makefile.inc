@@ -13,6 +13,7 @@ check_PROGRAMS += %D%/cases
 %C%_cases_SOURCES = \
   %D%/gpu.cpp %D%/gpu.hpp \
   %D%/batches_test.cpp \
+  %D%/costs_test.cpp \
   %D%/faults_test.cpp \
   %D%/machines_test.cpp \
   %D%/routes_test.cpp

@@ -4,6 +4,8 @@
 //   TEST_ROUTE    the route that the world must have: "nccl", "mpi" or "staging"
 #include "tests/gpu/gpu.hpp"
 
+#include <dlfcn.h>
+
 #include <algorithm>
 #include <array>
 #include <boost/test/unit_test.hpp>
@@ -204,6 +206,12 @@ void expect_route(const cohort_route_t &route, const std::string &transport, con
 cohort_memory_t world_memory() { return variable("TEST_MEMORY") == "any" ? COHORT_MEMORY_ANY : COHORT_MEMORY_DEVICE; }
 
 bool route_is(const std::string &transport) { return variable("TEST_ROUTE") == transport; }
+
+size_t simulated_calls(const char *name) {
+  static const auto count = reinterpret_cast<size_t (*)(const char *)>(dlsym(RTLD_DEFAULT, "gpusim_calls"));
+  if (count == nullptr) abandon("this case needs the simulator");
+  return count(name);
+}
 
 void run_each_collective(cohort_group_t group, size_t count) {
   for (const Shape &shape : all_shapes()) {

@@ -76,6 +76,9 @@ cohort_memory_t world_memory();
 // Whether the driver's word for this job, in TEST_ROUTE, is this one.
 bool route_is(const std::string &transport);
 
+// How often this process has made a call, by the simulator's count. See gpusim_calls().
+size_t simulated_calls(const char *name);
+
 // Each collective once, checked.
 void run_each_collective(cohort_group_t group, size_t count);
 

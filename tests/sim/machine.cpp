@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdio>
 #include <cstdlib>
+#include <map>
 
 namespace gpusim {
 namespace {
@@ -50,7 +51,14 @@ std::vector<std::string> visible_gpus() {
   return visible;
 }
 
+std::map<std::string_view, size_t> &calls() {
+  static auto *const only = new std::map<std::string_view, size_t>;
+  return *only;
+}
+
 }  // namespace
+
+void count_call(const char *name) { ++calls()[name]; }
 
 void report(const std::string &message) {
   std::fprintf(stderr, "GPU simulator: %s\n", message.c_str());
@@ -131,3 +139,9 @@ cudaError_t &last_error() {
 }
 
 }  // namespace gpusim
+
+size_t gpusim_calls(const char *name) {
+  const auto held = gpusim::enter();
+  const auto found = gpusim::calls().find(name);
+  return found != gpusim::calls().end() ? found->second : 0;
+}

@@ -90,9 +90,13 @@ void require_working_gpus();
 Device &device_at(int ordinal);
 cudaError_t &last_error();
 
+// Counts a call for gpusim_calls().
+void count_call(const char *name);
+
 template <class Body>
-cudaError_t runtime_call(Body body) {
+cudaError_t runtime_call(Body body, const char *name = __builtin_FUNCTION()) {
   const auto held = enter();
+  count_call(name);
   try {
     require_working_gpus();
     body();
@@ -103,3 +107,6 @@ cudaError_t runtime_call(Body body) {
 }
 
 }  // namespace gpusim
+
+// How often this process has made a call of the runtime, such as "cudaMalloc". "ncclLaunch" counts NCCL's kernels.
+extern "C" size_t gpusim_calls(const char *name);

@@ -83,12 +83,14 @@ WorkPtr snapshot_of(Stream &stream) {
 
 // Even work that could finish at once is sometimes not ready.
 template <class Snapshot>
-cudaError_t query(Snapshot snapshot) {
+cudaError_t query(Snapshot snapshot, const char *name = __builtin_FUNCTION()) {
   bool ready = false;
-  const cudaError_t error = runtime_call([&] {
-    const WorkPtr work = snapshot();
-    ready = work == nullptr || work->done || (!one_in(4) && advance(work));
-  });
+  const cudaError_t error = runtime_call(
+      [&] {
+        const WorkPtr work = snapshot();
+        ready = work == nullptr || work->done || (!one_in(4) && advance(work));
+      },
+      name);
   return error == cudaSuccess && !ready ? cudaErrorNotReady : error;
 }
 

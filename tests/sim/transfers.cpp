@@ -10,13 +10,15 @@ using namespace gpusim;
 namespace {
 
 // An allocation may wait for the device. Only the dangerous part of that is simulated: the rest would hide faults.
-cudaError_t allocate_now(void **address, size_t bytes, cudaMemoryType type) {
-  return runtime_call([&] {
-    refuse_during_capture();
-    const int device = use_context();
-    finish_all([&](const Work &work) { return work.device == device && !work.communicators.empty(); });
-    *address = bytes == 0 ? nullptr : allocate(bytes, type, device).start;
-  });
+cudaError_t allocate_now(void **address, size_t bytes, cudaMemoryType type, const char *name = __builtin_FUNCTION()) {
+  return runtime_call(
+      [&] {
+        refuse_during_capture();
+        const int device = use_context();
+        finish_all([&](const Work &work) { return work.device == device && !work.communicators.empty(); });
+        *address = bytes == 0 ? nullptr : allocate(bytes, type, device).start;
+      },
+      name);
 }
 
 const Allocation &allocation_from(void *start, cudaError_t otherwise = cudaErrorInvalidValue) {
@@ -77,50 +79,56 @@ struct Copy {
 };
 
 // With pageable memory the copy may block, or may not.
-cudaError_t copy_async(const Copy &copy, cudaMemcpyKind kind, cudaStream_t handle) {
-  return runtime_call([&] {
-    use_context();
-    if (copy.width == 0 || copy.height == 0) return;
-    copy.check(kind);
-    const std::shared_ptr<Stream> stream = stream_of(handle);
-    const WorkPtr work = work_of(copy);
-    enqueue(*stream, work);
-    const bool within_host = host_may_touch(copy.to) && host_may_touch(copy.from);
-    const bool pageable = is_pageable(copy.to) || is_pageable(copy.from);
-    if (stream->capture == nullptr && (within_host || (pageable && one_in(2)))) finish(work);
-  });
+cudaError_t copy_async(const Copy &copy, cudaMemcpyKind kind, cudaStream_t handle,
+                       const char *name = __builtin_FUNCTION()) {
+  return runtime_call(
+      [&] {
+        use_context();
+        if (copy.width == 0 || copy.height == 0) return;
+        copy.check(kind);
+        const std::shared_ptr<Stream> stream = stream_of(handle);
+        const WorkPtr work = work_of(copy);
+        enqueue(*stream, work);
+        const bool within_host = host_may_touch(copy.to) && host_may_touch(copy.from);
+        const bool pageable = is_pageable(copy.to) || is_pageable(copy.from);
+        if (stream->capture == nullptr && (within_host || (pageable && one_in(2)))) finish(work);
+      },
+      name);
 }
 
 }  // namespace
 
 cudaError_t gpusim::launch(std::function<void()> kernel, std::vector<const void *> pointers, dim3 grid, dim3 block,
                            cudaStream_t stream) {
-  return runtime_call([&] {
-    const int device = use_context();
-    const std::shared_ptr<Stream> place = stream_of(stream);
-    require(place->device == device, cudaErrorInvalidResourceHandle);
-    const size_t threads = size_t{block.x} * block.y * block.z;
-    require(threads >= 1 && threads <= 1024 && grid.x - 1 < INT32_MAX && grid.y - 1 < 65535 && grid.z - 1 < 65535,
-            cudaErrorInvalidConfiguration);
-    for (const void *pointer : pointers) {
-      if (pointer != nullptr && is_pageable(pointer)) violation("a kernel was given a pointer to pageable host memory");
-      const Allocation *found = allocation_at(pointer);
-      if (found != nullptr && is_on_device(pointer) && found->device != device &&
-          !device_at(device).peers.contains(found->device)) {
-        violation("a kernel on GPU ", device, " was given memory of GPU ", found->device, " without peer access");
-      }
-    }
-    enqueue(*place, work_of([kernel = std::move(kernel), pointers = std::move(pointers)] {
-      std::set<const Allocation *> named;
-      for (const void *pointer : pointers) {
-        const Allocation *found = allocation_at(pointer);
-        if (found != nullptr && found->usable) named.insert(found);
-      }
-      for (const Allocation *allocation : named) set_accessible(*allocation, true);
-      kernel();
-      for (const Allocation *allocation : named) set_accessible(*allocation, false);
-    }));
-  });
+  return runtime_call(
+      [&] {
+        const int device = use_context();
+        const std::shared_ptr<Stream> place = stream_of(stream);
+        require(place->device == device, cudaErrorInvalidResourceHandle);
+        const size_t threads = size_t{block.x} * block.y * block.z;
+        require(threads >= 1 && threads <= 1024 && grid.x - 1 < INT32_MAX && grid.y - 1 < 65535 && grid.z - 1 < 65535,
+                cudaErrorInvalidConfiguration);
+        for (const void *pointer : pointers) {
+          if (pointer != nullptr && is_pageable(pointer))
+            violation("a kernel was given a pointer to pageable host memory");
+          const Allocation *found = allocation_at(pointer);
+          if (found != nullptr && is_on_device(pointer) && found->device != device &&
+              !device_at(device).peers.contains(found->device)) {
+            violation("a kernel on GPU ", device, " was given memory of GPU ", found->device, " without peer access");
+          }
+        }
+        enqueue(*place, work_of([kernel = std::move(kernel), pointers = std::move(pointers)] {
+          std::set<const Allocation *> named;
+          for (const void *pointer : pointers) {
+            const Allocation *found = allocation_at(pointer);
+            if (found != nullptr && found->usable) named.insert(found);
+          }
+          for (const Allocation *allocation : named) set_accessible(*allocation, true);
+          kernel();
+          for (const Allocation *allocation : named) set_accessible(*allocation, false);
+        }));
+      },
+      "cudaLaunchKernel");
 }
 
 // Loading may wait for the device, as an allocation may.

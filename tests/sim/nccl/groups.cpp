@@ -158,6 +158,7 @@ void launch(const std::vector<Operation> &operations, const Kernel &model) {
     others.erase(first);
     work->step = std::move(kernel);
     for (const auto &stream : others) work->after.push_back(mark(*stream));
+    count_call("ncclLaunch");
     enqueue(*first, work);
     for (const auto &stream : others) {
       const WorkPtr wait = work_of(nullptr);
