@@ -96,6 +96,7 @@ BOOST_AUTO_TEST_CASE(it_is_reported_while_a_graph_holds_the_communicator) {
   graph.launch();
   expect_broken(first_failure(values, group, stream), "NCCL");
   CUDA(cudaStreamSynchronize(stream));
+  BOOST_TEST(contexts() == std::vector{world_rank()});
 }
 
 BOOST_AUTO_TEST_CASE(destroying_the_group_finds_it_too) {

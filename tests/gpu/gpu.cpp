@@ -4,6 +4,7 @@
 //   TEST_ROUTE    the route that the world must have: "nccl", "mpi" or "staging"
 #include "tests/gpu/gpu.hpp"
 
+#include <cuda.h>
 #include <dlfcn.h>
 
 #include <algorithm>
@@ -164,6 +165,21 @@ int current_gpu() {
   int device = 0;
   CUDA(cudaGetDevice(&device));
   return device;
+}
+
+std::vector<int> contexts() {
+  void *driver = dlopen("libcuda.so.1", RTLD_NOW);
+  BOOST_TEST_REQUIRE(driver != nullptr);
+  const auto state =
+      reinterpret_cast<decltype(&cuDevicePrimaryCtxGetState)>(dlsym(driver, "cuDevicePrimaryCtxGetState"));
+  std::vector<int> found;
+  for (int device = 0; device < gpu_count(); ++device) {
+    unsigned flags = 0;
+    int active = 0;
+    BOOST_TEST(state(device, &flags, &active) == CUDA_SUCCESS);
+    if (active != 0) found.push_back(device);
+  }
+  return found;
 }
 
 void use_gpu(int device) {

@@ -15,6 +15,8 @@ void expect_cuda(const char *call, cudaError_t result);
 
 int gpu_count();
 int current_gpu();
+// The GPUs on which this process has a context.
+std::vector<int> contexts();
 
 // Buffers on the current GPU.
 extern const Memory device_memory;

@@ -1,7 +1,4 @@
 // Cases about what the ranks find on their machine. Those in `fresh` need a process in which CUDA has not started.
-#include <cuda.h>
-#include <dlfcn.h>
-
 #include <boost/test/unit_test.hpp>
 #include <deque>
 
@@ -15,22 +12,6 @@ using namespace cohort::test;
 namespace {
 
 size_t ranks() { return static_cast<size_t>(world_size()); }
-
-// The GPUs on which this process has a context.
-std::vector<int> contexts() {
-  void *driver = dlopen("libcuda.so.1", RTLD_NOW);
-  BOOST_TEST_REQUIRE(driver != nullptr);
-  const auto state =
-      reinterpret_cast<decltype(&cuDevicePrimaryCtxGetState)>(dlsym(driver, "cuDevicePrimaryCtxGetState"));
-  std::vector<int> found;
-  for (int device = 0; device < gpu_count(); ++device) {
-    unsigned flags = 0;
-    int active = 0;
-    BOOST_TEST(state(device, &flags, &active) == CUDA_SUCCESS);
-    if (active != 0) found.push_back(device);
-  }
-  return found;
-}
 
 void shift(cohort_group_t group, size_t bytes) {
   const int previous = (world_rank() + world_size() - 1) % world_size();

@@ -154,7 +154,13 @@ class Link {
     ncclComm_t comm = std::exchange(comm_, nullptr);
     if (comm == nullptr) return;
     try {
-      if (was_captured_ != 0) return std::thread(ncclCommAbort, comm).detach();
+      // NCCL makes its caller's device current as it ends, and with that a context. A new thread's is device 0.
+      const auto on_own_device = [comm, enter = site_.devices->enter, device = site_.device] {
+        void *previous = nullptr;
+        enter(device, &previous);
+        ncclCommAbort(comm);
+      };
+      if (was_captured_ != 0) return std::thread(on_own_device).detach();
     } catch (...) {  // There is no thread to be had.
     }
     ncclCommAbort(comm);

@@ -158,6 +158,7 @@ ncclResult_t ncclCommAbort(ncclComm_t comm) {
   return plain_call([&] {
     if (comm == nullptr) return;
     const CommunicatorPtr ending = communicator_of(comm);
+    use_context();  // NCCL switches to the communicator's device, and then to the one that it found.
     ending->self().aborted = true;
     if (const std::shared_ptr<Job> job = ending->job) {
       for (const CommunicatorPtr &each : job->communicators) each->job = nullptr;
