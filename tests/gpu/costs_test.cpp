@@ -55,4 +55,10 @@ BOOST_AUTO_TEST_CASE(a_message_makes_no_event) {
   BOOST_TEST(counts.count("cudaEventCreateWithFlags") + counts.count("cudaEventDestroy") == 0, text_of(counts));
 }
 
+BOOST_AUTO_TEST_CASE(a_groups_own_stream_has_the_greatest_priority) {
+  const size_t before = simulated_calls("cudaStreamCreateWithPriority(greatest)");
+  const Group group = group_for(COHORT_MEMORY_DEVICE);
+  BOOST_TEST(simulated_calls("cudaStreamCreateWithPriority(greatest)") - before == (route_is("staging") ? 0U : 1U));
+}
+
 BOOST_AUTO_TEST_SUITE_END()

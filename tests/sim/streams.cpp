@@ -32,6 +32,8 @@ struct Capture {
 
 namespace {
 
+constexpr int greatest_priority = -5;
+
 struct Handles {
   std::map<const void *, std::shared_ptr<Stream>> streams;
   std::map<int, std::shared_ptr<Stream>> legacy_streams;
@@ -168,8 +170,17 @@ cudaError_t cudaStreamCreateWithFlags(cudaStream_t *pStream, unsigned flags) {
 
 cudaError_t cudaStreamCreate(cudaStream_t *pStream) { return cudaStreamCreateWithFlags(pStream, cudaStreamDefault); }
 
-cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned flags, int /*priority*/) {
-  return cudaStreamCreateWithFlags(pStream, flags);
+cudaError_t cudaDeviceGetStreamPriorityRange(int *leastPriority, int *greatestPriority) {
+  return runtime_call([&] {
+    *leastPriority = 0;
+    *greatestPriority = greatest_priority;
+  });
+}
+
+// A priority changes no order here, and is only counted.
+cudaError_t cudaStreamCreateWithPriority(cudaStream_t *pStream, unsigned flags, int priority) {
+  return runtime_call([&] { *pStream = reinterpret_cast<cudaStream_t>(make_stream(use_context(), flags).get()); },
+                      priority <= greatest_priority ? "cudaStreamCreateWithPriority(greatest)" : __func__);
 }
 
 cudaError_t cudaStreamDestroy(cudaStream_t stream) {

@@ -3,8 +3,8 @@
 //   libcudart     cudaGetDeviceCount, cudaRuntimeGetVersion, cudaGetLastError, cudaGetErrorString,
 //                 cudaDeviceGetPCIBusId, cudaSetDevice,
 //                 cudaMalloc, cudaFree, cudaHostAlloc (portable), cudaFreeHost,
-//                 cudaStreamCreateWithFlags (non-blocking), cudaStreamDestroy, cudaStreamSynchronize,
-//                 cudaStreamIsCapturing, cudaStreamWaitEvent,
+//                 cudaDeviceGetStreamPriorityRange, cudaStreamCreateWithPriority (non-blocking), cudaStreamDestroy,
+//                 cudaStreamSynchronize, cudaStreamIsCapturing, cudaStreamWaitEvent,
 //                 cudaEventCreateWithFlags (no timing), cudaEventDestroy, cudaEventRecord, cudaEventQuery,
 //                 cudaMemcpyAsync and cudaMemcpy2DAsync (cudaMemcpyDefault, also between devices),
 //                 cudaFuncGetAttributes and cudaLaunchKernel (see kernels.hpp and packing.hpp)

@@ -126,7 +126,11 @@ void release(cohort_location_kind_t kind, void *memory) {
 cohort_result_t create_stream(void **stream) {
   return entry([&] {
     cudaStream_t made = nullptr;
-    check(cudaStreamCreateWithFlags(&made, cudaStreamNonBlocking), "cudaStreamCreateWithFlags");
+    // Other ranks wait for Cohort's kernels, so those go ahead of the blocks of a long one that have not started.
+    int least = 0;
+    int greatest = 0;
+    check(cudaDeviceGetStreamPriorityRange(&least, &greatest), "cudaDeviceGetStreamPriorityRange");
+    check(cudaStreamCreateWithPriority(&made, cudaStreamNonBlocking, greatest), "cudaStreamCreateWithPriority");
     *stream = made;
   });
 }
