@@ -70,6 +70,10 @@ uint64_t Batch::digest_of_all() const {
   return digest;
 }
 
+exchange::GpuExchanger *Batch::gpu_exchanger(group::Group &group) const {
+  return fields_.empty() ? nullptr : group.exchanger().gpus();
+}
+
 void Batch::leave_devices() { on_devices_.reset(); }
 
 progress::Task Batch::start_collectives(group::Group &group, uint64_t sequence) {
@@ -116,7 +120,8 @@ void end_batch(group::Group &group, progress::Request **request) {
     return group.exchanger().run(batch.fields());
   const bool has_messages = !batch.messages().empty() || !batch.fields().empty();
   if (!has_messages && batch.calls().empty()) return engine.thread().keep_moving();
-  if (batch.on_devices() != nullptr) batch.on_devices()->admit(has_messages);
+  if (batch.on_devices() != nullptr) batch.on_devices()->admit(!batch.messages().empty());
+  if (exchange::GpuExchanger *gpus = batch.gpu_exchanger(group)) gpus->admit(batch.fields());
   if (request == nullptr) {
     if (!has_messages && batch.run_directly(group, sequence)) return;
     group.endpoint().refuse_unawaited_sends_to_self(batch.messages());

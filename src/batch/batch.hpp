@@ -9,6 +9,7 @@
 #include "batch/independence.hpp"
 #include "batch/recorder.hpp"
 #include "exchange/field.hpp"
+#include "exchange/gpu_exchanger.hpp"
 #include "group/group.hpp"
 #include "messages/send_recv.hpp"
 #include "support/hash.hpp"
@@ -92,6 +93,8 @@ class Batch {
   // NULL unless a GPU may be involved.
   DeviceBatch *on_devices() const { return on_devices_.get(); }
   void leave_devices();
+  // NULL unless it has exchanges, and the rank has a GPU.
+  exchange::GpuExchanger *gpu_exchanger(group::Group &group) const;
 
   // Returns whether it could run the collectives to their end with no request.
   bool run_directly(group::Group &group, uint64_t sequence) {

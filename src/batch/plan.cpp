@@ -25,6 +25,7 @@ void cohort_plan::connect(uint64_t sequence) {
   // NCCL has no tags, so only the order of their starts keeps two plans' messages apart.
   is_collective_ = !batch_->calls().empty() || (batch_->on_devices() != nullptr && batch_->on_devices()->uses_nccl());
   messages_.connect(*group_, batch_->messages(), tag_, batch_->on_devices());
+  if (exchange::GpuExchanger *gpus = batch_->gpu_exchanger(*group_)) gpus->prepare(batch_->fields());
 }
 
 void cohort_plan::start(progress::Request **request) {
@@ -45,6 +46,7 @@ void cohort_plan::start(progress::Request **request) {
     if (fields.empty()) return engine.thread().keep_moving();
     if (blocks) return group_->exchanger().run(fields);
   }
+  if (exchange::GpuExchanger *gpus = batch_->gpu_exchanger(*group_)) gpus->admit(fields);
   if (messages_.is_empty() && fields.empty() && blocks && batch_->run_directly(*group_, sequence)) return;
   std::unique_ptr<progress::Request> whole;
   try {

@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "gpu/device.hpp"
-
 namespace cohort::exchange {
 namespace {
 
@@ -15,12 +13,8 @@ constexpr size_t most_kept_bytes = size_t{64} << 20;
 
 }  // namespace
 
-Exchanger::Exchanger(progress::Engine &engine, messages::Endpoint &endpoint, collectives::DeviceRunner *devices,
-                     int rank, bool checks, int largest_tag)
-    : engine_(engine),
-      router_(endpoint.router()),
-      devices_(devices),
-      addressing_(router_, engine.label(), rank, checks, largest_tag) {}
+Exchanger::Exchanger(progress::Engine &engine, messages::Endpoint &endpoint, int rank, bool checks, int largest_tag)
+    : engine_(engine), router_(endpoint.router()), addressing_(router_, engine.label(), rank, checks, largest_tag) {}
 
 Exchanger::~Exchanger() {
   while (Graph *graph = graphs_.pop_front()) graph->orphan();
@@ -74,16 +68,11 @@ void Exchanger::Recycler::operator()(Exchange *exchange) const noexcept {
   exchanger->spare_.reset(exchange);
 }
 
-void Exchanger::refuse_device_memory(std::span<const Field> fields) const {
-  for (const Field &field : fields) {
-    if (gpu::owner(field.from) != gpu::none || gpu::owner(field.to) != gpu::none)
-      fail(COHORT_ERR_UNSUPPORTED, "an exchange takes only host memory");
-  }
-}
-
 void Exchanger::run(std::span<const Field> fields) {
-  if (devices_ != nullptr) refuse_device_memory(fields);
-  run_on_host(fields);
+  const std::unique_ptr<progress::Request> request = gpus_ ? gpus_->start(fields, Caller::waits_alone) : nullptr;
+  if (request == nullptr) return run_on_host(fields);
+  progress::wait_for(*request);
+  request->raise_failure();
 }
 
 void Exchanger::move(Graph &graph, Direction direction, const void *from, void *to, size_t item_bytes) {
@@ -123,8 +112,9 @@ bool Exchanger::spin(Exchange &exchange) {
 }
 
 std::unique_ptr<progress::Request> Exchanger::start(std::span<const Field> fields, bool is_unattended) {
-  if (devices_ != nullptr) refuse_device_memory(fields);
-  std::unique_ptr<progress::Request> request;
+  std::unique_ptr<progress::Request> request =
+      gpus_ ? gpus_->start(fields, is_unattended ? Caller::may_leave : Caller::waits) : nullptr;
+  if (request != nullptr) return request;
   try {
     request = std::make_unique<progress::Request>();
     Lease exchange = lease();

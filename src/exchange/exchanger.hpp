@@ -5,24 +5,26 @@
 #include <vector>
 
 #include "exchange/exchange.hpp"
+#include "exchange/gpu_exchanger.hpp"
 #include "messages/endpoint.hpp"
-
-namespace cohort::collectives {
-class DeviceRunner;
-}  // namespace cohort::collectives
 
 namespace cohort::exchange {
 
 class Exchanger {
  public:
-  // `devices` is NULL in a group without GPUs. `largest_tag` is that of the endpoint's link.
-  Exchanger(progress::Engine &engine, messages::Endpoint &endpoint, collectives::DeviceRunner *devices, int rank,
-            bool checks, int largest_tag);
+  // `largest_tag` is that of the endpoint's link.
+  Exchanger(progress::Engine &engine, messages::Endpoint &endpoint, int rank, bool checks, int largest_tag);
   // Graphs that outlive it can only be destroyed.
   ~Exchanger();
   Exchanger(const Exchanger &) = delete;
 
   int rank() const { return addressing_.rank(); }
+  const Addressing &addressing() const { return addressing_; }
+
+  // From now on an array may lie on a GPU.
+  void use_gpus(std::unique_ptr<GpuExchanger> gpus) { gpus_ = std::move(gpus); }
+  // NULL on a rank without one.
+  GpuExchanger *gpus() const { return gpus_.get(); }
 
   // ---- Graphs ----
 
@@ -52,16 +54,15 @@ class Exchanger {
 
   Lease lease();
   void drop_spares() noexcept;
-  void refuse_device_memory(std::span<const Field> fields) const;
   void run_on_host(std::span<const Field> fields);
   bool spin(Exchange &exchange);
   progress::Task finish(Lease exchange, progress::Request &request);
 
   progress::Engine &engine_;
   messages::Router &router_;
-  collectives::DeviceRunner *devices_;
   Addressing addressing_;
   std::unique_ptr<Exchange> spare_;  // the head of a list
+  std::unique_ptr<GpuExchanger> gpus_;
 
   IntrusiveList<Graph> graphs_;
   std::vector<uint8_t> graphs_with_tag_;

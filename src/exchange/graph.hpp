@@ -80,6 +80,9 @@ class Graph : public ListNode, public std::enable_shared_from_this<Graph> {
     return *found_.may_fan_out;
   }
 
+  // What the folder gpu/ keeps for it.
+  std::shared_ptr<void> &gpu_cache() { return gpu_cache_; }
+
  private:
   bool find_whether_it_overwrites();
   bool find_whether_it_fans_out() const;
@@ -92,6 +95,7 @@ class Graph : public ListNode, public std::enable_shared_from_this<Graph> {
   Footprint has_, wants_;
   Facts given_, found_;
   std::unique_ptr<Partner> in_place_[2];
+  std::shared_ptr<void> gpu_cache_;
 };
 
 }  // namespace cohort::exchange

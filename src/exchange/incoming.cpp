@@ -15,13 +15,25 @@ void Incoming::prepare(const Leg &leg, bool may_store) {
   in_array_ = may_store && leg.in.is_one_run() && !part.field->folds() ? part.start_in(part.field->to) : nullptr;
 }
 
+void Incoming::prepare_packed(const Leg &leg, std::byte *packed, int device) {
+  prepare(leg, false);
+  transfer_.device = leg.in.bytes != 0 ? device : COHORT_NO_DEVICE;
+  on_device_ = transfer_.device != COHORT_NO_DEVICE ? packed : nullptr;
+  if (on_device_ == nullptr) in_array_ = packed;
+}
+
+std::span<const std::byte> Incoming::chunks_for_device() {
+  if (on_device_ == nullptr || arrived_ == 0) return {};
+  return {buffer(), arrived_};
+}
+
 std::byte *Incoming::buffer() { return in_array_ != nullptr ? in_array_ : memory_.reserve(leg_->in.bytes); }
 
 void Incoming::post(messages::Router &router, bool is_unattended, IntrusiveList<messages::Transfer> &completions) {
   addressing_.address(transfer_, *leg_);
   const bool has_envelope = transfer_.context == messages::Context::exchange;
   transfer_.sink = has_envelope ? this : nullptr;
-  transfer_.buffer = is_unattended || !has_envelope ? buffer() : nullptr;
+  transfer_.buffer = is_unattended || !has_envelope ? buffer_for_transfer() : nullptr;
   transfer_.bytes = transfer_.message_bytes = leg_->in.bytes;
   transfer_.is_unattended = is_unattended;
   transfer_.completions = &completions;
@@ -55,7 +67,7 @@ bool Incoming::take_chunk(const Envelope &chunk, const std::byte *data) {
 void *Incoming::buffer_for_rest(const Envelope &rest) {
   check(rest);
   if (arrived_ + rest.bytes != leg_->in.bytes) addressing_.raise_wrong_size(*leg_, arrived_ + rest.bytes);
-  return buffer() + arrived_;
+  return buffer_for_transfer() + arrived_;
 }
 
 bool Incoming::note_written_rest(size_t bytes) noexcept {
@@ -82,8 +94,10 @@ void Incoming::catch_up() {
   is_done_ = has_all_;
 }
 
-void Incoming::abandon(messages::Router &router) noexcept {
-  if (!router.abandon(transfer_)) memory_.quarantine();
+bool Incoming::abandon(messages::Router &router) noexcept {
+  const bool is_released = router.abandon(transfer_);
+  if (!is_released) memory_.quarantine();
+  return is_released;
 }
 
 }  // namespace cohort::exchange

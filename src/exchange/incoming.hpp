@@ -17,6 +17,10 @@ class Incoming final : public messages::Sink {
 
   // Unless `may_store`, it waits for allow().
   void prepare(const Leg &leg, bool may_store);
+  // For a message that others unpack: it stays as it is, at `packed`. If that lies on a device, chunks gather on the
+  // host, and must be uploaded to its start before conclude().
+  void prepare_packed(const Leg &leg, std::byte *packed, int device);
+  std::span<const std::byte> chunks_for_device();
   // The transfer joins `completions` when all has come. conclude() must follow.
   void post(messages::Router &router, bool is_unattended, IntrusiveList<messages::Transfer> &completions);
   // In place of post(), for a rank's message to itself: packs it now, and stores it when that is allowed.
@@ -24,12 +28,15 @@ class Incoming final : public messages::Sink {
 
   void allow();
   void conclude();
+  const Leg &leg() const { return *leg_; }
+  bool has_all() const { return has_all_; }
   bool may_store() const { return may_store_; }
   bool is_done() const { return is_done_; }
   // What the partner's first chunk has shown.
   Sender sender() const { return sender_; }
 
-  void abandon(messages::Router &router) noexcept;
+  // Says whether the buffer is safe to free.
+  bool abandon(messages::Router &router) noexcept;
   size_t kept_bytes() const { return memory_.capacity(); }
 
  private:
@@ -40,14 +47,16 @@ class Incoming final : public messages::Sink {
   void check(const messages::Envelope &part);
   // Has room for all of the message.
   std::byte *buffer();
+  std::byte *buffer_for_transfer() { return on_device_ != nullptr ? on_device_ : buffer(); }
   void catch_up();
 
   const Addressing &addressing_;
   const Leg *leg_ = nullptr;
   MessageCursor cursor_;
-  size_t arrived_ = 0;             // the bytes before this have come, and those from the cursor on lie in the buffer
-  size_t written_rest_ = 0;        // bytes
-  std::byte *in_array_ = nullptr;  // the program's memory, if that can be the buffer
+  size_t arrived_ = 0;              // the bytes before this have come, and those from the cursor on lie in the buffer
+  size_t written_rest_ = 0;         // bytes
+  std::byte *in_array_ = nullptr;   // the program's memory, if that can be the buffer
+  std::byte *on_device_ = nullptr;  // takes what doesn't come in chunks
   Sender sender_ = Sender::unheard;
   bool may_store_ = false;
   bool has_all_ = false;

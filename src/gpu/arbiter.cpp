@@ -68,6 +68,13 @@ bool Arbiter::nccl_has_drained() {
   return last_nccl_.is_done();
 }
 
+void Arbiter::load_kernels() {
+  if (has_kernels_) return;
+  const Scope scope(to_host_.device);
+  check(table().load_kernels());
+  has_kernels_ = true;
+}
+
 void Arbiter::count_communicator(int change) {
   const std::lock_guard lock(mutex_);
   communicators_ += change;

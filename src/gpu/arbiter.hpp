@@ -5,6 +5,7 @@
 // device pointer, or an allocation.
 #pragma once
 
+#include <atomic>
 #include <mutex>
 
 #include "gpu/device.hpp"
@@ -47,6 +48,8 @@ class Arbiter {
   void note_nccl(const Stream &stream);
   // Whether the kernels up to the last note_nccl() have ended.
   bool nccl_has_drained();
+  // Loads the kernels, unless it has before. That may wait for the GPU, so NCCL must have drained.
+  void load_kernels();
 
   // Counts the NCCL communicators on this GPU, of all groups and device sets.
   void count_communicator(int change);
@@ -56,6 +59,7 @@ class Arbiter {
   std::mutex mutex_;
   OwnStream to_host_, to_device_;
   Event last_nccl_;
+  std::atomic<bool> has_kernels_ = false;
   int nccl_holders_ = 0;
   int mpi_holders_ = 0;
   int communicators_ = 0;

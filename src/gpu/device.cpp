@@ -167,6 +167,11 @@ void Stream::fill_identity(const reduce::Reduction &reduction, void *elements, s
   launch(*this, reduction, COHORT_KERNEL_IDENTITY, elements, nullptr, nullptr, count);
 }
 
+void Stream::pack(const cohort_packing_t &packing) const {
+  const Scope scope(device);
+  check(table().pack(&packing, handle));
+}
+
 void Stream::hold_until(const Event &event) const {
   if (!event.is_pending_) return;
   const Scope scope(device);

@@ -62,6 +62,8 @@ struct Stream {
   void combine(const reduce::Reduction &reduction, void *out, const void *left, const void *right, size_t count) const;
   void narrow(const reduce::Reduction &reduction, void *elements, const void *partials, size_t count, int ranks) const;
   void fill_identity(const reduce::Reduction &reduction, void *elements, size_t count) const;
+  // Only on a GPU, and if table() has that entry.
+  void pack(const cohort_packing_t &packing) const;
 
   // cudaStreamWaitEvent. The event may be of any GPU, but the stream may not be the host.
   void hold_until(const Event &event) const;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <utility>
 
 #include "gpu/device.hpp"
@@ -59,5 +60,7 @@ class Memory {
 
   Block block_;
 };
+
+using SharedMemory = std::shared_ptr<Memory>;
 
 }  // namespace cohort::gpu

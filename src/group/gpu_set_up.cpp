@@ -4,6 +4,8 @@
 #include "bootstrap/agree.hpp"
 #include "bootstrap/transports.hpp"
 #include "collectives/gpu/runner.hpp"
+#include "exchange/exchanger.hpp"
+#include "exchange/gpu/device_exchanger.hpp"
 #include "group/group.hpp"
 #include "messages/endpoint.hpp"
 
@@ -80,6 +82,12 @@ void cohort_group::add_device_runner() {
   if (peer_table_[static_cast<size_t>(rank())].has_gpu) {
     endpoint_->use_gpus(devices_->route().binding());
   }
+}
+
+void cohort_group::add_device_exchanger() {
+  if (!peer_table_[static_cast<size_t>(rank())].has_gpu) return;
+  exchanger_->use_gpus(std::make_unique<exchange::DeviceExchanger>(
+      engine_, *endpoint_, devices_->route(), exchanger_->addressing(), settings_.check ? front_ : nullptr));
 }
 
 // Collective.

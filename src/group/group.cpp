@@ -59,8 +59,9 @@ void cohort_group::release_resources() noexcept {
 exchange::Exchanger &cohort_group::exchanger() {
   if (exchanger_ == nullptr) {
     const bool is_mpi = std::string_view(message_link_->name()) == "mpi";
-    exchanger_ = std::make_unique<exchange::Exchanger>(engine_, *endpoint_, devices_, rank(), settings_.check,
+    exchanger_ = std::make_unique<exchange::Exchanger>(engine_, *endpoint_, rank(), settings_.check,
                                                        is_mpi ? mpi::largest_tag() : COHORT_MAX_TAG);
+    if (devices_ != nullptr) add_device_exchanger();
   }
   return *exchanger_;
 }

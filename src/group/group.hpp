@@ -121,6 +121,7 @@ struct cohort_group {
   void open_message_segment();
   void open_rail_link();
   void add_device_runner();
+  void add_device_exchanger();
   void bind_device();
   void put_in_front(std::unique_ptr<cohort::collectives::Runner> runner);
   bool passes_the_runners(const Call &call) const;

@@ -23,6 +23,7 @@ class Endpoint final : public progress::Driver {
   Router &router() { return router_; }
   // From now on a buffer may lie on a GPU.
   void use_gpus(const gpu::Binding &binding) { port_ = &gpu_port_.emplace(router_, binding); }
+  GpuPort &gpu_port() { return *gpu_port_; }
   Port &port() { return *port_; }
 
   [[gnu::always_inline]] void run(SendRecv &call) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 
-#include "gpu/arbiter.hpp"
 #include "gpu/ordering.hpp"
 #include "gpu/staging_buffer.hpp"
 
@@ -21,10 +20,7 @@ struct GpuPort::Message : ListNode, pool::Pooled {
     inner.owner = this;
   }
   Message(const Message &) = delete;
-  ~Message() {
-    unlink();
-    if (inner.device != gpu::none && --port.shown_buffers_ == 0) port.shown_device_ = gpu::none;
-  }
+  ~Message() { unlink(); }
 
   bool is_staged() const { return staging.data() != nullptr; }
 
@@ -46,7 +42,7 @@ struct GpuPort::Message : ListNode, pool::Pooled {
   bool is_passed = false;
   gpu::DependencyEvents dependencies;
   gpu::StagingBuffer staging;
-  gpu::Arbiter::LaunchLock launch_lock;  // while the MPI has its device memory
+  MpiPermit permit;  // while the MPI has its device memory
 };
 
 void GpuPort::start(Transfer &transfer, bool is_send) {
@@ -64,9 +60,9 @@ void GpuPort::start(Transfer &transfer, bool is_send) {
   if (dependencies.is_capturing()) gpu::refuse_capture("it is a message, and NCCL has no tags");
   auto message = std::make_unique<Message>(*this, transfer, device, is_send);
   message->dependencies.set(dependencies);
-  if (device != gpu::none && !transfer.is_overwritten && may_pass_device_memory(*message)) {
-    message->inner.device = shown_device_ = device;
-    ++shown_buffers_;
+  if (device != gpu::none && !transfer.is_overwritten &&
+      message->permit.try_take(*this, device, transfer.may_outlast_collectives)) {
+    message->inner.device = device;
   } else if (device != gpu::none || transfer.is_overwritten) {
     message->staging.reserve(device, transfer.bytes);
     message->inner.buffer = message->staging.data();
@@ -83,14 +79,23 @@ void GpuPort::start(Transfer &transfer, bool is_send) {
 
 // NCCL's work waits until MPI has no device pointer. So a message that the program may leave pending across such
 // work is staged, or a peer that receives it afterwards would never get there.
-bool GpuPort::may_pass_device_memory(Message &message) const {
-  if (!binding_.facts.against_mpi.empty()) return false;
-  if (shown_device_ != gpu::none && shown_device_ != message.device) return false;
-  gpu::Arbiter &arbiter = gpu::Arbiter::of(message.device);
-  const bool may_meet_nccl =
-      message.outer.may_outlast_collectives && (binding_.way() == gpu::Way::nccl || arbiter.has_communicator());
-  return !may_meet_nccl && gpu::LaunchOrder::is_turn_of(nullptr, 0, false) &&
-         message.launch_lock.try_lock_for_mpi(arbiter);
+bool GpuPort::MpiPermit::try_take(GpuPort &port, int device, bool may_outlast_collectives) {
+  const gpu::Binding &binding = port.binding_;
+  if (!binding.facts.against_mpi.empty()) return false;
+  if (port.shown_device_ != gpu::none && port.shown_device_ != device) return false;
+  gpu::Arbiter &arbiter = gpu::Arbiter::of(device);
+  if (may_outlast_collectives && (binding.way() == gpu::Way::nccl || arbiter.has_communicator())) return false;
+  if (!gpu::LaunchOrder::is_turn_of(nullptr, 0, false) || !launch_lock_.try_lock_for_mpi(arbiter)) return false;
+  port_ = &port;
+  port.shown_device_ = device;
+  ++port.permits_;
+  return true;
+}
+
+void GpuPort::MpiPermit::release() noexcept {
+  if (port_ != nullptr && --port_->permits_ == 0) port_->shown_device_ = gpu::none;
+  port_ = nullptr;
+  launch_lock_.release();
 }
 
 bool GpuPort::pass_on() {

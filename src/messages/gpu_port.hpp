@@ -1,6 +1,7 @@
 // Point-to-point on any memory: stands in front of the router, and stages what the MPI can't be given.
 #pragma once
 
+#include "gpu/arbiter.hpp"
 #include "gpu/binding.hpp"
 #include "messages/router.hpp"
 
@@ -10,6 +11,22 @@ namespace cohort::messages {
 // A host buffer with nothing to wait for goes straight through.
 class GpuPort final : public Port, Holder {
  public:
+  // Its holder may give the router memory of one GPU, which then goes to the MPI.
+  class MpiPermit {
+   public:
+    MpiPermit() = default;
+    ~MpiPermit() { release(); }
+    MpiPermit(const MpiPermit &) = delete;
+
+    // Never blocks. `may_outlast_collectives` is as in a transfer.
+    bool try_take(GpuPort &port, int device, bool may_outlast_collectives);
+    void release() noexcept;
+
+   private:
+    GpuPort *port_ = nullptr;
+    gpu::Arbiter::LaunchLock launch_lock_;
+  };
+
   GpuPort(Router &router, const gpu::Binding &binding) : router_(router), binding_(binding) {}
 
   void send(Transfer &transfer) override { start(transfer, true); }
@@ -24,7 +41,6 @@ class GpuPort final : public Port, Holder {
   struct Message;
 
   void start(Transfer &transfer, bool is_send);
-  bool may_pass_device_memory(Message &message) const;
   bool pass_on();
   bool has_queued_receive_for(int source, int tag) const;
   void finish(Message &message) noexcept;
@@ -36,7 +52,7 @@ class GpuPort final : public Port, Holder {
   IntrusiveList<Message> delivering_;  // on their way to a GPU
   // The MPI may move any of its pending messages while one GPU is current. So it is shown the memory of only one.
   int shown_device_ = gpu::none;
-  size_t shown_buffers_ = 0;
+  size_t permits_ = 0;
 };
 
 }  // namespace cohort::messages

@@ -33,6 +33,17 @@ std::string describe(const cohort_signature_t &signature) {
     return concat("batch(", signature.element_size, signature.element_size == 1 ? " collective" : " collectives",
                   ", arguments with checksum ", static_cast<uint32_t>(signature.count), ")");
   }
+  if (signature.collective == exchanges_kind) {
+    return concat("batch(", signature.element_size, " exchanges, arguments with checksum ",
+                  static_cast<uint32_t>(signature.count), ")");
+  }
+  if (signature.collective == exchange_kind || signature.collective == exchange_back_kind) {
+    const bool is_back = signature.collective == exchange_back_kind;
+    return concat(is_back ? "exchange_back(" : "exchange(", signature.count, " x ",
+                  reduce::type_label(signature.dtype, signature.element_size), is_back ? ", " : "",
+                  is_back ? reduce::operator_label(signature.op) : "", ") as use ", signature.counts_digest + 1,
+                  " of pattern ", signature.root);
+  }
   if (!is_collective(signature.collective)) return "an unknown collective";
   const CollectiveTraits &traits = traits_of(signature.collective);
   if (signature.collective == COHORT_BARRIER) return traits.name;

@@ -10,7 +10,9 @@
 namespace cohort::progress {
 
 // In a signature, these stand where a collective would.
-enum : uint8_t { pattern_kind = 253, plan_kind = 254, batch_kind = 255 };
+// An exchange has its pattern's number as its root, and its place among that one's exchanges as its counts' digest.
+// Several in a batch have a digest, as a batch's collectives do.
+enum : uint8_t { exchange_kind = 250, exchange_back_kind, exchanges_kind, pattern_kind, plan_kind, batch_kind };
 
 // What a pattern is made from.
 enum class PatternSource : uint8_t { boxes, halo, ids, ranks };

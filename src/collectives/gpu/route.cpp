@@ -43,6 +43,9 @@ DeviceRoute::~DeviceRoute() {
   // Closing the link aborts what is left of NCCL's work, but other kernels may follow that.
   if (workspace_) workspace_->quarantine();
   for (gpu::Memory &memory : staging_) memory.quarantine();
+  for (const auto *kept : {&in_use_, &in_graphs_}) {
+    for (const gpu::SharedMemory &memory : *kept) memory->quarantine();
+  }
 }
 
 // NCCL frees memory as it ends, so no other group's kernel may be waiting on the GPU.
@@ -253,6 +256,17 @@ progress::Task DeviceRoute::run_in_order(progress::Task work, uint64_t sequence)
 progress::Task DeviceRoute::wait_for_own_stream() {
   finished_.record(*stream_);
   co_await progress::until([&] { return finished_.is_done(); });
+  in_use_.clear();
+}
+
+progress::Task DeviceRoute::wait_until_drained() {
+  co_await progress::until([&] { return arbiter_->nccl_has_drained(); });
+  in_use_.clear();
+}
+
+void DeviceRoute::keep_while_in_use(std::span<const gpu::SharedMemory> memory) {
+  const bool is_captured = binding_.stream.handle != nullptr && binding_.stream.is_capturing();
+  (is_captured ? in_graphs_ : in_use_).insert(memory.begin(), memory.end());
 }
 
 // A copy from or to plain host memory may block until the stream has run, so each is made only when it has.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -60,6 +61,12 @@ class DeviceRoute {
   // way's link, own_stream() and memory of the bound GPU.
   progress::Task run_in_order(progress::Task work, uint64_t sequence);
   const gpu::Stream &own_stream() const { return *stream_; }
+  progress::Task wait_for_own_stream();
+  // Ends when allocating on the GPU is safe.
+  progress::Task wait_until_drained();
+  // Takes a share of memory that the next work on NCCL's way uses. That may outlive its call on a stream, and if it is
+  // captured, it may run again for as long as the group lives.
+  void keep_while_in_use(std::span<const gpu::SharedMemory> memory);
 
  private:
   void bind(int device);
@@ -67,7 +74,6 @@ class DeviceRoute {
   progress::Task launch(const Call &call);
   progress::Task run_with_staging_buffers(const Call &call, PointerAttributes where);
   progress::Task take_turn(gpu::Arbiter::LaunchLock &launch_lock, uint64_t sequence, bool for_nccl) const;
-  progress::Task wait_for_own_stream();
   void drain();
 
   gpu::Binding binding_;
@@ -91,6 +97,7 @@ class DeviceRoute {
   std::optional<StreamWorkspace> workspace_;
   std::optional<Executor> executor_;
   std::array<gpu::Memory, 2> staging_;  // for a send and a receive buffer that are not on the bound GPU
+  std::set<gpu::SharedMemory, std::less<>, pool::Allocator<gpu::SharedMemory>> in_use_, in_graphs_;
 };
 
 }  // namespace cohort::collectives
