@@ -28,7 +28,8 @@ class PlanMessages {
   bool leaves_nccl() const { return !copies_.empty() || !packs_.empty() || !channels_.empty() || !steps_.empty(); }
   bool is_empty() const { return !leaves_nccl() && envelopes_.empty(); }
 
-  // `is_unattended` is as in a transfer. `may_spin` lets it wait briefly for its messages.
+  // `is_unattended` is as in a transfer. `may_spin` is for a blocking start of nothing else, and lets it wait
+  // briefly for its messages.
   void start(bool is_unattended, bool may_spin);
   // Whether all is done. Somebody else must poll the group's port.
   bool advance();
@@ -76,6 +77,7 @@ class PlanMessages {
   messages::Endpoint *endpoint_ = nullptr;
   int laggard_ = COHORT_NO_RANK;
   bool is_unattended_ = false;
+  bool is_alone_ = false;
   Scratch snapshots_;  // of what calls in place send from the host
   std::deque<Scratch> packed_;
 

@@ -162,7 +162,7 @@ void Endpoint::run_fully(const SendRecv &call, const progress::MessageNote &mess
 }
 
 std::unique_ptr<progress::Request> Endpoint::start_fully(const SendRecv &call, const progress::MessageNote &message,
-                                                         bool is_unattended) {
+                                                         bool is_unattended, bool may_outlast_collectives) {
   engine_.history().note(message);
   std::unique_ptr<ParkedRequest> request;
   try {
@@ -173,6 +173,7 @@ std::unique_ptr<progress::Request> Endpoint::start_fully(const SendRecv &call, c
   }
   Transfers &transfers = request->transfers;
   transfers.out.is_unattended = transfers.in.is_unattended = is_unattended;
+  transfers.out.may_outlast_collectives = transfers.in.may_outlast_collectives = may_outlast_collectives;
   request->message = message;
   try {
     transfers.start(*this, call);

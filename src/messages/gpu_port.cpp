@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "gpu/nccl.hpp"
 #include "gpu/ordering.hpp"
 #include "gpu/staging_buffer.hpp"
 
@@ -24,10 +25,22 @@ struct GpuPort::Message : ListNode, pool::Pooled {
 
   bool is_staged() const { return staging.data() != nullptr; }
 
+  // Only once the stream has caught up, since that ends the work of NCCL's that the program has put before it.
+  void choose_way() {
+    if (device == gpu::none && !outer.is_overwritten) return;
+    if (!outer.is_overwritten && permit.try_take(port, device, outer.may_outlast_collectives)) {
+      inner.device = device;
+    } else {
+      staging.reserve(device, outer.bytes);
+      inner.buffer = staging.data();
+    }
+  }
+
   // Says whether the router may have it.
   bool prepare() {
     if (awaits_stream && dependencies.is_open()) {
       awaits_stream = false;
+      choose_way();
       if (is_send && is_staged()) staging.fetch(outer.buffer, outer.bytes);
     }
     return !awaits_stream && staging.is_copy_done();
@@ -60,13 +73,6 @@ void GpuPort::start(Transfer &transfer, bool is_send) {
   if (dependencies.is_capturing()) gpu::refuse_capture("it is a message, and NCCL has no tags");
   auto message = std::make_unique<Message>(*this, transfer, device, is_send);
   message->dependencies.set(dependencies);
-  if (device != gpu::none && !transfer.is_overwritten &&
-      message->permit.try_take(*this, device, transfer.may_outlast_collectives)) {
-    message->inner.device = device;
-  } else if (device != gpu::none || transfer.is_overwritten) {
-    message->staging.reserve(device, transfer.bytes);
-    message->inner.buffer = message->staging.data();
-  }
   transfer.give_to(*this, message.get());
   queued_.push_back(*message.release());
   // The program may not come back until it waits.
@@ -84,7 +90,8 @@ bool GpuPort::MpiPermit::try_take(GpuPort &port, int device, bool may_outlast_co
   if (!binding.facts.against_mpi.empty()) return false;
   if (port.shown_device_ != gpu::none && port.shown_device_ != device) return false;
   gpu::Arbiter &arbiter = gpu::Arbiter::of(device);
-  if (may_outlast_collectives && (binding.way() == gpu::Way::nccl || arbiter.has_communicator())) return false;
+  const auto may_start_nccl = [&] { return binding.way() == gpu::Way::nccl && gpu::nccl::trouble().empty(); };
+  if (may_outlast_collectives && (arbiter.has_communicator() || may_start_nccl())) return false;
   if (!gpu::LaunchOrder::is_turn_of(nullptr, 0, false) || !launch_lock_.try_lock_for_mpi(arbiter)) return false;
   port_ = &port;
   port.shown_device_ = device;

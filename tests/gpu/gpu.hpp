@@ -3,6 +3,7 @@
 
 #include <cuda_runtime_api.h>
 
+#include <atomic>
 #include <string>
 
 #include "tests/parallel/trial.hpp"
@@ -65,6 +66,37 @@ class Graph {
 
 // All ranks.
 Group group_for(cohort_memory_t memory, const char *transports = nullptr, double timeout_seconds = 0);
+
+// Keeps a stream from going on, for its scope.
+class Hold {
+ public:
+  explicit Hold(cudaStream_t stream) : stream_(stream) {
+    const auto wait = [](void *released) { static_cast<std::atomic<bool> *>(released)->wait(false); };
+    CUDA(cudaLaunchHostFunc(stream, wait, &released_));
+  }
+  Hold(const Hold &) = delete;
+  ~Hold() {
+    released_ = true;
+    released_.notify_all();
+    CUDA(cudaStreamSynchronize(stream_));
+  }
+
+ private:
+  cudaStream_t stream_;
+  std::atomic<bool> released_ = false;
+};
+
+struct GroupOnStream {
+  GroupOnStream() { SUCCEEDS(cohort_group_set_stream(group, stream)); }
+
+  cohort_result_t sum(const Array &values, cohort_request_t *request = nullptr) const {
+    return cohort_allreduce(values.data(), values.data(), 1, COHORT_INT32, COHORT_SUM, group, request);
+  }
+
+  const ProgramStream stream;
+  const Group group = group_for(COHORT_MEMORY_DEVICE);
+  const double size = world_size();
+};
 
 // Above the size from which a group for COHORT_MEMORY_ANY leaves the host's route.
 constexpr size_t large_count = 10007;

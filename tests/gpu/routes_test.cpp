@@ -1,5 +1,4 @@
 // Cases for each route, on the world that TEST_MEMORY describes. They need two ranks or more.
-#include <atomic>
 #include <boost/test/unit_test.hpp>
 #include <deque>
 
@@ -12,37 +11,6 @@ using namespace cohort::test;
 namespace {
 
 size_t ranks() { return static_cast<size_t>(world_size()); }
-
-// Keeps a stream from going on, for its scope.
-class Hold {
- public:
-  explicit Hold(cudaStream_t stream) : stream_(stream) {
-    const auto wait = [](void *released) { static_cast<std::atomic<bool> *>(released)->wait(false); };
-    CUDA(cudaLaunchHostFunc(stream, wait, &released_));
-  }
-  Hold(const Hold &) = delete;
-  ~Hold() {
-    released_ = true;
-    released_.notify_all();
-    CUDA(cudaStreamSynchronize(stream_));
-  }
-
- private:
-  cudaStream_t stream_;
-  std::atomic<bool> released_ = false;
-};
-
-struct GroupOnStream {
-  GroupOnStream() { SUCCEEDS(cohort_group_set_stream(group, stream)); }
-
-  cohort_result_t sum(const Array &values, cohort_request_t *request = nullptr) const {
-    return cohort_allreduce(values.data(), values.data(), 1, COHORT_INT32, COHORT_SUM, group, request);
-  }
-
-  const ProgramStream stream;
-  const Group group = group_for(COHORT_MEMORY_DEVICE);
-  const double size = world_size();
-};
 
 }  // namespace
 

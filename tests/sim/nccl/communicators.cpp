@@ -93,7 +93,7 @@ using namespace gpusim;
 using namespace gpusim::nccl;
 
 ncclResult_t ncclGetVersion(int *version) {
-  return plain_call([&] { *version = nccl::version; });
+  return plain_call([&] { *version = fault_is("old-nccl") ? 21700 : nccl::version; });
 }
 
 const char *ncclGetErrorString(ncclResult_t result) {
