@@ -4,6 +4,7 @@
 
 #include "tests/gpu/gpu.hpp"
 #include "tests/parallel/batching.hpp"
+#include "tests/parallel/exchange_trial.hpp"
 #include "tests/parallel/process.hpp"
 
 using namespace cohort::test;
@@ -63,6 +64,52 @@ BOOST_AUTO_TEST_CASE(a_groups_own_stream_has_the_greatest_priority) {
   const size_t before = simulated_calls("cudaStreamCreateWithPriority(greatest)");
   const Group group = group_for(COHORT_MEMORY_DEVICE);
   BOOST_TEST(simulated_calls("cudaStreamCreateWithPriority(greatest)") - before == (route_is("staging") ? 0U : 1U));
+}
+
+// These counts also tell the three routes apart.
+BOOST_FIXTURE_TEST_CASE(an_exchange_is_two_kernels_and_its_messages, GroupOnStream) {
+  const std::string wanted = route_is("nccl")  ? "2 cudaLaunchKernel, 1 ncclLaunch"
+                             : route_is("mpi") ? "2 cudaLaunchKernel"
+                                               : "2 cudaLaunchKernel, 2 cudaMemcpyAsync";
+  const auto expect_cost = [&](const auto &operation) {
+    const size_t queries = simulated_calls("cudaEventQuery");
+    operation();
+    const bool has_waited = simulated_calls("cudaEventQuery") != queries;
+    BOOST_TEST(text_of(calls_of_warm(operation)) == wanted);
+    return has_waited;
+  };
+  const Pattern halo(periodic_halo({12, 6, 5}, 2, world_size()), group);
+  const Pattern transpose(transposition({9, 7}, world_size()), group);
+  const std::array<ExchangeTrial, 4> trials{{{{.in_place = on_all_ranks}, halo},
+                                             {{.goes_back = true}, halo},
+                                             {{.goes_back = true, .dtype = COHORT_INT16, .op = COHORT_MAX}, halo},
+                                             {{.count = 5}, transpose}}};
+  const auto record = [&] {
+    SUCCEEDS(cohort_batch_begin(group));
+    for (const ExchangeTrial &trial : trials) trial.start(nullptr);
+  };
+  record();
+  const Plan plan(group);
+  // Not even the first start of a plan waits for the GPU on NCCL.
+  BOOST_TEST(expect_cost([&] { SUCCEEDS(cohort_plan_start(plan, nullptr)); }) == !route_is("nccl"));
+  BOOST_TEST(expect_cost([&] {
+               record();
+               end(group, with_request);
+             }) == !route_is("nccl"));
+  for (const ExchangeTrial &trial : trials) {
+    trial.start(nullptr);
+    BOOST_TEST(expect_cost([&] { trial.start(nullptr); }) == !route_is("nccl"));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_exchange_of_host_arrays_leaves_the_gpu_alone) {
+  const Group group = group_for(COHORT_MEMORY_ANY);
+  const Pattern halo(periodic_halo({12, 6}, 1, world_size()), group);
+  const Memory *usual = std::exchange(buffer_memory, &host_memory);
+  const size_t records = simulated_calls("cudaEventRecord");
+  BOOST_TEST(text_of(calls_of_warm([&] { run_each_way(halo); })) == "");
+  BOOST_TEST(simulated_calls("cudaEventRecord") == records);
+  buffer_memory = usual;
 }
 
 BOOST_AUTO_TEST_SUITE_END()

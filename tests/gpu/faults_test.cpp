@@ -1,11 +1,15 @@
 // Failures of the GPU and of NCCL. Only the simulator can cause them, and each rank needs a GPU of its own.
+#include <dlfcn.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <boost/test/unit_test.hpp>
 #include <optional>
 
 #include "cohort_mpi.h"
+#include "cohort_transport.h"
 #include "tests/gpu/gpu.hpp"
+#include "tests/parallel/exchange_trial.hpp"
 #include "tests/parallel/process.hpp"
 
 using namespace cohort::test;
@@ -93,6 +97,8 @@ BOOST_AUTO_TEST_CASE(it_is_reported_while_a_graph_holds_the_communicator) {
   strike("nccl-async");
   const Graph graph(stream, [&] { SUCCEEDS(sum(values, group)); });
   fault.reset();
+  // Or a slow rank would hear of the failure while it is still capturing.
+  MPI_Barrier(MPI_COMM_WORLD);
   graph.launch();
   expect_broken(first_failure(values, group, stream), "NCCL");
   CUDA(cudaStreamSynchronize(stream));
@@ -144,6 +150,44 @@ BOOST_AUTO_TEST_CASE(kernels_that_do_not_load_make_all_fall_back_with_one_warnin
     run(plain_call(COHORT_ALLREDUCE, large_count, static_cast<size_t>(world_size())), group);
   }
   BOOST_TEST(warnings.count("--with-cuda-arch") == (is_struck ? 1 : 0));
+}
+
+// The module's table is cut to its first release's size before Cohort loads it.
+BOOST_AUTO_TEST_CASE(an_older_module_exchanges_only_host_arrays) {
+  const std::string directories = std::getenv("COHORT_PLUGIN_PATH");
+  void *library = dlopen((directories.substr(0, directories.find(':')) + "/cuda.so").c_str(), RTLD_NOW);
+  BOOST_TEST_REQUIRE(library != nullptr);
+  auto *table = const_cast<cohort_device_t *>(static_cast<cohort_module_t *>(dlsym(library, "cohort_module"))->device);
+  char *const size = reinterpret_cast<char *>(&table->struct_size);
+  expect_zero(mprotect(size - reinterpret_cast<uintptr_t>(size) % getpagesize(), 1, PROT_READ | PROT_WRITE),
+              "mprotect");
+  table->struct_size = offsetof(cohort_device_t, pack);
+
+  const Group group = group_for(COHORT_MEMORY_DEVICE);
+  expect_route(device_route_of(group), "nccl");
+  const Pattern halo(periodic_halo({6, 5}, 1, world_size()), group);
+  const ExchangeTrial trial({}, halo);
+  FAILS(trial.issue(nullptr), COHORT_ERR_UNSUPPORTED, "module cuda is older");
+  trial.expect_untouched();
+  buffer_memory = &host_memory;
+  run_each_way(halo);
+}
+
+BOOST_AUTO_TEST_CASE(an_exchange_finds_nccls_asynchronous_error) {
+  const Warnings warnings;
+  {
+    const Group group = group_for(COHORT_MEMORY_DEVICE);
+    const Pattern halo(periodic_halo({6, 5}, 1, world_size()), group);
+    const ExchangeTrial trial({}, halo);
+    trial.start(nullptr);
+    strike("nccl-async");
+    cohort_result_t result = trial.issue(nullptr);
+    fault.reset();
+    if (result == COHORT_SUCCESS) result = cohort_barrier(group, nullptr);
+    expect_broken(result, "NCCL");
+  }
+  const Group group = group_for(COHORT_MEMORY_DEVICE);
+  run_each_way(Pattern(periodic_halo({7, 4}, 1, world_size()), group));
 }
 
 // It ends CUDA for the process.

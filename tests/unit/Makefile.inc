@@ -12,6 +12,7 @@ EXTRA_DIST += %D%/suites.sh
 %C%_unit_SOURCES += %D%/kernels.cpp %D%/types.cpp
 %C%_unit_SOURCES += %D%/layouts.cpp
 %C%_unit_SOURCES += %D%/decomposition.cpp %D%/directories.cpp
+%C%_unit_SOURCES += %D%/item_tables.cpp
 %C%_unit_SOURCES += %D%/topology.cpp
 %C%_unit_SOURCES += %D%/traffic.cpp %D%/line_tracer.cpp %D%/line_tracer.hpp
 
