@@ -17,6 +17,7 @@ EXTRA_DIST += tests/launch tests/tools/transport.sh tests/tools/tuning.sh
 # Builds the tests without running them, so that the two can use different numbers of jobs.
 check-programs: $(check_LTLIBRARIES) $(check_PROGRAMS)
 .PHONY: check-programs check-only check-case check-random check-large check-gpu check-mutants coverage simulator
+.PHONY: gpu-kit
 
 # A test whose part is missing still runs, and reports that it skipped.
 built_with =

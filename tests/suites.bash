@@ -11,9 +11,18 @@ launcher=${TEST_LAUNCHER:-$tests/launch}
 rank_prefix=()
 # The same, for a rank on a made-up node. A launcher with hosts of its own needs none.
 node_prefix=(bash "$tests/cluster/as-node.sh")
+# The value of SECONDS by which all jobs must have ended, if there is one.
+deadline=
+# What goes in front of the name of each job of the table.
+name_prefix=
 
 # launch RANKS PROGRAM [ARGUMENT...]: one job. RANKS is as in the table: 3, aab or -.
 launch() {
+  if [[ -n $deadline ]]; then
+    local left=$((deadline - SECONDS))
+    ((left > 0)) || { echo "there is no time left; run this job alone, with TEST_ONLY" && return 1; }
+    local -x LAUNCH_SECONDS=$((left < ${LAUNCH_SECONDS:-left} ? left : ${LAUNCH_SECONDS:-left}))
+  fi
   case $1 in
     -)
       OMPI_MCA_ess_singleton_isolated=1 OMPI_MCA_pml=ob1 OMPI_MCA_btl=self OMPI_MCA_osc=^ucx UCX_TLS=self \
@@ -99,7 +108,7 @@ run_row() {
           *) name="$suite on nodes $ranks" ;;
         esac
         [[ $transport == - ]] || name+=" over $transport"
-        check "$name${rest:+, $rest}" run_job "${words[@]}"
+        check "$name_prefix$name${rest:+, $rest}" run_job "${words[@]}"
       done
     done
   done

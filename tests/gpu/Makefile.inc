@@ -22,8 +22,7 @@ gpu_programs = %D%/cases$(EXEEXT) modules
 simulated_gpu_programs = $(gpu_programs) simulator
 endif
 
-check-gpu: $(gpu_programs)
-	@TEST_GPUS=real $(MAKE) $(only) TESTS='$(gpu_drivers)'
+include tests/gpu/kit/Makefile.inc
 
 check-mutants: $(simulated_gpu_programs)
 	@$(MAKE) $(only) TESTS=%D%/check-mutants.sh LIBS='$(LDFLAGS) $(MPI_LIBS) $(HWLOC_LIBS) $(DL_LIBS) $(LIBS)' \

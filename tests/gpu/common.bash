@@ -11,9 +11,20 @@ rank_prefix=("${simulator[@]}")
 
 # ---- Wrappers for the rows of tests/suites.txt ----
 
-# simulating OPTION: one of simulate.sh's. Real GPUs go without.
+# seeded SEED: each route gets other calls.
+seeded() {
+  local -A offsets=([nccl]=0 ["aware-mpi"]=6000 [staging]=12000)
+  TEST_SEED=${TEST_SEED:-$(($1 + ${offsets[$transport]}))} "${@:2}"
+}
+
+# simulating OPTION: one of simulate.sh's. On real GPUs, --aware-mpi turns on what the MPI has for CUDA.
 simulating() {
-  local rank_prefix=("${rank_prefix[@]}" ${rank_prefix:+"$1"})
+  local rank_prefix=("${rank_prefix[@]}")
+  if [[ ${TEST_GPUS:-} != real ]]; then
+    rank_prefix+=("$1")
+  elif [[ $1 == --aware-mpi ]]; then
+    local -x LAUNCH_CUDA=1
+  fi
   "${@:2}"
 }
 
@@ -28,10 +39,21 @@ with_gpus() {
   "${@:2}"
 }
 
-# With fewer ranks, if there are too few GPUs for one each.
+# With fewer ranks, if there are too few GPUs for one each. If there is only one, all ranks have it, on made-up hosts.
 on_own_gpus() {
-  local ranks=$((ranks < gpus ? ranks : gpus))
-  with_gpus 2 "$@"
+  local ranks=$ranks rank_prefix=("${rank_prefix[@]}")
+  if ((gpus == 1)); then
+    rank_prefix=(bash "$tests/gpu/kit/as-host.sh" "${rank_prefix[@]}")
+  elif ((gpus < ranks)); then
+    ranks=$gpus
+  fi
+  "$@"
+}
+
+# with_ranks NUMBER: for a suite that can't do with fewer.
+with_ranks() {
+  ((ranks == $1)) || skip "it needs $1 GPUs, or only one"
+  "${@:2}"
 }
 
 over_transport() {

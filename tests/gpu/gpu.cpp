@@ -134,6 +134,8 @@ class WorldOnGpus {
 
   void teardown() {
     if (memory_.empty()) return;
+    // Results alone would not show a fallback.
+    if (!variable("TEST_ROUTE").empty()) expect_route(device_route_of(cohort_world()), variable("TEST_ROUTE"));
     SUCCEEDS(cohort_group_set_stream(cohort_world(), nullptr));
     stream_.reset();
     SUCCEEDS(cohort_finalize());

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# What ranks may find on their machine, and on the simulator what may go wrong there.
+# What ranks may find on their machine, and what may go wrong there.
 # shellcheck source=tests/gpu/common.bash
 source "$(dirname "$0")/common.bash"
 look_at_the_machine
@@ -11,5 +11,5 @@ with_the_installed_runtime() {
 }
 
 run_suites gpu_machines
-if [[ ${TEST_GPUS:-} != real ]]; then run_suites gpu_simulator_only; fi
+run_suites gpu_simulator_only
 finish

@@ -62,12 +62,12 @@ BOOST_AUTO_TEST_CASE(ranks_that_share_a_gpu_all_do_without_nccl) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
-// Each rank needs a GPU of its own.
+// Each rank needs a GPU of its own, or a made-up host.
 BOOST_AUTO_TEST_SUITE(own_gpus)
 
 // With a CUDA-aware MPI, the group without NCCL and the messages give it device pointers.
 BOOST_AUTO_TEST_CASE(nccl_and_mpi_follow_each_other_on_one_gpu) {
-  use_gpu(world_rank());
+  use_gpu(world_rank() % gpu_count());
   const ProgramStream stream;
   const ProgramStream second_stream;
   const std::array groups{group_for(COHORT_MEMORY_DEVICE), group_for(COHORT_MEMORY_DEVICE, "^nccl"),
@@ -103,7 +103,7 @@ BOOST_AUTO_TEST_CASE(nccl_and_mpi_follow_each_other_on_one_gpu) {
 }
 
 BOOST_AUTO_TEST_CASE(groups_come_and_go_without_a_trace) {
-  use_gpu(world_rank());
+  use_gpu(world_rank() % gpu_count());
   const auto come_and_go = [](int times) {
     for (int i = 0; i < times; ++i) {
       const Group group = group_for(i % 2 == 0 ? COHORT_MEMORY_DEVICE : COHORT_MEMORY_ANY);

@@ -4,11 +4,5 @@
 source "$(dirname "$0")/common.bash"
 look_at_the_machine
 
-# seeded SEED: each route gets other calls.
-seeded() {
-  local -A offsets=([nccl]=0 ["aware-mpi"]=6000 [staging]=12000)
-  TEST_SEED=${TEST_SEED:-$(($1 + ${offsets[$transport]}))} "${@:2}"
-}
-
 run_suites gpu_routes
 finish

@@ -28,11 +28,13 @@ struct Bench : Stage {
 
 std::vector<std::vector<int>> pairs() {
   if (gpus() == 0) return {{host, host}};
+  if (gpus() == 1) return {{0, 0}, {host, 0}, {0, host}};
   return {{0, 1}, {3, 2}, {1, 1}, {host, 2}, {0, host}};
 }
 
 std::vector<std::vector<int>> crowds() {
   if (gpus() == 0) return {{host}, {host, host, host, host, host}};
+  if (gpus() == 1) return {{0, 0, 0}};
   return {{0, 1, 2, 3}, {1, 2}, {2}, {host, 1, 1, 3}};
 }
 
@@ -83,6 +85,7 @@ BOOST_AUTO_TEST_CASE(every_type_with_every_operator) {
         const Buffers in = buffers(set, inputs);
         cohort_route_t route = COHORT_ROUTE_INIT;
         SUCCEEDS(cohort_device_set_query(in.data(), static_cast<int>(in.size()), dtype, op, &route));
+        if (gpus() == 1) BOOST_CHECK_EQUAL(route.reason, "members 0 and 1 are both GPU 0");
         // NCCL rounds these at each hop, so only a pair's result is the oracle's.
         const bool is_half = dtype == COHORT_FLOAT16 || dtype == COHORT_BFLOAT16;
         if (is_half && in.size() > 2 && route.transport == std::string("nccl")) continue;

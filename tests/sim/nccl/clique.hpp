@@ -32,6 +32,7 @@ struct Signature {
 struct Member {
   std::atomic<bool> claimed;
   int process;
+  size_t host;  // a hash of NCCL_HOSTID
   std::array<char, 32> bus_id;
   int version;
   std::atomic<bool> joined;

@@ -15,7 +15,7 @@ std::map<const void *, CommunicatorPtr> &communicators() {
   return *only;
 }
 
-bool same_gpu(const Member &a, const Member &b) { return &a != &b && a.bus_id == b.bus_id; }
+bool same_gpu(const Member &a, const Member &b) { return &a != &b && a.host == b.host && a.bus_id == b.bus_id; }
 
 // Ranks that share a GPU fail, and leave the others waiting.
 std::string obstacle_to_joining(const Communicator &communicator) {
@@ -70,6 +70,7 @@ Communicator::Communicator(const ncclUniqueId &id, int ranks, int own_rank, bool
     : clique(id, ranks, own_rank), size(ranks), rank(own_rank), device(use_context()), blocking(blocks) {
   self().process = getpid();
   self().version = version;
+  if (const char *host = std::getenv("NCCL_HOSTID")) self().host = std::hash<std::string_view>()(host);
   device_at(device).bus_id.copy(self().bus_id.data(), self().bus_id.size() - 1);
   self().joined = true;
 }
