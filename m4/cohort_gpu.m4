@@ -8,12 +8,15 @@ AC_DEFUN([COHORT_DLOPEN], [
 ])
 
 # _COHORT_LIBRARY_FLAGS(VARIABLE, PREFIX, NAME): the flags that link libNAME.so from under PREFIX, and find it at run
-# time. The compiler's own directories get none, so that they don't get ahead of others.
+# time. The compiler's own directories get none, so that they don't get ahead of others. Python's wheels have only the
+# name with a version, and conda-forge has CUDA under targets/.
 AC_DEFUN([_COHORT_LIBRARY_FLAGS], [
   $1="-l$3"
-  for directory in "$2/lib64" "$2/lib"; do
-    AS_IF([test -n "$2" && test "$2" != /usr && test -f "$directory/lib$3.so"],
-          [$1="-L$directory -Wl,-rpath,$directory -l$3"; break])
+  for directory in "$2/lib64" "$2/lib" "$2"/targets/*/lib; do
+    AS_IF([test -z "$2" || test "$2" = /usr], [break])
+    AS_IF([test -f "$directory/lib$3.so"], [$1="-L$directory -Wl,-rpath,$directory -l$3"; break])
+    versioned=`ls "$directory" 2>/dev/null | grep "^lib$3\.so\.[[0-9]]*\$" | sed 1q`
+    AS_IF([test -n "$versioned"], [$1="-L$directory -Wl,-rpath,$directory -l:$versioned"; break])
   done
 ])
 
@@ -27,6 +30,7 @@ AC_DEFUN([COHORT_CUDA], [
   AC_ARG_VAR([NVCCFLAGS], [its flags, such as -ccbin g++-12])
 
   have_cuda=no
+  cuda_has_headers=no
   cohort_cuda="left out"
   AS_IF([test "$with_cuda" != no], [
     AS_CASE([$with_cuda],
@@ -38,7 +42,9 @@ AC_DEFUN([COHORT_CUDA], [
   AS_IF([test "$with_cuda" != no && test -n "$NVCC"], [
     AS_IF([test -z "$cuda_root"], [cuda_root=`command -v "$NVCC" | sed 's,/bin/[[^/]]*$,,'`])
     # As system headers, which the warning flags leave alone.
-    AS_IF([test "$cuda_root" != /usr], [CUDA_CPPFLAGS="-isystem $cuda_root/include"])
+    for directory in "$cuda_root/include" "$cuda_root"/targets/*/include; do
+      AS_IF([test "$cuda_root" != /usr && test -f "$directory/cuda.h"], [CUDA_CPPFLAGS="-isystem $directory"; break])
+    done
     _COHORT_LIBRARY_FLAGS([CUDA_LIBS], [$cuda_root], [cudart])
 
     CUDA_ARCH_FLAGS=
@@ -60,6 +66,18 @@ AC_DEFUN([COHORT_CUDA], [
              cuda_code="code for $with_cuda_arch"])
     CUDA_ARCH_FLAGS="$CUDA_ARCH_FLAGS -gencode=arch=compute_$cuda_ptx,code=compute_$cuda_ptx"
 
+    # nvcc finds its headers by itself, but most of the module is compiled without it.
+    AC_MSG_CHECKING([whether $CXX finds CUDA's headers])
+    cohort_saved_CPPFLAGS=$CPPFLAGS
+    CPPFLAGS="$CPPFLAGS $CUDA_CPPFLAGS"
+    AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <cuda.h>
+                                         #include <cuda_runtime_api.h>]])],
+                      [cuda_has_headers=yes],
+                      [cuda_has_headers=no cohort_cuda="not usable ($CXX can't use cuda.h under $cuda_root)"])
+    CPPFLAGS=$cohort_saved_CPPFLAGS
+    AC_MSG_RESULT([$cuda_has_headers])
+  ])
+  AS_IF([test "$cuda_has_headers" = yes], [
     AC_MSG_CHECKING([whether $NVCC compiles C++20 that links with the shared CUDA runtime])
     echo '__global__ void kernel() {} int main() { return cudaLaunchKernel((void *)kernel, 1, 1, 0, 0, 0); }' >conftest.cu
     AS_IF([$NVCC -std=c++20 $CUDA_ARCH_FLAGS $NVCCFLAGS -Xcompiler -fPIC -c conftest.cu -o conftest.o >&AS_MESSAGE_LOG_FD 2>&1 &&

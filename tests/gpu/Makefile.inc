@@ -1,4 +1,4 @@
-gpu_drivers = %D%/routes.sh %D%/machines.sh
+gpu_drivers = %D%/configure.sh %D%/routes.sh %D%/machines.sh
 EXTRA_DIST += $(gpu_drivers) %D%/common.bash %D%/mutants.sh
 TESTS += $(gpu_drivers)
 other_tests += %D%/check-mutants.sh
