@@ -1,5 +1,5 @@
 lib_LTLIBRARIES += libcohort-pmpi.la
-libcohort_pmpi_la_LIBADD = libcohort.la $(MPI_LIBS)
+libcohort_pmpi_la_LIBADD = libcohort.la $(MPI_LIBS) $(DL_LIBS)
 # Its interface is the MPI's, and so has no versions of its own.
 libcohort_pmpi_la_LDFLAGS = -avoid-version -Wl,--version-script=$(srcdir)/%D%/exports.map
 EXTRA_libcohort_pmpi_la_DEPENDENCIES = %D%/exports.map
@@ -11,6 +11,7 @@ libcohort_pmpi_la_SOURCES = \
   %D%/datatypes.cpp %D%/datatypes.hpp \
   %D%/directory.cpp %D%/directory.hpp \
   %D%/failure.cpp %D%/failure.hpp \
+  %D%/gpu_memory.cpp %D%/gpu_memory.hpp \
   %D%/handles.hpp \
   %D%/interception.hpp \
   %D%/loading.cpp \

@@ -11,6 +11,7 @@
 #include "cohort_mpi.h"
 #include "pmpi/directory.hpp"
 #include "pmpi/failure.hpp"
+#include "pmpi/gpu_memory.hpp"
 #include "support/text.hpp"
 
 namespace cohort::pmpi {
@@ -97,7 +98,8 @@ bool Communicator::decide(cohort_collective_t collective, size_t bytes) {
 
 void Communicator::try_to_make_group() {
   next_attempt_ = std::max(2 * use_, use_that_pays);
-  if (!lies_within_world(handle_, size_)) {
+  cohort_options_t options = COHORT_OPTIONS_INIT;
+  if (!lies_within_world(handle_, size_) || !provide_for_gpu_memory(handle_, rank_, options)) {
     next_attempt_ = UINT64_MAX;
     return;
   }
@@ -107,7 +109,6 @@ void Communicator::try_to_make_group() {
   std::array<char, MPI_MAX_OBJECT_NAME> name{};
   int length = 0;
   PMPI_Comm_get_name(handle_, name.data(), &length);
-  cohort_options_t options = COHORT_OPTIONS_INIT;
   options.tag = name.data();
   const cohort_result_t result = cohort_group_from_mpi(handle_, &options, &group_);
   if (result == COHORT_SUCCESS) return close_directory_with_mpi();

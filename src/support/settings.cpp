@@ -43,6 +43,13 @@ double parse_timeout(std::string_view text) {
   return seconds > 0 ? seconds : 0;
 }
 
+// The drop-in acts on it.
+void check_pmpi_memory(std::string_view text, Settings & /*settings*/) {
+  const std::string word = normalized(text);
+  if (word.empty() || word == "host" || word == "cuda") return;
+  fail(COHORT_ERR_ARGUMENT, "COHORT_PMPI_MEMORY is ", in_quotes(text), "; use host or cuda");
+}
+
 void read_tuning(std::string_view path, Settings &settings) {
   if (path.empty()) return;
   settings.tuning = std::make_shared<std::vector<WordLine>>(read_word_file("COHORT_TUNING_FILE", std::string(path)));
@@ -82,6 +89,7 @@ constexpr std::array table{
               if (!normalized(text).empty()) s.cuda_aware_mpi = parse_switch(text, "COHORT_CUDA_AWARE_MPI");
             },
             nullptr},
+    Setting{"COHORT_PMPI_MEMORY", check_pmpi_memory, nullptr},
     Setting{"COHORT_DEBUG", [](std::string_view text, Settings &s) { s.debug = parse_switch(text, "COHORT_DEBUG"); },
             nullptr},
     // The module loader reads it, once for the process.

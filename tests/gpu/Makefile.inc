@@ -1,4 +1,4 @@
-gpu_drivers = %D%/configure.sh %D%/routes.sh %D%/machines.sh
+gpu_drivers = %D%/configure.sh %D%/drop-in.sh %D%/routes.sh %D%/machines.sh
 EXTRA_DIST += $(gpu_drivers) %D%/common.bash %D%/mutants.sh
 TESTS += $(gpu_drivers)
 other_tests += %D%/check-mutants.sh
@@ -18,6 +18,13 @@ check_PROGRAMS += %D%/cases
   %D%/faults_test.cpp \
   %D%/machines_test.cpp \
   %D%/routes_test.cpp
+
+check_PROGRAMS += %D%/drop-in
+%C%_drop_in_SOURCES = %D%/drop_in.c tests/pmpi/witness.c
+%C%_drop_in_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
+%C%_drop_in_LDADD = $(MPI_LIBS) $(CUDA_LIBS) $(DL_LIBS)
+%C%_drop_in_LDFLAGS = $(pmpi_test_flags)
+
 gpu_programs = %D%/cases$(EXEEXT) modules
 simulated_gpu_programs = $(gpu_programs) simulator
 endif

@@ -3,6 +3,8 @@
 source "${top_srcdir:?}/tests/tools/common.bash"
 
 unset "${!COHORT_@}"
+# Or a machine with a GPU might keep all calls with its MPI.
+export COHORT_PMPI_MEMORY=host
 drop_in=$PWD/.libs/libcohort-pmpi.so
 # A sanitizer's run-time library must come first.
 runtime=$(ldd "$drop_in" | awk '/lib[at]san/ { printf "%s ", $3 }')

@@ -131,6 +131,12 @@ int PMPI_Request_free(MPI_Request *request) {
   return completing(request, 1, [&] { return next(request); });
 }
 
+int PMPI_Allreduce(const void *sendbuf, void *recvbuf, int count, MPI_Datatype datatype, MPI_Op op, MPI_Comm comm) {
+  static const auto next = NEXT(PMPI_Allreduce);
+  return next(admit(sendbuf, count, datatype).address, admit(recvbuf, count, datatype).address, count, datatype, op,
+              comm);
+}
+
 int PMPI_Ibcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm, MPI_Request *request) {
   reject("MPI_Ibcast", buffer, buffer);
   return NEXT(PMPI_Ibcast)(buffer, count, datatype, root, comm, request);
