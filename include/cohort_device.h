@@ -119,6 +119,23 @@ typedef struct {
   int unpacks;
 } cohort_packing_t;
 
+/* ---- Exact sums. The result is 134 digits and 4 marks, each an int64. Digit i counts units of 2^(32 i - 2150), and
+ * each term moves it by less than 2^32. A mark is not 0 if there was such a term: +infinity or NaN, -infinity or NaN,
+ * a finite one other than -0, and -0. ---- */
+
+#define COHORT_EXACT_WORDS 138
+#define COHORT_EXACT_MOST_TERMS (1 << 29)
+#define COHORT_EXACT_SCRATCH_BYTES (128 << 10)
+
+/* The terms x[i], or x[i] y[i] unless y is NULL. The arrays are aligned, and they and the scratch are the device's. */
+typedef struct {
+  const void *x;
+  const void *y;
+  size_t count;
+  cohort_dtype_t dtype; /* COHORT_FLOAT32 or COHORT_FLOAT64 */
+  void *scratch;        /* the result is left at its start */
+} cohort_exact_terms_t;
+
 typedef struct {
   size_t struct_size;
   /* The cause of the last failure of an entry on this thread. */
@@ -161,6 +178,8 @@ typedef struct {
 
   /* Moves all fields' items into the packed buffer, or out of it. Without it, exchanges take no device memory. */
   cohort_result_t (*pack)(const cohort_packing_t *packing, void *stream);
+  /* Adds the terms up with no rounding. Without it, they are copied to the host. */
+  cohort_result_t (*add_exactly)(const cohort_exact_terms_t *terms, void *stream);
 } cohort_device_t;
 
 #ifdef __cplusplus

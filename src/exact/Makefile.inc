@@ -1,3 +1,4 @@
 libinternal_la_SOURCES += \
+  %D%/gpu_adder.cpp %D%/gpu_adder.hpp \
   %D%/gpu_staging.cpp %D%/gpu_staging.hpp \
   %D%/sums.cpp %D%/sums.hpp

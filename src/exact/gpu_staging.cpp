@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "exact/gpu_adder.hpp"
 #include "gpu/ordering.hpp"
 #include "gpu/pipeline.hpp"
 
@@ -39,7 +40,7 @@ ArrayDevices ArrayDevices::of(const reduce::Terms &terms, const void *results, g
   devices.results = owner(results);
   if (devices.involve_a_gpu() &&
       std::ranges::any_of(dependencies_of(devices), &gpu::StreamDependencies::is_capturing)) {
-    gpu::refuse_capture("exact sums are formed on the host");
+    gpu::refuse_capture("exact sums are rounded on the host");
   }
   return devices;
 }
@@ -49,6 +50,13 @@ progress::Task add_staged(reduce::ExactSum &sum, const reduce::Terms terms, cons
   for (size_t i = 0; i < events.size(); ++i) events[i].set(dependencies_of(devices)[i]);
   co_await progress::until([&] { return events[0].is_open() && events[1].is_open(); });
   if (terms.count == 0) co_return;
+  if (devices.x != gpu::none && (terms.y == nullptr || devices.y == devices.x)) {
+    GpuAdder adder(terms, devices.x);
+    if (adder.is_usable()) {
+      co_await adder.add_to(sum);
+      co_return;
+    }
+  }
 
   using Slot = gpu::Pipeline::Slot;
   const size_t size = reduce::element_size(terms.dtype);

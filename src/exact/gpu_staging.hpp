@@ -1,4 +1,4 @@
-// Brings the terms of an exact sum from GPUs to the host, in pieces of bounded size, and takes the results back.
+// Brings exact sums from GPUs to the host, as digits or else as pieces of the terms, and takes the results back.
 #pragma once
 
 #include <span>
@@ -26,7 +26,8 @@ struct ArrayDevices {
   }
 };
 
-// Waits for the program's earlier work on all of the arrays, and then adds the terms.
+// Waits for the program's earlier work on all of the arrays, and then adds the terms: on their GPU if they are all on
+// one, and otherwise on the host.
 progress::Task add_staged(reduce::ExactSum &sum, reduce::Terms terms, ArrayDevices devices);
 
 // Ends when the bytes are in place.

@@ -1,5 +1,5 @@
 libinternal_la_SOURCES += \
-  %D%/exact.cpp %D%/exact.hpp %D%/exact_terms.cpp \
+  %D%/exact.cpp %D%/exact.hpp %D%/exact_number.hpp %D%/exact_terms.cpp \
   %D%/handles.hpp \
   %D%/instruction_sets.cpp %D%/instruction_sets.hpp \
   %D%/operators.cpp %D%/operators.hpp \

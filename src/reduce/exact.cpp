@@ -127,6 +127,12 @@ void ExactSum::add(const ExactSum &other) {
   note_additions(other.additions_ + 1);
 }
 
+void ExactSum::add_words(const int64_t *words) {
+  for (size_t i = 0; i < digit_count; ++i) digits_[i] += words[i];
+  for (size_t mark = 0; mark < mark_count; ++mark) marks_ |= uint64_t{words[digit_count + mark] != 0} << mark;
+  carry();
+}
+
 void ExactSum::carry() {
   balance(digits_);
   additions_ = 0;

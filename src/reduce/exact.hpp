@@ -47,6 +47,8 @@ class [[gnu::may_alias]] ExactSum {
   // Adds all of the terms, or throws and adds none.
   void add(const Terms &terms);
   void add(const ExactSum &other);
+  // Adds all digits and then the marks, as a packed sum has them. A digit may be as large as 2^61.
+  void add_words(const int64_t *words);
 
   // Adds or subtracts magnitude * 2^(position + unit_exponent).
   void add(uint64_t magnitude, unsigned position, bool is_negative) {

@@ -5,7 +5,7 @@
 #include <cstring>
 #include <type_traits>
 
-#include "reduce/exact.hpp"
+#include "reduce/exact_number.hpp"
 #include "support/pool.hpp"
 
 namespace cohort::reduce {
@@ -14,29 +14,11 @@ namespace {
 __extension__ using uint128 = unsigned __int128;
 
 template <class Format>
-class Number {
- public:
-  using Bits = typename Format::Bits;
-
-  Number(const void *array, size_t index) {
-    std::memcpy(&bits_, static_cast<const std::byte *>(array) + index * sizeof bits_, sizeof bits_);
-  }
-
-  unsigned sign() const { return bits_ >> Format::sign_bit; }
-  unsigned sign_and_exponent() const { return bits_ >> Format::fraction_bits; }
-  unsigned exponent() const { return sign_and_exponent() & Format::top_exponent; }
-  // With no branch, since zeros may lie anywhere in an array.
-  uint64_t significand() const { return fraction() + (exponent() != 0 ? Format::hidden_bit : fraction()); }
-
-  bool is_finite() const { return exponent() != Format::top_exponent; }
-  bool is_nan() const { return !is_finite() && fraction() != 0; }
-  bool is_zero() const { return significand() == 0; }
-
- private:
-  Bits fraction() const { return bits_ & (Format::hidden_bit - 1); }
-
-  Bits bits_;
-};
+Number<Format> number_at(const void *array, size_t index) {
+  typename Format::Bits bits = 0;
+  std::memcpy(&bits, static_cast<const std::byte *>(array) + index * sizeof bits, sizeof bits);
+  return Number<Format>(bits);
+}
 
 // A term is (-1)^sign * magnitude * 2^(lowest_exponent + step * group), and its bin is sign * groups + group.
 template <class Format>
@@ -47,7 +29,7 @@ struct Value {
   static constexpr size_t groups = (Format::top_exponent + 1) / step;
   static constexpr size_t lanes = 4;
 
-  Value(const Terms &terms, size_t index) : x(terms.x, index) {}
+  Value(const Terms &terms, size_t index) : x(number_at<Format>(terms.x, index)) {}
 
   bool is_finite() const { return x.is_finite(); }
   bool is_nan() const { return x.is_nan(); }
@@ -66,7 +48,8 @@ struct Product {
   static constexpr size_t groups = 2 * (Format::top_exponent + 1) / step;
   static constexpr size_t lanes = 2;
 
-  Product(const Terms &terms, size_t index) : x(terms.x, index), y(terms.y, index) {}
+  Product(const Terms &terms, size_t index)
+      : x(number_at<Format>(terms.x, index)), y(number_at<Format>(terms.y, index)) {}
 
   bool is_finite() const { return x.is_finite() && y.is_finite(); }
   bool is_nan() const { return x.is_nan() || y.is_nan() || x.is_zero() || y.is_zero(); }  // given that it isn't finite

@@ -14,6 +14,7 @@ check_PROGRAMS += %D%/cases
   %D%/gpu.cpp %D%/gpu.hpp \
   %D%/batches_test.cpp \
   %D%/costs_test.cpp \
+  %D%/exact_test.cpp \
   %D%/exchanges_test.cpp \
   %D%/faults_test.cpp \
   %D%/machines_test.cpp \

@@ -17,6 +17,10 @@ inline uint3 blockIdx;
 inline dim3 blockDim;
 inline dim3 gridDim;
 
+inline unsigned long long atomicAdd(unsigned long long *address, unsigned long long value) {
+  return std::exchange(*address, *address + value);
+}
+
 namespace gpusim {
 
 __attribute__((visibility("default"))) cudaError_t launch(std::function<void()> kernel,

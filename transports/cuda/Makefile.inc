@@ -1,11 +1,11 @@
-EXTRA_DIST += %D%/kernels.cu %D%/packing.cu
+EXTRA_DIST += %D%/exact.cu %D%/kernels.cu %D%/packing.cu
 
 if HAVE_CUDA
 module_LTLIBRARIES += %D%/cuda.la
-%C%_cuda_la_SOURCES = %D%/calls.cpp %D%/calls.hpp %D%/kernels.hpp %D%/module.cpp %D%/packing.hpp
+%C%_cuda_la_SOURCES = %D%/calls.cpp %D%/calls.hpp %D%/exact.hpp %D%/kernels.hpp %D%/module.cpp %D%/packing.hpp
 %C%_cuda_la_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
 %C%_cuda_la_LDFLAGS = $(MODULE_LDFLAGS)
-%C%_cuda_la_DEPENDENCIES = %D%/kernels.lo %D%/packing.lo transports/libsupport.la
+%C%_cuda_la_DEPENDENCIES = %D%/exact.lo %D%/kernels.lo %D%/packing.lo transports/libsupport.la
 %C%_cuda_la_LIBADD = $(%C%_cuda_la_DEPENDENCIES) $(CUDA_LIBS) $(DL_LIBS)
 
 kernel_headers = %D%/calls.hpp include/cohort_device.h \
@@ -15,6 +15,10 @@ kernel_headers = %D%/calls.hpp include/cohort_device.h \
 compile_kernels = $(LIBTOOL) $(AM_V_lt) --tag=CXX --mode=compile $(NVCC) -forward-unknown-to-host-compiler -std=c++20 \
   -fmad=false -expt-relaxed-constexpr -fvisibility=hidden $(CUDA_ARCH_FLAGS) $(NVCCFLAGS) \
   -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir)
+
+%D%/exact.lo: %D%/exact.cu %D%/exact.hpp src/reduce/exact.hpp src/reduce/exact_number.hpp $(kernel_headers)
+	@$(MKDIR_P) %D%
+	$(AM_V_GEN)$(compile_kernels) -c -o $@ $(srcdir)/%D%/exact.cu
 
 %D%/kernels.lo: %D%/kernels.cu %D%/kernels.hpp $(kernel_headers)
 	@$(MKDIR_P) %D%

@@ -7,7 +7,7 @@
 //                 cudaStreamSynchronize, cudaStreamIsCapturing, cudaStreamWaitEvent,
 //                 cudaEventCreateWithFlags (no timing), cudaEventDestroy, cudaEventRecord, cudaEventQuery,
 //                 cudaMemcpyAsync and cudaMemcpy2DAsync (cudaMemcpyDefault, also between devices),
-//                 cudaFuncGetAttributes and cudaLaunchKernel (see kernels.hpp and packing.hpp)
+//                 cudaFuncGetAttributes and cudaLaunchKernel (see kernels.hpp, packing.hpp and exact.hpp)
 //   libcuda.so.1  those in Driver, found with dlopen and dlsym
 #pragma once
 

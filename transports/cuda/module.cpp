@@ -7,6 +7,7 @@
 #include "cohort_transport.h"
 #include "support/error.hpp"
 #include "transports/cuda/calls.hpp"
+#include "transports/cuda/exact.hpp"
 #include "transports/cuda/kernels.hpp"
 #include "transports/cuda/packing.hpp"
 
@@ -215,10 +216,13 @@ constexpr cohort_device_t table{
           return entry([] {
             load_kernels();
             load_packing_kernels();
+            load_exact_kernels();
           });
         },
     .pack = [](const cohort_packing_t *packing,
                void *stream) { return entry([&] { launch(*packing, as_stream(stream)); }); },
+    .add_exactly = [](const cohort_exact_terms_t *terms,
+                      void *stream) { return entry([&] { launch(*terms, as_stream(stream)); }); },
 };
 
 }  // namespace

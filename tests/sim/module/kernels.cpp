@@ -1,6 +1,7 @@
 // The CUDA module's kernels, for the host's compiler.
 #include "tests/sim/kernels.hpp"
 
+#include "transports/cuda/exact.cu"    // NOLINT(bugprone-suspicious-include)
 #include "transports/cuda/kernels.cu"  // NOLINT(bugprone-suspicious-include)
 #include "transports/cuda/packing.cu"  // NOLINT(bugprone-suspicious-include)
 
@@ -22,10 +23,19 @@ void gpusim::append_pointers(std::vector<const void *> &pointers, const PackingW
   }
 }
 
+template <>
+void gpusim::append_pointers(std::vector<const void *> &pointers, const cohort::cuda::ExactWork &argument) {
+  pointers.insert(pointers.end(), {argument.x, argument.y, argument.scratch});
+}
+
 // The real runtime learns a kernel's parameters from nvcc.
 cudaError_t cudaLaunchKernel(const void *func, dim3 gridDim, dim3 blockDim, void **args, size_t /*sharedMem*/,
                              cudaStream_t stream) {
   for (const auto kernel : cohort::cuda::packing_kernels) {
+    if (func == reinterpret_cast<const void *>(kernel))
+      return gpusim::launch_kernel(kernel, gridDim, blockDim, args, stream);
+  }
+  for (const auto kernel : cohort::cuda::exact::kernels) {
     if (func == reinterpret_cast<const void *>(kernel))
       return gpusim::launch_kernel(kernel, gridDim, blockDim, args, stream);
   }
