@@ -39,10 +39,12 @@ ByteLayout layout_of_runs(std::span<const Run> runs) {
   ByteLayout made;
   if (kept.empty()) return made;
   made.origin = std::ranges::min(kept, {}, &Run::offset).offset;
-  made.item_bytes = 0;
+  made.item_bytes = kept[0].bytes;
   for (const Run &run : kept)
     made.item_bytes = std::gcd(made.item_bytes, std::gcd(run.bytes, static_cast<size_t>(run.offset - made.origin)));
-  const auto item_at = [&](const Run &run) { return (run.offset - made.origin) / static_cast<ptrdiff_t>(made.item_bytes); };
+  const auto item_at = [&](const Run &run) {
+    return (run.offset - made.origin) / static_cast<ptrdiff_t>(made.item_bytes);
+  };
 
   std::vector<size_t> listed;
   for (std::span<const Run> rest = kept; !rest.empty();) {
@@ -56,7 +58,8 @@ ByteLayout layout_of_runs(std::span<const Run> runs) {
     }
     made.layout.add_items(listed);
     listed.clear();
-    made.layout.add_box(first, std::array<Axis, 2>{{{items, 1}, {count, item_at(rest[std::min<size_t>(count - 1, 1)]) - first}}});
+    made.layout.add_box(
+        first, std::array<Axis, 2>{{{items, 1}, {count, item_at(rest[std::min<size_t>(count - 1, 1)]) - first}}});
     rest = rest.subspan(count);
   }
   made.layout.add_items(listed);

@@ -173,7 +173,7 @@ BOOST_AUTO_TEST_CASE(exchanges_of_patterns) {
       for (const Form form : {Form::plain, Form::batch, Form::plan}) {
         for (size_t variant = 0; variant < 8; variant += form == Form::plain ? 1 : 3) {
           const Exchange what{.goes_back = variant >= 4, .count = count, .op = COHORT_REPLACE, .in_place = variant % 3};
-          exchange(pattern, what, form, variant % 2, variant / 2 % 2 == 0);
+          exchange(pattern, what, form, variant % 2 == 0 ? sender : receiver, variant / 2 % 2 == 0);
         }
       }
     }

@@ -259,7 +259,7 @@ BOOST_AUTO_TEST_CASE(bad_arguments_on_one_rank) {
 
 BOOST_AUTO_TEST_CASE(bad_exchanges) {
   const Pattern pattern(halo(), world());
-  const Bytes contents = random_bytes(2 * 12 * 72 * sizeof(double), 1);
+  const Bytes contents = random_bytes(sizeof(double) * 2 * 12 * 72, 1);
   const Buffer buffer(contents);
   std::byte *const a = buffer.data();
   std::byte *const b = a + contents.size() / 2;

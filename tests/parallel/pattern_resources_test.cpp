@@ -133,7 +133,7 @@ BOOST_FIXTURE_TEST_CASE(a_new_pattern_in_each_of_sixteen_thousand_steps, Shift) 
     SUCCEEDS(cohort_wait(&request));
     SUCCEEDS(cohort_wait(&other));
     if (in != -step || fresh[1] != step) abandon("two patterns were mixed up in step " + std::to_string(step));
-    if (std::ssize(recent) > 3 * rank) recent.pop_front();
+    if (std::ssize(recent) > 3L * rank) recent.pop_front();
   }
 }
 
