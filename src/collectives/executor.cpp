@@ -53,7 +53,7 @@ progress::Task Executor::run(const Call &call, const algorithms::Algorithm &algo
   co_await progress::until([&] { return advance(call); });
 }
 
-progress::Task Executor::start(const Call &call, const algorithms::Algorithm &algorithm) {
+[[gnu::flatten]] progress::Task Executor::start(const Call &call, const algorithms::Algorithm &algorithm) {
   prepare(call, algorithm);
   Running running(*this);
   return advance(call) ? progress::Task() : go_on(call, std::move(running));
@@ -97,7 +97,7 @@ void Executor::prepare(const Call &call, const algorithms::Algorithm &algorithm)
       workspace_ != nullptr ? workspace_->scratch(std::max(bytes, 2 * members_.size())) : scratch_.reserve(bytes);
 }
 
-void Executor::build(const Call &call, const Key &key) {
+[[gnu::noinline]] void Executor::build(const Call &call, const Key &key) {
   const auto per_rank = [&](const size_t *array) { return std::span(array, array == nullptr ? 0 : members_.size()); };
   key_.reset();
   schedule_.clear();
@@ -147,9 +147,11 @@ void Executor::issue(const Call &call, const schedule::Step &step) {
     return workspace_->apply(call, step, at(step.to), at(step.from), at(step.right));
   switch (step.action) {
     case Action::send:
-      return start_transfer(call, step, at(step.from));
-    case Action::recv:
-      return start_transfer(call, step, at(step.to));
+    case Action::recv: {
+      std::byte *const buffer = at(step.action == Action::send ? step.from : step.to);
+      if (workspace_ != nullptr || !transfer_at_once(call, step, buffer)) start_transfer(call, step, buffer);
+      return;
+    }
     case Action::copy:
       if (at(step.to) != at(step.from)) std::memcpy(at(step.to), at(step.from), step.size);
       return;
@@ -167,7 +169,7 @@ void Executor::issue(const Call &call, const schedule::Step &step) {
   }
 }
 
-void Executor::start_transfer(const Call &call, const schedule::Step &step, void *buffer) {
+[[gnu::noinline]] void Executor::start_transfer(const Call &call, const schedule::Step &step, void *buffer) {
   const int peer = members_[static_cast<size_t>(step.peer)];
   const bool is_send = step.action == Action::send;
   if (nccl_ != nullptr) {
@@ -183,7 +185,6 @@ void Executor::start_transfer(const Call &call, const schedule::Step &step, void
                                                                                  {}});
     return is_send ? nccl_->send(transfer) : nccl_->recv(transfer);
   }
-  if (workspace_ == nullptr && transfer_at_once(call, step, buffer)) return;
   messages::Transfer &transfer = transfers_.emplace_back();
   transfer.buffer = buffer;
   transfer.bytes = transfer.message_bytes = step.size;
@@ -204,13 +205,16 @@ bool Executor::transfer_at_once(const Call &call, const schedule::Step &step, vo
 }
 
 bool Executor::transfers_are_done(const Call &call) {
+  return (transfers_.empty() && nccl_ == nullptr) || poll_transfers(call);
+}
+
+[[gnu::noinline]] bool Executor::poll_transfers(const Call &call) {
   if (nccl_ != nullptr) {
     bool are_done = true;
     for (cohort_transfer_t &transfer : nccl_transfers_) are_done = nccl_->test(transfer) && are_done;
     if (are_done) nccl_transfers_.clear();
     return are_done;
   }
-  if (transfers_.empty()) return true;
   const auto is_pending = [&](const messages::Transfer &transfer) {
     require_right_size(call, transfer);
     return transfer.is_pending();

@@ -50,6 +50,7 @@ class Executor {
   void issue(const Call &call, const schedule::Step &step);
   void start_transfer(const Call &call, const schedule::Step &step, void *buffer);
   bool transfers_are_done(const Call &call);
+  bool poll_transfers(const Call &call);
   void require_right_size(const Call &call, const messages::Transfer &transfer) const;
   void finish() noexcept;
 

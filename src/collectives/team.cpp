@@ -59,7 +59,7 @@ void Team::offload_through(progress::Link *native) {
 
 // A rank with other arguments may have chosen another route, and the two would wait for each other for ever. So every
 // call starts on the shared-memory link of the smallest team, which compares signatures.
-void Team::decide_afresh(const Call &call, Decision &decision) const {
+[[gnu::noinline]] void Team::decide_afresh(const Call &call, Decision &decision) const {
   const Route &route = decision.route = select(call);
   decision.compares_first =
       hierarchy_ != nullptr ? !goes_in_levels(route) : compares() && route.link != facts_.links.whole;
@@ -81,7 +81,7 @@ progress::Task Team::run(const Call &call) {
   return decision.compares_first ? follow_after_comparing(call, decision.route) : follow(call, decision.route);
 }
 
-progress::Task Team::start_by_route(const Call &call) {
+[[gnu::flatten]] progress::Task Team::start_by_route(const Call &call) {
   const Decision &decision = decide(call);
   if (decision.compares_first) return follow_after_comparing(call, decision.route);
   const algorithms::Algorithm *const algorithm = decision.route.algorithm;
