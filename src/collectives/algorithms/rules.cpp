@@ -112,6 +112,7 @@ constexpr std::array rules{
     rule(COHORT_ALLGATHER, any_ranks, up_to(128 * KiB), "dissemination", balanced),
     rule(COHORT_ALLGATHER, any_ranks, any_bytes, "ring", few_bytes),
 
+    by_node(COHORT_ALLTOALL, ranks_to(8), up_to(8 * KiB)),
     by_node(COHORT_ALLTOALL, any_ranks, up_to(2 * KiB)),
     in_memory(COHORT_ALLTOALL),
     rule(COHORT_ALLTOALL, ranks_to(16), any_bytes, "pairwise", few_ranks),
