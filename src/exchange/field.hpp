@@ -17,7 +17,7 @@ struct Field {
   size_t item_bytes = 0;
   int type_kind = COHORT_BYTE;
   int operator_kind = COHORT_REPLACE;
-  reduce::Reduction reduction{};  // only if it folds
+  reduce::Reduction reduction = {};  // only if it folds
 
   bool folds() const { return operator_kind != COHORT_REPLACE; }
   bool is_in_place() const { return from == to; }
@@ -29,7 +29,9 @@ struct Field {
   bool bypasses_caches() const { return !folds() && graph->targets(direction).items * item_bytes >= uncached_result; }
   // The graph's partner, or what is left of it if it is this rank and the field is in place.
   const Partner &moving_part(const Partner &partner) const {
-    return is_in_place() && &partner == graph->self() ? graph->self_in_place(folds() || is_ordered()) : partner;
+    const Partner *part = &partner;
+    if (is_in_place() && part == graph->self()) part = &graph->self_in_place(folds() || is_ordered());
+    return *part;
   }
 
  private:

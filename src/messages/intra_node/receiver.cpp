@@ -93,7 +93,8 @@ bool NodeReceiver::drain(Peer &from, bool wants_all, const Pull *stream) {
     }
     from.ring.pop(opposite);
     if (announced != nullptr) consider_buffering(from, announced);
-    if (matcher_.is_sinks_turn() && !wants_all) return true;
+    // A stream must be read to its end: see advance_pull.
+    if (matcher_.is_sinks_turn() && !wants_all && stream == nullptr) return true;
   }
   return taken != 0;
 }
