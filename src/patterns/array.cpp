@@ -11,11 +11,13 @@ namespace {
 
 constexpr size_t huge_page_bytes = size_t{2} << 20;
 constexpr std::align_val_t huge_page_alignment{huge_page_bytes};
+// Smaller arrays gain little, and in a virtual machine the first touch of a huge page can cost more than it saves.
+constexpr size_t least_huge_bytes = 4 * huge_page_bytes;
 
 }  // namespace
 
 void *allocate_temporary(size_t bytes) {
-  if (bytes < huge_page_bytes) return pool::allocate(bytes);
+  if (bytes < least_huge_bytes) return pool::allocate(bytes);
   bytes = round_up(bytes, huge_page_bytes);
   void *block = ::operator new(bytes, huge_page_alignment);
   madvise(block, bytes, MADV_HUGEPAGE);  // Only advice, so it may fail.
@@ -23,7 +25,7 @@ void *allocate_temporary(size_t bytes) {
 }
 
 void release_temporary(void *block, size_t bytes) noexcept {
-  bytes < huge_page_bytes ? pool::release(block, bytes) : ::operator delete(block, huge_page_alignment);
+  bytes < least_huge_bytes ? pool::release(block, bytes) : ::operator delete(block, huge_page_alignment);
 }
 
 }  // namespace cohort::patterns

@@ -7,7 +7,7 @@
 
 namespace cohort::patterns {
 
-// Large blocks ask for huge pages. With small ones, page faults and TLB misses take about half of a large set-up.
+// Large blocks ask for huge pages, since page faults and TLB misses would take much of the time of a large table.
 void *allocate_temporary(size_t bytes);
 void release_temporary(void *block, size_t bytes) noexcept;
 

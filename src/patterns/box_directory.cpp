@@ -8,7 +8,7 @@
 namespace cohort::patterns {
 namespace {
 
-const Region &region_of(const Region &region) { return region; }
+Region region_of(const Region &region) { return region; }
 const Region &region_of(const Holding &holding) { return holding.block.region; }
 
 Bins choose_bins(SetUp &set_up, const Region &bounds, std::span<const Holding> own) {
@@ -145,8 +145,12 @@ Holdings find_owners(SetUp &set_up, size_t axes, const Region &bounds, std::span
     const Received<Region> questions = send_to_bins(set_up, bins, wanted);
     set_up.attempt([&] {
       Holdings holdings(std::move(listed));
-      if (!are_shared) require_disjoint(axes, holdings);
-      answers = answer(are_shared ? without_hidden(std::move(holdings)) : std::move(holdings), questions);
+      if (are_shared) {
+        holdings = without_hidden(std::move(holdings));
+      } else {
+        require_disjoint(axes, holdings);
+      }
+      answers = answer(holdings, questions);
     });
   }
   answers = send(set_up, answers.shares, std::move(answers.entries));

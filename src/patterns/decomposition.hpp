@@ -29,8 +29,8 @@ struct Decomposition {
   cohort_box_t box_of(int rank, int axes) const;
 };
 
-// Chooses the parts that are zero. `nodes` names each rank's node. The blocks follow from the shape, the nodes and the
-// resulting parts alone, so a second call that passes those parts gives the same blocks.
-Decomposition decompose(const BlockGrid &request, std::span<const uint64_t> nodes);
+// Chooses the parts that are zero. `node_names` has each rank's node. The blocks follow from the shape, the nodes and
+// the resulting parts alone, so a second call that passes those parts gives the same blocks.
+Decomposition decompose(const BlockGrid &request, std::span<const uint64_t> node_names);
 
 }  // namespace cohort::patterns

@@ -26,9 +26,9 @@ struct List {
   }
 };
 
-std::shared_ptr<exchange::Graph> from_boxes(SetUp &set_up, const GridArguments &grid, List<cohort_box_t> has,
+std::shared_ptr<exchange::Graph> from_boxes(SetUp &set_up, const GridArguments &arguments, List<cohort_box_t> has,
                                             List<cohort_box_t> wants);
-std::shared_ptr<exchange::Graph> from_halo(SetUp &set_up, const GridArguments &grid, const cohort_box_t *own,
+std::shared_ptr<exchange::Graph> from_halo(SetUp &set_up, const GridArguments &arguments, const cohort_box_t *own,
                                            const size_t *before, const size_t *after);
 std::shared_ptr<exchange::Graph> from_ids(SetUp &set_up, List<int64_t> has, List<int64_t> wants, unsigned flags);
 std::shared_ptr<exchange::Graph> from_ranks(SetUp &set_up, List<int> to, const size_t *lengths, size_t *arriving);
