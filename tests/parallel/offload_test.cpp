@@ -26,7 +26,7 @@ Group group_with(const char *variable, const char *value) {
 
 Group group_with_rules(const std::string &rules) {
   std::FILE *file = std::tmpfile();
-  BOOST_REQUIRE(file != nullptr);
+  if (file == nullptr) abandon("no temporary file for the rules");
   std::fputs(("format 1\n" + rules).c_str(), file);
   std::fflush(file);
   Group group = group_with("COHORT_TUNING_FILE", ("/proc/self/fd/" + std::to_string(fileno(file))).c_str());
