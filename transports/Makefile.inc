@@ -10,6 +10,7 @@ libinternal_la_SOURCES += \
 shm_sources = \
   %D%/shm/attachment.cpp %D%/shm/attachment.hpp \
   %D%/shm/descriptor_socket.cpp %D%/shm/descriptor_socket.hpp \
+  %D%/shm/floor.cpp %D%/shm/floor.hpp \
   %D%/shm/liveness.cpp %D%/shm/liveness.hpp \
   %D%/shm/shared_file.cpp %D%/shm/shared_file.hpp \
   %D%/shm/collectives/call_state.hpp \

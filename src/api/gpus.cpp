@@ -11,12 +11,8 @@ cohort_result_t cohort_nearest_gpu(cohort_group_t group, int *device) {
     if (device != nullptr) *device = gpu::none;
     group::Group &asking = group::usable(group);
     asking.barrier();
-    int first = 0;
-    bootstrap::agree(asking.communicators(), [&] {
-      required(device, "device");
-      first = bootstrap::neighbours(asking.peer_table(), asking.rank(), COHORT_LEVEL_NODE).front();
-    });
-    const int chosen = bootstrap::choose_gpu(asking.communicators(), first);
+    bootstrap::agree(asking.communicators(), [&] { required(device, "device"); });
+    const int chosen = bootstrap::choose_gpu(asking.communicators(), asking.peer_table().node_ranks());
     if (chosen == gpu::none) fail(COHORT_ERR_UNSUPPORTED, "no GPU can be used: ", gpu::trouble());
     required(device, "device") = chosen;
   });

@@ -84,10 +84,13 @@ cohort_result_t cohort_group_translate(cohort_group_t from, int rank, cohort_gro
       return;
     }
     api::require_rank(rank, from->size(), "rank");
-    const bootstrap::PeerTable &peer_table = to->peer_table();
-    const auto found = std::ranges::find(peer_table, from->peer_table()[static_cast<size_t>(rank)].process,
-                                         &bootstrap::Member::process);
-    result = found == peer_table.end() ? COHORT_NO_RANK : static_cast<int>(found - peer_table.begin());
+    const int world_rank = from->peer_table().world_rank_of(rank);
+    const uint64_t process = from->peer_table().process_of(rank);
+    const bootstrap::PeerTable &others = to->peer_table();
+    result = COHORT_NO_RANK;
+    for (int other = 0; other < to->size() && result == COHORT_NO_RANK; ++other) {
+      if (others.world_rank_of(other) == world_rank && others.process_of(other) == process) result = other;
+    }
   });
 }
 

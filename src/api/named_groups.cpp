@@ -31,12 +31,14 @@ cohort_result_t cohort_group_find(const int *world_ranks, int size, const char *
     }
 
     const std::string_view label = tag != nullptr ? tag : "";
-    const auto is_listed = [&](const bootstrap::Member &member) {
-      return std::ranges::binary_search(ranks, member.world_rank);
+    const auto has_only_those = [&](const group::Group &other) {
+      for (int rank = 0; rank < other.size(); ++rank) {
+        if (!std::ranges::binary_search(ranks, other.peer_table().world_rank_of(rank))) return false;
+      }
+      return true;
     };
     handle = group::find_oldest([&](const group::Group &other) {
-      return other.size() == size && (label.empty() || other.tag() == label) &&
-             std::ranges::all_of(other.peer_table(), is_listed);
+      return other.size() == size && (label.empty() || other.tag() == label) && has_only_those(other);
     });
     if (handle == nullptr) {
       fail(COHORT_ERR_NOT_FOUND, "this process is in no group of exactly world ", rank_list(ranks),

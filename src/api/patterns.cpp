@@ -41,7 +41,8 @@ const patterns::Decomposition &decomposition_of(const patterns::BlockGrid &reque
   const Kept *kept = std::any_cast<Kept>(&group.decomposition());
   if (kept != nullptr && (request == kept->request || request == kept->result.grid)) return kept->result;
   std::vector<uint64_t> nodes;
-  for (const bootstrap::Member &member : group.peer_table()) nodes.push_back(member.placement.node);
+  nodes.reserve(group.peer_table().size());
+  for (int rank = 0; rank < group.size(); ++rank) nodes.push_back(group.peer_table().node_of(rank));
   return group.decomposition().emplace<Kept>(Kept{request, patterns::decompose(request, nodes)}).result;
 }
 

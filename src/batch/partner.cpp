@@ -124,7 +124,7 @@ class ChannelHandshake final : public bootstrap::Handshake {
 
 void introduce(group::Group &group, std::span<Partner> partners, int own_tag) {
   const auto transport = std::ranges::find_if(group.transports(), progress::Channel::is_offered_by);
-  const auto node_of = [&](int rank) { return group.peer_table()[static_cast<size_t>(rank)].placement.node; };
+  const auto node_of = [&](int rank) { return group.peer_table().node_of(rank); };
   const auto is_in_reach = [&](int rank) {
     return transport != group.transports().end() && rank != group.rank() &&
            (((*transport)->flags & COHORT_TRANSPORT_ONE_NODE) == 0 || node_of(rank) == node_of(group.rank()));

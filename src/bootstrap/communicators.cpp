@@ -52,18 +52,13 @@ class ReturningErrors {
 Communicators::Communicators(MPI_Comm first) : Communicators(Unfinished(), first) {
   if (first == MPI_COMM_NULL) return;
   PMPI_Comm_set_errhandler(first, MPI_ERRORS_RETURN);
-  PMPI_Comm_rank(first, &rank_);
-  PMPI_Comm_size(first, &size_);
   MPI_Comm second = MPI_COMM_NULL;
   check(PMPI_Comm_dup(first, &second), "MPI_Comm_dup");
   lanes_.comms[COHORT_LANE_USER] = second;
 }
 
 Communicators::Communicators(Communicators &&other) noexcept
-    : lanes_(std::exchange(other.lanes_, {})),
-      control_(std::move(other.control_)),
-      rank_(other.rank_),
-      size_(other.size_) {}
+    : MessageOob(other.own()), lanes_(std::exchange(other.lanes_, {})), control_(std::move(other.control_)) {}
 
 void Communicators::free(bool has_failed) noexcept {
   has_failed = !control_.abandon_sends() || has_failed;
@@ -95,11 +90,12 @@ Communicators Communicators::copy_of(MPI_Comm comm) {
 // 0.1 agrees on failures.
 void Communicators::require_same_version() {
   const auto least_of = [&](std::array<int, 2> numbers) {
-    check(PMPI_Iallreduce(MPI_IN_PLACE, numbers.data(), 2, MPI_INT, MPI_MIN, own(), &operation_), "MPI_Iallreduce");
-    complete(operation_);
+    MPI_Request request = MPI_REQUEST_NULL;
+    check(PMPI_Iallreduce(MPI_IN_PLACE, numbers.data(), 2, MPI_INT, MPI_MIN, own(), &request), "MPI_Iallreduce");
+    complete(request);
     return numbers;
   };
-  if (least_of({size_, -1})[0] != size_)
+  if (least_of({size(), -1})[0] != size())
     fail(COHORT_ERR_MISMATCH, "some ranks run Cohort 0.1 and others a later version");
   constexpr int version = (COHORT_VERSION_MAJOR * 1000 + COHORT_VERSION_MINOR) * 1000 + COHORT_VERSION_PATCH;
   const auto [oldest, negated_newest] = least_of({version, -version});
@@ -122,30 +118,6 @@ Communicators Communicators::split(int color, int key) const {
   check(PMPI_Comm_split(own(), color < 0 ? MPI_UNDEFINED : color, key, &part), "MPI_Comm_split");
   return Communicators(part);
 }
-
-void Communicators::start(const Operation &operation) {
-  const auto bytes = static_cast<int>(operation.bytes);
-  const auto words = static_cast<int>(operation.bytes / sizeof(int64_t));
-  void *const data = operation.data;
-  switch (operation.kind) {
-    case Operation::max:
-      return check(PMPI_Iallreduce(MPI_IN_PLACE, data, words, MPI_INT64_T, MPI_MAX, own(), &operation_),
-                   "MPI_Iallreduce");
-    case Operation::sum:
-      return check(PMPI_Iallreduce(MPI_IN_PLACE, data, words, MPI_UINT64_T, MPI_SUM, own(), &operation_),
-                   "MPI_Iallreduce");
-    case Operation::broadcast:
-      return check(PMPI_Ibcast(data, bytes, MPI_BYTE, operation.root, own(), &operation_), "MPI_Ibcast");
-    case Operation::allgather:
-      return check(PMPI_Iallgather(MPI_IN_PLACE, 0, MPI_BYTE, data, bytes, MPI_BYTE, own(), &operation_),
-                   "MPI_Iallgather");
-    case Operation::alltoall:
-      return check(PMPI_Ialltoall(MPI_IN_PLACE, 0, MPI_BYTE, data, bytes, MPI_BYTE, own(), &operation_),
-                   "MPI_Ialltoall");
-  }
-}
-
-bool Communicators::test() { return is_complete(operation_); }
 
 void complete(MPI_Request &request) {
   progress::wait_until([&] { return is_complete(request); });

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "bootstrap/control_channel.hpp"
-#include "bootstrap/oob.hpp"
+#include "bootstrap/message_oob.hpp"
 #include "bootstrap/retirement.hpp"
 #include "cohort_transport.h"
 
@@ -16,11 +16,11 @@ namespace cohort::bootstrap {
 // One for each lane. They return errors, and carry none of the program's attributes.
 //
 // MPI's calls that make a communicator block, and would stall this thread's requests. So the ranks meet first.
-class Communicators final : public Oob {
+class Communicators final : public MessageOob {
  public:
-  Communicators() = default;  // none
+  Communicators() : MessageOob(MPI_COMM_NULL) {}  // none
   Communicators(Communicators &&other) noexcept;
-  ~Communicators() { free(); }
+  ~Communicators() override { free(); }
 
   // Collective over the program's communicator. Throws COHORT_ERR_MISMATCH if the ranks run different versions.
   static Communicators copy_of(MPI_Comm comm);
@@ -36,10 +36,6 @@ class Communicators final : public Oob {
   mpi::Lanes *lanes() { return &lanes_; }
   ControlChannel &control() { return control_; }
 
-  bool test() override;
-  int rank() const override { return rank_; }
-  int size() const override { return size_; }
-
   // Two steps of making a group. The first is local and may fail. Once all ranks have taken it, all take the second.
   void prepare_to_retire() { retirement_ = std::make_unique<Retirement>(); }
   void enter_service() noexcept { is_in_service_ = true; }
@@ -49,19 +45,16 @@ class Communicators final : public Oob {
  private:
   // Once this one has returned, a failure in the next frees `first`.
   struct Unfinished {};
-  Communicators(Unfinished /*tag*/, MPI_Comm first) : lanes_{{first, MPI_COMM_NULL}}, control_(first) {}
+  Communicators(Unfinished /*tag*/, MPI_Comm first)
+      : MessageOob(first), lanes_{{first, MPI_COMM_NULL}}, control_(first) {}
   explicit Communicators(MPI_Comm first);
 
-  void start(const Operation &operation) override;
   void require_same_version();
 
   mpi::Lanes lanes_;
   std::unique_ptr<Retirement> retirement_;
   bool is_in_service_ = false;
   ControlChannel control_;
-  MPI_Request operation_ = MPI_REQUEST_NULL;
-  int rank_ = -1;
-  int size_ = 0;
 };
 
 // Waits for one of the MPI's requests, and keeps this thread's own requests moving.

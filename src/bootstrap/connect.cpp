@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "bootstrap/agree.hpp"
 #include "progress/waiting.hpp"
-#include "support/log.hpp"
 
 namespace cohort::bootstrap {
 
@@ -18,36 +16,37 @@ Handshake::Step connecting(const cohort_transport_t &transport, std::unique_ptr<
   };
 }
 
-Connection connect(const cohort_transport_t &transport, std::span<const int> members, Communicators &comms,
-                   progress::Engine &engine) {
+Connection connect(const cohort_transport_t &transport, std::span<const int> members, const Scope &scope) {
+  MessageOob &oob = scope.oob;
   std::unique_ptr<progress::Link> link;
   std::optional<GroupHandshake> handshake;
-  agree(comms, [&] {
-    handshake.emplace(comms, transport.connect_steps, transport.card_size);
+  scope.attempt.run([&] {
+    handshake.emplace(oob, transport.connect_steps, transport.card_size);
     if (members.empty()) return;
-    const auto own_rank = static_cast<int>(std::ranges::find(members, comms.rank()) - members.begin());
-    handshake->add_end(
-        static_cast<size_t>(comms.rank()), {members.begin(), members.end()},
-        connecting(transport, link, engine.label(), {members.begin(), members.end()}, own_rank, comms.lanes()));
+    std::vector<size_t> records;
+    for (int rank = 0; rank < oob.size(); ++rank) {
+      if (std::ranges::binary_search(members, oob.rank_in_whole(rank))) records.push_back(static_cast<size_t>(rank));
+    }
+    const auto own_rank = static_cast<int>(std::ranges::find(members, oob.rank_in_whole(oob.rank())) - members.begin());
+    handshake->add_end(static_cast<size_t>(oob.rank()), std::move(records),
+                       connecting(transport, link, scope.engine.label(), {members.begin(), members.end()}, own_rank,
+                                  scope.communicators));
   });
+  Connection connection;
+  if (!scope.attempt.goes_on(oob)) return connection;
   progress::wait_until([&] { return handshake->poll(); });
 
-  Connection connection;
-  agree(comms, [&] {
-    if (!members.empty() && handshake->has_connected(0)) connection.link = &engine.adopt(std::move(link));
-    connection.trouble = handshake->first_failure();
+  scope.attempt.run([&] {
+    if (!members.empty() && handshake->has_connected(0)) connection.link = &scope.engine.adopt(std::move(link));
+    connection.trouble = handshake->first_failure(oob.listed_ranks());
+    if (!connection.trouble.empty()) {
+      connection.warning = concat("the transport ", transport.name, " failed ", connection.trouble,
+                                  ". Collectives are slower without it.");
+    } else if (connection.link != nullptr && connection.link->warning() != nullptr) {
+      connection.warning = connection.link->warning();
+    }
   });
   return connection;
-}
-
-void warn_of_trouble(const cohort_transport_t &transport, const Connection &connection, bool speaker) {
-  if (!connection.trouble.empty()) {
-    warn_once(transport.name, speaker,
-              concat("the transport ", transport.name, " failed ", connection.trouble,
-                     ". Collectives are slower without it."));
-  } else if (connection.link != nullptr && connection.link->warning() != nullptr) {
-    warn_once(transport.name, speaker, connection.link->warning());
-  }
 }
 
 }  // namespace cohort::bootstrap

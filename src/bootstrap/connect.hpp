@@ -4,6 +4,7 @@
 #include <span>
 #include <string>
 
+#include "bootstrap/attempt.hpp"
 #include "bootstrap/communicators.hpp"
 #include "bootstrap/handshake.hpp"
 #include "progress/engine.hpp"
@@ -18,14 +19,20 @@ Handshake::Step connecting(const cohort_transport_t &transport, std::unique_ptr<
 
 struct Connection {
   progress::Link *link = nullptr;  // the engine's; NULL if one of the members failed
-  std::string trouble;             // why a link failed anywhere in the group, or empty: the same on all ranks
+  std::string trouble;             // why a link failed anywhere among the ranks that took part, or empty
+  std::string warning;             // that the transport failed, or runs slower than it could; or empty
 };
 
-// Collective over the whole group, whose ranks may open separate links: each names the members of its own, or none.
-Connection connect(const cohort_transport_t &transport, std::span<const int> members, Communicators &comms,
-                   progress::Engine &engine);
+// Where links are connected: among a whole group, or among the ranks of one of its nodes.
+struct Scope {
+  MessageOob &oob;
+  const void *communicators;  // as for progress::Link
+  progress::Engine &engine;
+  Attempt &attempt;
+};
 
-// Warns, once a process for each transport, if it failed or runs slower than it could. Only the `speaker` prints.
-void warn_of_trouble(const cohort_transport_t &transport, const Connection &connection, bool speaker);
+// Collective over the scope, whose ranks may open separate links: each names the members of its own as ascending ranks
+// of the group, or none. The result counts only while the attempt goes on.
+Connection connect(const cohort_transport_t &transport, std::span<const int> members, const Scope &scope);
 
 }  // namespace cohort::bootstrap

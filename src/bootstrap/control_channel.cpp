@@ -4,7 +4,6 @@
 #include <new>
 #include <utility>
 
-#include "progress/tags.hpp"
 #include "support/quarantine.hpp"
 #include "transports/mpi/calls.hpp"
 
@@ -15,8 +14,6 @@ using mpi::check;
 
 // Every MPI sends this much without waiting for the receive.
 constexpr size_t surely_eager_bytes = 256;
-
-int tag_of(ControlChannel::Topic topic) { return progress::first_control_tag + static_cast<int>(topic); }
 
 }  // namespace
 
@@ -87,6 +84,32 @@ std::optional<int> ControlChannel::receive(int rank, Topic topic, std::span<std:
         "MPI_Recv");
   --balance_;
   return sender;
+}
+
+std::optional<int> ControlChannel::listen(Topic topic, std::span<std::byte> message, MPI_Request &request) {
+  if (request == MPI_REQUEST_NULL) {
+    const mpi::Bytes bytes(message.size());
+    check(PMPI_Irecv(message.data(), bytes.count(), bytes.type(), MPI_ANY_SOURCE, tag_of(topic), comm_, &request),
+          "MPI_Irecv");
+  }
+  int done = 0;
+  MPI_Status status;
+  check(PMPI_Test(&request, &done, &status), "MPI_Test");
+  if (done == 0) return std::nullopt;
+  --balance_;
+  return status.MPI_SOURCE;
+}
+
+void ControlChannel::stop_listening(MPI_Request &request) noexcept {
+  if (request == MPI_REQUEST_NULL) return;
+  PMPI_Cancel(&request);
+  MPI_Status status;
+  for (int done = 0; done == 0;) {
+    if (PMPI_Test(&request, &done, &status) != MPI_SUCCESS) return;
+  }
+  int is_cancelled = 0;
+  PMPI_Test_cancelled(&status, &is_cancelled);
+  if (is_cancelled == 0) --balance_;
 }
 
 }  // namespace cohort::bootstrap

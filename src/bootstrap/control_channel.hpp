@@ -8,12 +8,15 @@
 #include <optional>
 #include <span>
 
+#include "progress/tags.hpp"
+
 namespace cohort::bootstrap {
 
 // They travel over MPI, whichever transports the group uses. Those from one rank on one topic arrive in order.
 class ControlChannel {
  public:
-  enum Topic { watchdog, subset_barrier, join, join_members, plan_set_up, pattern_set_up };
+  enum Topic { watchdog, subset_barrier, join, join_members, plan_set_up, pattern_set_up, oob };
+  static constexpr int tag_of(Topic topic) { return progress::first_control_tag + static_cast<int>(topic); }
 
   // It borrows the communicator.
   explicit ControlChannel(MPI_Comm comm = MPI_COMM_NULL) : comm_(comm) {}
@@ -42,6 +45,11 @@ class ControlChannel {
   std::optional<int> receive_value(int rank, Topic topic, Message &message) {
     return receive(rank, topic, std::as_writable_bytes(std::span(&message, 1)));
   }
+
+  // The same for any sender, with a receive that stays posted in `request` until a message comes. A probe for any
+  // sender would take time in proportion to the number of ranks. The listener must stop before its buffer goes.
+  std::optional<int> listen(Topic topic, std::span<std::byte> message, MPI_Request &request);
+  void stop_listening(MPI_Request &request) noexcept;
 
  private:
   struct Outgoing;

@@ -73,10 +73,11 @@ bool Handshake::some_end_is_pending() const {
   return false;
 }
 
-std::string Handshake::first_failure() const {
+std::string Handshake::first_failure(std::span<const int> ranks) const {
   for (size_t index = 0; index < words_.size() / record_words_; ++index) {
     if (state_of(index) != failed) continue;
-    return concat("on rank ", index, ": ", reinterpret_cast<const char *>(&words_[index * record_words_ + 1]));
+    return concat("on rank ", ranks.empty() ? static_cast<int>(index) : ranks[index], ": ",
+                  reinterpret_cast<const char *>(&words_[index * record_words_ + 1]));
   }
   return "";
 }

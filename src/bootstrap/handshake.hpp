@@ -38,8 +38,9 @@ class Handshake {
   // numbered in the order of add_end.
   bool has_connected(size_t end) const { return ends_[end].is_going; }
   const std::optional<Error> &failure_of(size_t end) const { return ends_[end].failure; }
-  // "on rank 3: ...", from the first record that has failed, or else empty.
-  std::string first_failure() const;
+  // "on rank 3: ...", from the first record that has failed, or else empty. `ranks` are the records' owners, if
+  // those differ from their numbers.
+  std::string first_failure(std::span<const int> ranks = {}) const;
 
  protected:
   enum State : int64_t { done, pending, failed };

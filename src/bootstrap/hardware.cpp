@@ -1,9 +1,7 @@
 #include "bootstrap/hardware.hpp"
 
 #include <algorithm>
-#include <numeric>
 
-#include "bootstrap/agree.hpp"
 #include "gpu/device.hpp"
 #include "topology/assignment.hpp"
 #include "topology/packing.hpp"
@@ -14,38 +12,6 @@ namespace cohort::bootstrap {
 namespace {
 
 using topology::Machine;
-
-// Each rank calls `write`, and then `read` with what all on its node have written. Either may throw.
-template <class Writer, class Reader>
-void exchange(Communicators &comms, Communicators &node, Writer write, Reader read) {
-  std::string own;
-  std::string all;
-  std::vector<int> sizes;
-  std::vector<int> offsets;
-  agree(comms, [&] {
-    own = write();
-    sizes.assign(static_cast<size_t>(node.size()), static_cast<int>(own.size()));
-  });
-  node.allgather(sizes.data(), sizeof(int)).wait();
-  agree(comms, [&] {
-    offsets.resize(sizes.size());
-    std::exclusive_scan(sizes.begin(), sizes.end(), offsets.begin(), 0);
-    all.resize(std::accumulate(sizes.begin(), sizes.end(), size_t{0}));
-  });
-  MPI_Request request = MPI_REQUEST_NULL;
-  mpi::check(PMPI_Iallgatherv(own.data(), static_cast<int>(own.size()), MPI_BYTE, all.data(), sizes.data(),
-                              offsets.data(), MPI_BYTE, node.own(), &request),
-             "MPI_Iallgatherv");
-  complete(request);
-  agree(comms, [&] { read(std::string_view(all)); });
-}
-
-const Machine &learn(Communicators &comms, Communicators &node, topology::Detail detail) {
-  exchange(
-      comms, node, [&] { return node.rank() == 0 ? topology::packed(topology::local_machine(detail)) : std::string(); },
-      [&](std::string_view bytes) { topology::adopt_machine(detail, topology::unpacked<Machine>(bytes)); });
-  return *topology::known_machine(detail);
-}
 
 std::vector<std::string> visible_bus_ids() {
   std::vector<std::string> bus_ids;
@@ -71,22 +37,46 @@ bool sees_nvlink(const Machine &machine) {
   return machine.has_nvlink_between(bus_ids);
 }
 
-const Machine &learn_machine(Communicators &comms, int first, topology::Detail detail) {
-  Communicators node = comms.split(first, comms.rank());
-  return learn(comms, node, detail);
+void learn_machine(Oob &node, topology::Detail detail, Attempt &attempt) {
+  std::string text;
+  attempt.run([&] {
+    if (node.rank() == 0) text = topology::packed(topology::local_machine(detail));
+  });
+  int64_t bytes = std::ssize(text);
+  if (!attempt.goes_on(node, {&bytes})) return;
+  attempt.run([&] { text.resize(static_cast<size_t>(bytes)); });
+  if (!attempt.goes_on(node)) return;
+  node.broadcast(text.data(), text.size(), 0).wait();
+  attempt.run([&] { topology::adopt_machine(detail, topology::unpacked<Machine>(text)); });
 }
 
-int choose_gpu(Communicators &comms, int first) {
-  Communicators node = comms.split(first, comms.rank());
-  const Machine &machine = learn(comms, node, topology::Detail::devices);
+int choose_gpu(MessageOob &whole, std::span<const int> node_ranks) {
+  MessageOob node(whole, node_ranks);
+  Attempt attempt;
+  learn_machine(node, topology::Detail::devices, attempt);
+  const Machine *machine = topology::known_machine(topology::Detail::devices);
+  std::string own;
+  attempt.run([&] { own = topology::packed(own_seeker(*machine)); });
+  int64_t longest = std::ssize(own);
+  attempt.goes_on(node, {&longest});
+
+  const auto bytes = static_cast<size_t>(longest);
+  std::string all;
+  attempt.run([&] {
+    all.resize(node_ranks.size() * bytes);
+    own.copy(&all[static_cast<size_t>(node.rank()) * bytes], bytes);
+  });
+  if (attempt.goes_on(node)) node.allgather(all.data(), bytes).wait();
   int ordinal = -1;
-  exchange(
-      comms, node, [&] { return topology::packed(own_seeker(machine)); },
-      [&](std::string_view bytes) {
-        std::vector<topology::GpuSeeker> seekers(static_cast<size_t>(node.size()));
-        for (topology::GpuSeeker &seeker : seekers) topology::unpack(bytes, seeker);
-        ordinal = topology::assign_gpus(machine, seekers)[static_cast<size_t>(node.rank())];
-      });
+  attempt.run([&] {
+    std::vector<topology::GpuSeeker> seekers(node_ranks.size());
+    for (size_t i = 0; i < seekers.size(); ++i) {
+      std::string_view block = std::string_view(all).substr(i * bytes, bytes);
+      topology::unpack(block, seekers[i]);
+    }
+    ordinal = topology::assign_gpus(*machine, seekers)[static_cast<size_t>(node.rank())];
+  });
+  attempt.conclude(whole);
   return ordinal;
 }
 

@@ -1,7 +1,10 @@
 // How the ranks of a node learn its hardware from one of them, and share out its GPUs.
 #pragma once
 
-#include "bootstrap/communicators.hpp"
+#include <span>
+
+#include "bootstrap/attempt.hpp"
+#include "bootstrap/message_oob.hpp"
 #include "topology/discovery.hpp"
 
 namespace cohort::bootstrap {
@@ -10,12 +13,13 @@ namespace cohort::bootstrap {
 // know which its peers have, so it answers for all GPUs of the node.
 bool sees_nvlink(const topology::Machine &machine);
 
-// These two are collective, and fail on all ranks or on none. They can't time out, so all ranks must be known to have
-// arrived. `first` is the lowest rank on this one's node, and the only one there that asks hwloc.
+// These two can't time out, so all ranks must be known to have arrived. Only a node's first rank asks hwloc.
 
-const topology::Machine &learn_machine(Communicators &comms, int first, topology::Detail detail);
+// Collective over the node. Afterwards topology::known_machine has the answer, unless the attempt has failed.
+void learn_machine(Oob &node, topology::Detail detail, Attempt &attempt);
 
-// This rank's GPU as topology::assign_gpus chooses it, or -1 if it sees none. Makes no context.
-int choose_gpu(Communicators &comms, int first);
+// Collective over the group, and fails on all ranks or on none. This rank's GPU as topology::assign_gpus chooses it, or
+// -1 if it sees none. Makes no context.
+int choose_gpu(MessageOob &whole, std::span<const int> node_ranks);
 
 }  // namespace cohort::bootstrap

@@ -10,7 +10,7 @@
 
 namespace cohort::bootstrap {
 
-// There are two implementations. Communicators uses the MPI's collectives, for making groups and plans.
+// There are two implementations. MessageOob uses the MPI, for making groups and plans.
 // collectives::RunnerOob uses the group's own, for steps within one of the program's calls. All operations work in
 // place, and one runs at a time.
 class Oob {

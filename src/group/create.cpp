@@ -17,18 +17,19 @@ std::unique_ptr<Group> form(bootstrap::Communicators comms, const Group *parent,
                             const char *default_tag = "") {
   if (!comms) return nullptr;
   std::unique_ptr<Group> group;
-  std::optional<Error> failure;
-  try {
+  bootstrap::Attempt attempt;
+  attempt.run([&] {
     Settings settings = parent != nullptr ? parent->settings() : settings_from_environment(comms.rank() == 0);
     const cohort_options_t known = checked_options(options);
     apply_options(known, settings);
     const char *inherited_tag = parent != nullptr ? parent->tag().c_str() : default_tag;
     group = std::make_unique<Group>(comms, std::move(settings), known.tag != nullptr ? known.tag : inherited_tag);
-  } catch (...) {
-    failure = current_error();
-  }
-  bootstrap::agree(group != nullptr ? group->communicators() : comms, failure);
-  group->set_up();
+  });
+  const auto lineage =
+      parent != nullptr ? bootstrap::Parent{&parent->peer_table(), parent->rank()} : bootstrap::Parent{};
+  bootstrap::Census census = bootstrap::take_census(group != nullptr ? group->communicators() : comms,
+                                                    group != nullptr ? &group->settings() : nullptr, lineage, attempt);
+  group->set_up(std::move(census));
   return group;
 }
 
@@ -104,7 +105,7 @@ std::unique_ptr<Group> split_level(Group &parent, int level, const cohort_option
       fail(COHORT_ERR_ARGUMENT, "level is ", level,
            "; use COHORT_LEVEL_NODE, COHORT_LEVEL_PACKAGE, COHORT_LEVEL_NUMA or COHORT_LEVEL_L3");
     }
-    return bootstrap::neighbours(parent.peer_table(), parent.rank(), static_cast<cohort_level_t>(level)).front();
+    return bootstrap::first_neighbour(parent.peer_table(), parent.rank(), static_cast<cohort_level_t>(level));
   });
 }
 

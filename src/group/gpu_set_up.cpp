@@ -1,6 +1,4 @@
 // How a group gets its means for device memory.
-#include <algorithm>
-
 #include "bootstrap/agree.hpp"
 #include "bootstrap/transports.hpp"
 #include "collectives/gpu/runner.hpp"
@@ -13,33 +11,28 @@ using namespace cohort;
 
 namespace {
 
-gpu::GroupFacts gather_facts(const bootstrap::PeerTable &peer_table, const Settings &settings, int rank,
-                             std::string_view carrier) {
+gpu::GroupFacts gather_facts(const bootstrap::PeerTable &peer_table, const bootstrap::GpuCensus &gpus,
+                             const Settings &settings, int rank, std::string_view carrier) {
   gpu::GroupFacts facts;
   facts.rank = rank;
   facts.ranks = static_cast<int>(peer_table.size());
-  facts.node = peer_table[static_cast<size_t>(rank)].placement.node;
+  facts.node = peer_table.node_of(rank);
   facts.takes_any_memory = settings.memory == COHORT_MEMORY_ANY;
-  facts.has_nvlink = std::ranges::all_of(peer_table, [&](const bootstrap::Member &member) {
-    return member.has_nvlink && member.placement.node == facts.node;
-  });
+  facts.has_nvlink = gpus.has_nvlink;
   facts.timeout_seconds = settings.timeout_seconds;
-  const auto first_without = [&](bool bootstrap::Member::*means) {
-    return std::ranges::find(peer_table, false, means) - peer_table.begin();
-  };
   if (!bootstrap::allows(settings.transports, "nccl")) {
     facts.against_nccl = "COHORT_TRANSPORTS leaves out nccl";
-  } else if (const auto other = first_without(&bootstrap::Member::has_gpu); other != facts.ranks) {
-    facts.against_nccl = concat("rank ", other, " has no GPU");
+  } else if (gpus.first_without) {
+    facts.against_nccl = concat("rank ", *gpus.first_without, " has no GPU");
   }
   if (!bootstrap::allows(settings.transports, "mpi")) {
     facts.against_mpi = "COHORT_TRANSPORTS leaves out mpi";
   } else if (carrier != "mpi") {
     facts.against_mpi = concat("the transport ", carrier, " carries the messages");
-  } else if (const auto other = first_without(&bootstrap::Member::has_gpu); other != facts.ranks) {
+  } else if (gpus.first_without) {
     facts.against_mpi = "MPI gets device pointers only where all ranks have one";
-  } else if (const auto unaware = first_without(&bootstrap::Member::mpi_is_cuda_aware); unaware != facts.ranks) {
-    facts.against_mpi = concat("MPI is not CUDA-aware on rank ", unaware);
+  } else if (gpus.first_unaware) {
+    facts.against_mpi = concat("MPI is not CUDA-aware on rank ", *gpus.first_unaware);
   }
   return facts;
 }
@@ -57,14 +50,14 @@ int chosen_device() {
 }  // namespace
 
 // Local.
-void cohort_group::add_device_runner() {
-  if (std::ranges::none_of(peer_table_, &bootstrap::Member::has_gpu)) {
+void cohort_group::add_device_runner(const bootstrap::GpuCensus &gpus) {
+  if (!gpus.has_any) {
     log_.write([&] { return "no rank uses a GPU: " + why_no_gpu(); });
     if (settings_.memory != COHORT_MEMORY_DEVICE) return;
     fail(COHORT_ERR_UNSUPPORTED,
          "the option \"memory\" is COHORT_MEMORY_DEVICE, but no rank has a GPU: ", why_no_gpu());
   }
-  gpu::GroupFacts facts = gather_facts(peer_table_, settings_, rank(), message_link_->name());
+  gpu::GroupFacts facts = gather_facts(peer_table_, gpus, settings_, rank(), message_link_->name());
   facts.log = log_;
   log_.write([&] {
     return concat("NCCL ", facts.against_nccl.empty() ? "is tried when device memory first needs it"
@@ -79,13 +72,14 @@ void cohort_group::add_device_runner() {
   collectives::DeviceRunner &added = *runner;
   put_in_front(std::move(runner));
   devices_ = &added;
-  if (peer_table_[static_cast<size_t>(rank())].has_gpu) {
+  has_own_gpu_ = gpus.has_own;
+  if (has_own_gpu_) {
     endpoint_->use_gpus(devices_->route().binding());
   }
 }
 
 void cohort_group::add_device_exchanger() {
-  if (!peer_table_[static_cast<size_t>(rank())].has_gpu) return;
+  if (!has_own_gpu_) return;
   exchanger_->use_gpus(std::make_unique<exchange::DeviceExchanger>(
       engine_, *endpoint_, devices_->route(), exchanger_->addressing(), settings_.check ? front_ : nullptr));
 }

@@ -6,14 +6,18 @@
 #include <optional>
 #include <string>
 
+#include "bootstrap/census.hpp"
 #include "bootstrap/communicators.hpp"
-#include "bootstrap/peer_table.hpp"
 #include "bootstrap/watchdog.hpp"
 #include "collectives/team.hpp"
 #include "progress/engine.hpp"
 #include "progress/waiting.hpp"
 #include "support/log.hpp"
 #include "support/settings.hpp"
+
+namespace cohort::bootstrap {
+struct Scope;
+}  // namespace cohort::bootstrap
 
 namespace cohort::collectives {
 class DeviceRunner;
@@ -48,7 +52,7 @@ struct cohort_group {
   ~cohort_group();
 
   // Collective. Fails on all ranks or on none.
-  void set_up();
+  void set_up(cohort::bootstrap::Census census);
   // Lets go of MPI and of all links. Later calls fail with `cause`.
   void close(const cohort::Error &cause) noexcept;
 
@@ -116,11 +120,13 @@ struct cohort_group {
   void barrier(double time_limit = 0);
 
  private:
-  const cohort_transport_t *open_links(const std::vector<int> &everyone, cohort::collectives::Links &links);
-  cohort::progress::Link *open_link(const cohort_transport_t &transport, const std::vector<int> &everyone);
-  void open_message_segment();
+  const cohort_transport_t *open_links(const std::vector<int> &everyone, cohort::collectives::Links &links,
+                                       const cohort::bootstrap::Scope &whole);
+  cohort::progress::Link *open_link(const cohort_transport_t &transport, const std::vector<int> &everyone,
+                                    const cohort::bootstrap::Scope &whole);
+  void open_message_segment(const cohort::bootstrap::Scope &node);
   void open_rail_link();
-  void add_device_runner();
+  void add_device_runner(const cohort::bootstrap::GpuCensus &gpus);
   void add_device_exchanger();
   void bind_device();
   void put_in_front(std::unique_ptr<cohort::collectives::Runner> runner);
@@ -149,6 +155,7 @@ struct cohort_group {
   cohort::collectives::Runner *front_ = nullptr;
   cohort::collectives::DeviceRunner *devices_ = nullptr;  // one of the runners
   std::any decomposition_;
+  bool has_own_gpu_ = false;  // that the group may use
   bool is_recording_ = false;
   std::unique_ptr<cohort::group::BatchState> batch_state_;
 };

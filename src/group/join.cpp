@@ -30,7 +30,8 @@ Identity read_id(const Group &world, const cohort_unique_id_t &id) {
   if (identity.checksum != identity.expected_checksum()) {
     fail(COHORT_ERR_ARGUMENT, "the id doesn't come from cohort_unique_id; hand over all of its ", sizeof id, " bytes");
   }
-  if (identity.maker >= world.peer_table().size() || world.peer_table()[identity.maker].process != identity.process) {
+  if (identity.maker >= world.peer_table().size() ||
+      world.peer_table().process_of(static_cast<int>(identity.maker)) != identity.process) {
     fail(COHORT_ERR_ARGUMENT, "the id was made in another job");
   }
   return identity;
@@ -180,7 +181,7 @@ std::vector<int> Join::claim(JoinMessage own) {
 
 cohort_unique_id_t make_unique_id(Group &world) {
   const auto rank = static_cast<size_t>(world.rank());
-  Identity identity{world.peer_table()[rank].process, rank, JoinServer::of(world).open_id(), 0};
+  Identity identity{world.peer_table().process_of(world.rank()), rank, JoinServer::of(world).open_id(), 0};
   identity.checksum = identity.expected_checksum();
   cohort_unique_id_t id{};
   std::memcpy(&id, &identity, sizeof identity);

@@ -24,10 +24,12 @@ std::string names_of(std::span<const cohort_transport_t *const> transports) {
 
 }  // namespace
 
-void cohort_group::set_up() {
-  peer_table_ = bootstrap::build_peer_table(comms_, settings_);
+// Links among all ranks come first. After those, each node works alone until the conclusion.
+void cohort_group::set_up(bootstrap::Census census) {
+  peer_table_ = std::move(census.peer_table);
+  bootstrap::Attempt attempt;
   std::vector<int> everyone;
-  bootstrap::agree(comms_, [&] {
+  attempt.run([&] {
     everyone.resize(peer_table_.size());
     std::iota(everyone.begin(), everyone.end(), 0);
     // Whatever the list of transports says, MPI carries the program's messages if nothing else does, and every wait
@@ -43,26 +45,34 @@ void cohort_group::set_up() {
   });
   progress::Link *const mpi = message_link_;
   collectives::Links links;
-  const cohort_transport_t *shared = open_links(everyone, links);
-  bootstrap::agree(comms_,
-                   [&] { endpoint_ = std::make_unique<messages::Endpoint>(engine_, *message_link_, rank(), size()); });
-  links.router = &endpoint_->router();
+  const cohort_transport_t *shared = open_links(everyone, links, {comms_, comms_.lanes(), engine_, attempt});
+  attempt.run([&] {
+    endpoint_ = std::make_unique<messages::Endpoint>(engine_, *message_link_, rank(), size());
+    links.router = &endpoint_->router();
+  });
+  bootstrap::MessageOob neighbours(comms_, peer_table_.node_ranks());
+  const bootstrap::Scope node{neighbours, comms_.lanes(), engine_, attempt};
   collectives::GroupHierarchy built = collectives::build_hierarchy(
-      peer_table_, shared, {.bytes = message_link_, .router = links.router}, preferences_, comms_, engine_, log_);
-  if (shared == &cohort_shm_transport && message_link_ == mpi) open_message_segment();
+      peer_table_, shared, {.bytes = message_link_, .router = links.router}, preferences_, node, log_);
+  if (shared == &cohort_shm_transport && message_link_ == mpi) open_message_segment(node);
 
-  bootstrap::agree(comms_, [&] {
+  attempt.run([&] {
     if (transports_.empty() || (size() > 1 && links.whole == nullptr && links.bytes == nullptr)) {
       fail(COHORT_ERR_UNSUPPORTED, "COHORT_TRANSPORTS is ", in_quotes(settings_.transports),
            ", which leaves no transport that reaches all ranks; allow mpi");
     }
     front_ = &team_.emplace(collectives::Team::Membership{std::move(everyone), rank(), built.nodes}, links,
                             preferences_, std::move(built.hierarchy));
-    add_device_runner();
+    add_device_runner(census.gpus);
     if (settings_.check) put_in_front(std::make_unique<collectives::Checker>(*front_, *team_, engine_.label()));
     comms_.prepare_to_retire();
     group::enrol(*this);
   });
+  bootstrap::FirstRank speaker;
+  if (!built.warning.empty()) speaker.propose(rank());
+  attempt.conclude(comms_, {speaker.word()});
+  // The group is made, so a failure here only loses the warning.
+  if (speaker.get()) attempt.run([&] { warn_once(shared->name, speaker.get() == rank(), built.warning); });
   comms_.enter_service();
   if (links.native == mpi && built.nodes > 1 && built.nodes < size() && preferences_.may_offload()) open_rail_link();
   engine_.start_serving(watchdog_, *endpoint_, *mpi);
@@ -75,11 +85,10 @@ void cohort_group::set_up() {
 }
 
 // Those that connect the whole group. Returns the transport that may connect parts of it, if any.
-const cohort_transport_t *cohort_group::open_links(const std::vector<int> &everyone, collectives::Links &links) {
+const cohort_transport_t *cohort_group::open_links(const std::vector<int> &everyone, collectives::Links &links,
+                                                   const bootstrap::Scope &whole) {
   const cohort_transport_t *shared = nullptr;
-  const bool is_one_node = std::ranges::all_of(peer_table_, [&](const bootstrap::Member &member) {
-    return member.placement.node == peer_table_[0].placement.node;
-  });
+  const bool is_one_node = peer_table_.is_one_node();
   for (const cohort_transport_t *transport : transports_) {
     const bool runs_collectives = transport->start != nullptr;
     if (transport == &cohort_mpi_transport) {
@@ -89,7 +98,7 @@ const cohort_transport_t *cohort_group::open_links(const std::vector<int> &every
     } else if (!is_one_node && (transport->flags & COHORT_TRANSPORT_ONE_NODE) != 0) {
       log_.write([&] { return concat(transport->name, " serves each node apart, since the group spans several"); });
       if (shared == nullptr && runs_collectives) shared = transport;
-    } else if (progress::Link *link = size() > 1 ? open_link(*transport, everyone) : nullptr) {
+    } else if (progress::Link *link = size() > 1 ? open_link(*transport, everyone, whole) : nullptr) {
       if (links.bytes == nullptr && link->moves_bytes()) links.bytes = message_link_ = link;
       progress::Link *&place = is_one_node ? links.whole : links.native;
       if (place != nullptr || !runs_collectives) continue;
@@ -104,6 +113,7 @@ const cohort_transport_t *cohort_group::open_links(const std::vector<int> &every
     });
     links.native = nullptr;
   }
+  if (message_link_ == nullptr) return shared;  // The attempt has failed.
   log_.write([&] {
     return concat("messages between nodes take ", message_link_->name(),
                   ", the first allowed transport that moves bytes, or else the last resort");
@@ -112,14 +122,15 @@ const cohort_transport_t *cohort_group::open_links(const std::vector<int> &every
 }
 
 // NULL if it fails and there is another transport to fall back on.
-progress::Link *cohort_group::open_link(const cohort_transport_t &transport, const std::vector<int> &everyone) {
-  const bootstrap::Connection connection = bootstrap::connect(transport, everyone, comms_, engine_);
-  bootstrap::agree(comms_, [&] {
+progress::Link *cohort_group::open_link(const cohort_transport_t &transport, const std::vector<int> &everyone,
+                                        const bootstrap::Scope &whole) {
+  const bootstrap::Connection connection = bootstrap::connect(transport, everyone, whole);
+  whole.attempt.run([&] {
     if (connection.link == nullptr && &transport == transports_.back()) {
       fail(COHORT_ERR_UNSUPPORTED, "the transport ", transport.name, " failed ", connection.trouble,
            "; add mpi to COHORT_TRANSPORTS");
     }
-    bootstrap::warn_of_trouble(transport, connection, rank() == 0);
+    if (!connection.warning.empty()) warn_once(transport.name, rank() == 0, connection.warning);
     log_.write([&] {
       return concat(transport.name, connection.link != nullptr ? " connects all ranks" : " failed ",
                     connection.trouble);
@@ -129,12 +140,11 @@ progress::Link *cohort_group::open_link(const cohort_transport_t &transport, con
 }
 
 // Messages between the ranks of a node then take shared memory. Where it fails, MPI carries them.
-void cohort_group::open_message_segment() {
-  std::vector<int> on_node;
-  bootstrap::agree(comms_, [&] { on_node = bootstrap::neighbours(peer_table_, rank(), COHORT_LEVEL_NODE); });
-  if (on_node.size() == 1) on_node.clear();
-  const bootstrap::Connection connection = bootstrap::connect(cohort_shm_message_segment, on_node, comms_, engine_);
-  bootstrap::agree(comms_, [&] {
+void cohort_group::open_message_segment(const bootstrap::Scope &node) {
+  if (node.oob.size() == 1) return;
+  const bootstrap::Connection connection =
+      bootstrap::connect(cohort_shm_message_segment, peer_table_.node_ranks(), node);
+  node.attempt.run([&] {
     if (connection.link != nullptr)
       endpoint_->router().use_shared_memory(*static_cast<shm::MessageSegment *>(connection.link->state()));
   });

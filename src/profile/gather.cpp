@@ -17,7 +17,12 @@ using mpi::check;
 size_t most_events(size_t ranks) { return std::clamp<size_t>((size_t{1} << 20) / ranks, 1, size_t{1} << 16); }
 
 std::mutex mutex;
-auto &under_way = *new std::unique_ptr<ProfileGather>;  // never destroyed: programs end MPI from exit handlers
+// Ready before any global constructor runs, and never destroyed: programs end MPI from exit handlers.
+constinit union List {
+  std::unique_ptr<ProfileGather> first{};
+  ~List() {}  // NOLINT(modernize-use-equals-default): that would delete it
+} list;
+constinit std::unique_ptr<ProfileGather> &under_way = list.first;
 
 template <class Step>
 bool is_over_after(Step step) noexcept {
@@ -130,9 +135,9 @@ void ProfileGather::publish() {
   std::vector<Track> tracks;
   for (size_t i = 0; i < peer_table_.size(); ++i) {
     const std::span<const Event> events(&events_[places_[i] / sizeof(Event)], lengths_[i] / sizeof(Event));
-    tracks.push_back({&peer_table_[i], events, event_counts_[i] - events.size()});
+    tracks.push_back({events, event_counts_[i] - events.size()});
   }
-  file_->append(tag_, began_, tracks);
+  file_->append(tag_, began_, peer_table_, tracks);
 }
 
 void start_gather(std::unique_ptr<ProfileGather> gather) noexcept {

@@ -4,11 +4,14 @@
 // its own. It advances whenever another group ends, and is finished when MPI ends.
 #pragma once
 
+#include <mpi.h>
+
 #include <optional>
 #include <vector>
 
 #include "profile/report.hpp"
 #include "profile/trace_file.hpp"
+#include "support/settings.hpp"
 
 namespace cohort::profile {
 

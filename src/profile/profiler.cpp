@@ -73,7 +73,7 @@ std::unique_ptr<collectives::Runner> make_profiler(collectives::Runner &next, bo
     profiler = std::make_unique<Profiler>(next, comms.rank(), comms.size());
     gather = std::make_unique<ProfileGather>(comms.rank(), peer_table, settings, tag);
     clocks.resize(peer_table.size());
-    first_on_node = static_cast<size_t>(bootstrap::neighbours(peer_table, comms.rank(), COHORT_LEVEL_NODE).front());
+    first_on_node = static_cast<size_t>(peer_table.node_ranks().front());
   });
   bootstrap::agree(comms, [&] { gather->connect(comms.own()); });
   // Aligns the clocks: all ranks leave an agreement at about the same time, and a node has one clock.

@@ -4,8 +4,10 @@
 #include <memory>
 #include <string>
 
+#include "bootstrap/communicators.hpp"
 #include "bootstrap/peer_table.hpp"
 #include "collectives/runner.hpp"
+#include "support/settings.hpp"
 
 namespace cohort::profile {
 

@@ -121,7 +121,8 @@ int64_t TraceFile::adopt() {
   return began;
 }
 
-void TraceFile::append(const std::string &tag, int64_t began, std::span<const Track> tracks) {
+void TraceFile::append(const std::string &tag, int64_t began, const bootstrap::PeerTable &peers,
+                       std::span<const Track> tracks) {
   std::FILE *file = file_.get();
   const Lock lock(file);
   const int64_t origin = adopt();
@@ -132,11 +133,13 @@ void TraceFile::append(const std::string &tag, int64_t began, std::span<const Tr
     std::fputs(entry.c_str(), file);
   };
   for (size_t rank = 0; rank < tracks.size(); ++rank) {
-    const auto &[member, events, dropped] = tracks[rank];
+    const auto &[events, dropped] = tracks[rank];
+    const auto member = static_cast<int>(rank);
     if (events.empty()) continue;
-    const uint64_t thread = digest_of(std::array<uint64_t, 2>{member->process, static_cast<uint64_t>(began)}) >> 33;
-    const std::string place = concat("\"pid\":", member->world_rank, ",\"tid\":", thread);
-    write(naming("process_name", place, concat("rank ", member->world_rank, " on ", *member->host)));
+    const uint64_t thread =
+        digest_of(std::array<uint64_t, 2>{peers.process_of(member), static_cast<uint64_t>(began)}) >> 33;
+    const std::string place = concat("\"pid\":", peers.world_rank_of(member), ",\"tid\":", thread);
+    write(naming("process_name", place, concat("rank ", peers.world_rank_of(member), " on ", peers.host_of(member))));
     write(naming("thread_name", place,
                  concat(tag.empty() ? "group" : tag, ", rank ", rank, " of ", tracks.size(),
                         dropped != 0 ? concat(", without its first ", dropped, " calls") : "")));

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdio>
+#include <memory>
 
 #include "bootstrap/peer_table.hpp"
 #include "profile/counters.hpp"
@@ -10,7 +11,6 @@ namespace cohort::profile {
 
 // One rank's calls on one group.
 struct Track {
-  const bootstrap::Member *member;
   std::span<const Event> events;
   uint64_t dropped;  // before those
 };
@@ -21,7 +21,7 @@ class TraceFile {
   explicit TraceFile(std::string path);
 
   // The tracks are in rank order. `began` tells this group from others.
-  void append(const std::string &tag, int64_t began, std::span<const Track> tracks);
+  void append(const std::string &tag, int64_t began, const bootstrap::PeerTable &peers, std::span<const Track> tracks);
 
  private:
   struct Close {

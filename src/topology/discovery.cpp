@@ -7,6 +7,7 @@
 #include <atomic>
 #include <climits>
 #include <cstdio>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 #include <memory>
@@ -172,6 +173,12 @@ std::string contents_of(const std::string &path) {
   return text;
 }
 
+// Flux saves each process the discovery by setting HWLOC_XMLFILE, and hwloc then takes the machine for another one.
+bool is_given_by_launcher() {
+  const char *file = std::getenv("HWLOC_XMLFILE");
+  return file != nullptr && *file != 0 && std::getenv("HWLOC_THISSYSTEM") == nullptr;
+}
+
 // By Detail. Never destroyed: programs end their groups from exit handlers.
 std::array<std::atomic<const Machine *>, 2> machines;
 
@@ -193,7 +200,10 @@ const Machine *known_machine(Detail detail) {
 const Machine &local_machine(Detail detail) {
   return known_or(detail, [&] {
     const Topology topology = prepare(detail);
-    return hwloc_topology_load(topology.get()) == 0 ? describe(topology.get()) : Machine{};
+    if (hwloc_topology_load(topology.get()) != 0) return Machine{};
+    Machine machine = describe(topology.get());
+    machine.is_real = machine.is_real || is_given_by_launcher();
+    return machine;
   });
 }
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include <array>
+#include <bit>
 #include <fstream>
 #include <string>
 
@@ -13,6 +14,8 @@
 
 namespace cohort::topology {
 namespace {
+
+constexpr double rounding = 1e-6;
 
 struct Quota {
   uint64_t owner = 0;
@@ -56,8 +59,12 @@ Quota find_quota() {
 }  // namespace
 
 CpuShare local_cpu_share() {
-  static const Quota quota = find_quota();
-  CpuShare share{kernel_id(), {}, quota.owner, quota.processors};
+  CpuShare share{kernel_id(), {}};
+  if (share.kernel != unknown_kernel) {  // or else no file can be read
+    static const Quota quota = find_quota();
+    share.quota_owner = quota.owner;
+    share.quota = quota.processors;
+  }
   std::array<cpu_set_t, 8> allowed{};
   if (sched_getaffinity(0, sizeof allowed, allowed.data()) != 0) share.cpus.set();
   for (size_t cpu = 0; cpu < 8 * sizeof allowed; ++cpu) {
@@ -67,7 +74,6 @@ CpuShare local_cpu_share() {
 }
 
 bool is_oversubscribed(const CpuShare &mine, std::span<const CpuShare> all) {
-  constexpr double rounding = 1e-6;
   double load = 0;  // on this rank's processors, if every rank spreads evenly over its own
   int under_quota = 0;
   for (const CpuShare &other : all) {
@@ -77,6 +83,20 @@ bool is_oversubscribed(const CpuShare &mine, std::span<const CpuShare> all) {
   }
   return load > static_cast<double>(mine.cpus.count()) + rounding ||
          (mine.quota > 0 && under_quota > 1 && under_quota > mine.quota + rounding);
+}
+
+CpuUnion::CpuUnion(const CpuShare &share) : words_{share.kernel, ~share.kernel, share.quota_owner, ~share.quota_owner} {
+  for (size_t cpu = 0; cpu < share.cpus.size(); ++cpu) {
+    if (share.cpus[cpu]) words_[first_cpus + cpu / 64] |= uint64_t{1} << cpu % 64;
+  }
+}
+
+bool CpuUnion::is_oversubscribed(const CpuShare &mine, size_t ranks) const {
+  if ((words_[kernel] & words_[inverted_kernel]) != 0) return false;
+  size_t cpus = 0;
+  for (const uint64_t word : std::span(words_).subspan(first_cpus)) cpus += static_cast<size_t>(std::popcount(word));
+  const bool share_a_quota = mine.quota > 0 && (words_[quota_owner] & words_[inverted_quota_owner]) == 0;
+  return ranks > cpus || (share_a_quota && static_cast<double>(ranks) > mine.quota + rounding);
 }
 
 }  // namespace cohort::topology

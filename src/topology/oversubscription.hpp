@@ -1,6 +1,7 @@
 // Whether ranks outnumber the cores that they may use.
 #pragma once
 
+#include <array>
 #include <bitset>
 #include <cstdint>
 #include <span>
@@ -19,5 +20,21 @@ CpuShare local_cpu_share();
 
 // `all` includes `mine`.
 bool is_oversubscribed(const CpuShare &mine, std::span<const CpuShare> all);
+
+// A rougher test for any number of ranks, which take the bitwise or of its words.
+class CpuUnion {
+ public:
+  CpuUnion() = default;
+  explicit CpuUnion(const CpuShare &share);
+
+  std::span<uint64_t> words() { return words_; }
+  bool is_oversubscribed(const CpuShare &mine, size_t ranks) const;
+
+ private:
+  // The ranks agree on a number if no bit is set both in it and in its inverse.
+  enum Word { kernel, inverted_kernel, quota_owner, inverted_quota_owner, first_cpus };
+
+  std::array<uint64_t, first_cpus + sizeof(CpuShare::cpus) / sizeof(uint64_t)> words_{};
+};
 
 }  // namespace cohort::topology

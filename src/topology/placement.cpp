@@ -1,10 +1,12 @@
 #include "topology/placement.hpp"
 
+#include <fcntl.h>
 #include <sched.h>
+#include <unistd.h>
 
 #include <array>
-#include <fstream>
-#include <string>
+#include <atomic>
+#include <cerrno>
 
 #include "support/hash.hpp"
 
@@ -26,6 +28,8 @@ CpuSet local_binding(const Machine &machine, int ordinal) {
   std::array<cpu_set_t, 8> allowed{};
   if (sched_getaffinity(0, sizeof allowed, allowed.data()) == 0) {
     std::erase_if(threads, [&](int id) { return !CPU_ISSET_S(id, sizeof allowed, allowed.data()); });
+    // A description that lacks some of these threads is of another machine, and tells nothing.
+    if (std::ssize(threads) != CPU_COUNT_S(sizeof allowed, allowed.data())) return machine.all_cpus();
   }
   return threads;
 }
@@ -43,13 +47,18 @@ Placement local_placement(const Machine &machine, std::string_view host, int ord
 }
 
 uint64_t kernel_id() {
-  static const uint64_t id = [] {
-    // Not into a string: the stream would swallow a failed allocation, and this rank would seem to be alone for good.
-    std::array<char, 64> text{};
-    std::ifstream("/proc/sys/kernel/random/boot_id").getline(text.data(), text.size());
-    return digest_of_text(text.data());
-  }();
-  return id;
+  static constinit std::atomic<uint64_t> id{unknown_kernel};
+  if (id != unknown_kernel) return id;
+  std::array<char, 64> text{};
+  if (const int file = open("/proc/sys/kernel/random/boot_id", O_RDONLY | O_CLOEXEC); file >= 0) {
+    const ssize_t bytes = read(file, text.data(), text.size() - 1);
+    close(file);
+    if (bytes < 0) return unknown_kernel;
+  } else if (errno == EMFILE || errno == ENFILE || errno == ENOMEM) {
+    return unknown_kernel;
+  }
+  // Where /proc is absent, the host's name has to do.
+  return id = mix(digest_of_text(text.data()), 0);
 }
 
 }  // namespace cohort::topology

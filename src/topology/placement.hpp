@@ -25,7 +25,9 @@ struct Placement {
 CpuSet local_binding(const Machine &machine, int ordinal);
 Placement local_placement(const Machine &machine, std::string_view host, int ordinal);
 
-// The same for all processes of one running kernel, whatever their namespaces.
+// The same for all processes of one running kernel, whatever their namespaces. It is unknown while the process has no
+// free file descriptor.
+inline constexpr uint64_t unknown_kernel = 0;
 uint64_t kernel_id();
 
 }  // namespace cohort::topology

@@ -1,5 +1,11 @@
 EXTRA_DIST += %D%/as-node.sh
 
+check_PROGRAMS += %D%/one_sum
+%C%_one_sum_LDADD = libcohort.la $(MPI_LIBS)
+%C%_one_sum_LDFLAGS = -no-install
+TESTS += %D%/set_up.sh
+EXTRA_DIST += %D%/set_up.sh
+
 # Real launchers. They need root.
 cluster_tests = %D%/slurm.sh %D%/hosts.sh
 other_tests += $(cluster_tests)

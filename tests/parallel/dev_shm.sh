@@ -10,16 +10,21 @@ if [[ ${1:-} != inside ]]; then
   exec "${isolate[@]}" bash "$0" inside
 fi
 
-# MPI keeps its own files elsewhere, so that only Cohort meets the trouble, and only Cohort can leave a file.
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
-export TMPDIR=$scratch OMPI_MCA_btl_vader_backing_directory=$scratch OMPI_MCA_btl_sm_backing_directory=$scratch
-export UCX_POSIX_DIR=$scratch MPIR_CVAR_NOLOCAL=1
+export TMPDIR=$scratch
 
 # with_size SIZE
 with_size() {
   mount -t tmpfs -o "size=$1" none /dev/shm
   "${@:2}"
+}
+
+# For a /dev/shm that is too small for the MPI itself, that the case hides, or in which only Cohort may leave a file.
+without_the_mpis_files() {
+  export OMPI_MCA_btl_vader_backing_directory=$scratch OMPI_MCA_btl_sm_backing_directory=$scratch
+  export UCX_POSIX_DIR=$scratch MPIR_CVAR_NOLOCAL=1
+  "$@"
 }
 
 leaving_nothing() {

@@ -1,12 +1,15 @@
 // What the library takes from a node, and how it copes with a node that is short of something.
 #include <sched.h>
 #include <sys/mount.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <boost/test/unit_test.hpp>
 #include <csignal>
+#include <filesystem>
 #include <fstream>
 #include <numeric>
+#include <sstream>
 
 #include "tests/parallel/exchange_trial.hpp"
 #include "tests/parallel/messaging.hpp"
@@ -176,6 +179,55 @@ BOOST_AUTO_TEST_CASE(unbound_ranks_and_no_l3, *boost::unit_test::precondition(ha
   }
 }
 
+// As under Flux. The file has two packages of one CPU, and the ranks are not bound in turns.
+BOOST_AUTO_TEST_CASE(a_launchers_topology_file, *boost::unit_test::precondition(has_two_cpus)) {
+  const std::vector<int> cpus{binding()[0], binding()[1]};
+  bind_to({cpus[world_rank() < 3 ? 0 : 1]});
+  const auto sets = [](std::vector<int> members) {
+    std::ostringstream text;
+    text << std::hex;
+    for (int word = members.back() / 32; word >= 0; --word) {
+      unsigned bits = 0;
+      for (const int cpu : members) bits |= cpu / 32 == word ? 1U << cpu % 32 : 0;
+      text << "0x" << bits << (word > 0 ? "," : "");
+    }
+    return " cpuset=\"" + text.str() + "\" complete_cpuset=\"" + text.str() +
+           R"(" nodeset="0x1" complete_nodeset="0x1")";
+  };
+  const std::filesystem::path path =
+      std::filesystem::temp_directory_path() / ("cohort-" + std::to_string(getpid()) + ".xml");
+  std::ofstream file(path);
+  file << "<topology version=\"2.0\">\n<object type=\"Machine\"" << sets(cpus) << ">\n"
+       << R"(<object type="NUMANode" os_index="0")" << sets(cpus) << "/>\n";
+  for (const int cpu : cpus) {
+    file << "<object type=\"Package\"" << sets({cpu}) << ">\n"
+         << R"(<object type="PU" os_index=")" << cpu << '"' << sets({cpu}) << "/>\n</object>\n";
+  }
+  file << "</object>\n</topology>\n" << std::flush;
+  expect_zero(setenv("HWLOC_XMLFILE", path.c_str(), 1), "setenv");
+  BOOST_TEST(neighbours(COHORT_LEVEL_PACKAGE) == (world_rank() < 3 ? "0 1 2" : "3"));
+  std::filesystem::remove(path);
+}
+
+BOOST_AUTO_TEST_CASE(no_free_descriptor_at_first) {
+  const int rank = world_rank();
+  const Warnings warnings;
+  rlimit usual{};
+  expect_zero(getrlimit(RLIMIT_NOFILE, &usual), "getrlimit");
+  std::vector<int> descriptors;
+  const rlimit few{256, usual.rlim_max};
+  expect_zero(setrlimit(RLIMIT_NOFILE, &few), "setrlimit");
+  for (int file = 0; rank == 1 && (file = dup(STDIN_FILENO)) >= 0;) descriptors.push_back(file);
+  expect_usable(world());
+  for (const int file : descriptors) close(file);
+  expect_zero(setrlimit(RLIMIT_NOFILE, &usual), "setrlimit");
+
+  BOOST_TEST(warnings.count("rank 1 has no free file descriptor") == (rank == 0 ? 1 : 0));
+  const Group later = first_ranks(world_size());
+  BOOST_TEST(route_of(later).transport == "shm");
+  BOOST_TEST(members(later) == "0 1 2");
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 // Each case needs a job of its own, the right to mount, and a /dev/shm that nothing else uses.
@@ -218,6 +270,30 @@ BOOST_AUTO_TEST_CASE(one_rank_is_out_of_reach) {
   expect_mpi_after([] {
     if (world_rank() == 1) expect_zero(unshare(CLONE_NEWNET), "unshare");
   });
+}
+
+// Open MPI's files are sparse, and a burst of small messages makes them grow.
+BOOST_AUTO_TEST_CASE(many_groups_leave_room_for_the_mpi) {
+  const Warnings silence;
+  std::vector<Group> groups(16);
+  for (Group &group : groups) {
+    SUCCEEDS(cohort_group_split(world(), 0, 0, nullptr, group.out()));
+    expect_usable(group);
+  }
+  BOOST_TEST(route_of(groups[0]).transport == "shm");
+  BOOST_TEST(std::filesystem::space("/dev/shm").available >= 24 * mebibyte);
+  expect_usable(world());
+
+  constexpr size_t messages = 200;
+  std::vector<std::array<char, 3000>> buffers(2 * messages);
+  std::vector<MPI_Request> requests(buffers.size());
+  for (size_t i = 0; i < buffers.size(); ++i) {
+    const int bytes = sizeof buffers[i];
+    i < messages
+        ? MPI_Isend(&buffers[i], bytes, MPI_CHAR, (world_rank() + 1) % world_size(), 0, MPI_COMM_WORLD, &requests[i])
+        : MPI_Irecv(&buffers[i], bytes, MPI_CHAR, MPI_ANY_SOURCE, 0, MPI_COMM_WORLD, &requests[i]);
+  }
+  MPI_Waitall(static_cast<int>(requests.size()), requests.data(), MPI_STATUSES_IGNORE);
 }
 
 // Every rank is killed while it makes, uses and destroys groups. The driver then looks for files.

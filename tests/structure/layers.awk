@@ -6,7 +6,7 @@ BEGIN {
   for (i = 1; i <= count; ++i) depth["src/" names[i]] = i
   # Groups are made with MPI, and know the built-in transports.
   count = split("bootstrap group profile", names)
-  for (i = 1; i <= count; ++i) also["src/" names[i]] = "^transports/(built_in[.]h|common/|mpi/(calls|awareness)[.]hpp)"
+  for (i = 1; i <= count; ++i) also["src/" names[i]] = "^transports/(built_in[.]h|common/|mpi/(calls|awareness)[.]hpp|shm/floor[.]hpp)"
   # Messages work on the rings themselves, so that one matcher serves shared memory and the links.
   also["src/messages"] = "^transports/shm/messages/"
   # What the parts outside that stack may include, besides include/ and their own files.

@@ -31,10 +31,10 @@ run 0 4 "${showing[@]}" 0,2/3,2/-1/3 "$simulate" tests/tools/nearest "$pairs"
 devices_are '0 1 -1 0' # the one way in which no GPU is shared
 expect 1 "$out" '^rank 2: .*no GPU is visible'
 
-run 0 3 env HWLOC_XMLFILE="$switched" "${showing[@]}" 0/1/2 "$simulate" ./cohort-info --json
+run 0 3 env HWLOC_THISSYSTEM=0 HWLOC_XMLFILE="$switched" "${showing[@]}" 0/1/2 "$simulate" ./cohort-info --json
 holds '[.ranks[].device] == [0, 0, 0] and [.gpus[].ranks] == [[0], [1], [2]]'
 holds '[.warnings[] | select(.kind | endswith("gpu")) | [.kind, .ranks]] == [["far_gpu", [1]]]'
-run 0 3 env HWLOC_XMLFILE="$switched" "${showing[@]}" 0/0/-1 "$simulate" ./cohort-info
+run 0 3 env HWLOC_THISSYSTEM=0 HWLOC_XMLFILE="$switched" "${showing[@]}" 0/0/-1 "$simulate" ./cohort-info
 expect 1 "$out" '^  cuda .* unavailable on rank 2: no GPU is visible$'
 expect 1 "$out" '^  ranks 0-1: on a GPU with another rank'
 expect 1 "$out" "^  rank 2: can use none of the node's GPUs"

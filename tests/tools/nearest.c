@@ -21,7 +21,10 @@ int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   int rank = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
-  if (rank == 0) setenv("HWLOC_XMLFILE", argv[1], 1);
+  if (rank == 0) {
+    setenv("HWLOC_XMLFILE", argv[1], 1);
+    setenv("HWLOC_THISSYSTEM", "0", 1);
+  }
   cohort_group_t package = NULL;
   if (cohort_init(NULL) != COHORT_SUCCESS ||
       cohort_group_split_level(cohort_world(), COHORT_LEVEL_PACKAGE, NULL, &package) != COHORT_SUCCESS) {

@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include <algorithm>
 #include <span>
 
 #include "support/error.hpp"
+#include "transports/shm/floor.hpp"
 
 namespace cohort::shm {
 
@@ -14,11 +16,14 @@ Attachment::Card Attachment::prepare() {
   return {};
 }
 
-// Only half of the free space, since the MPI and later groups need /dev/shm too.
-size_t Attachment::available_bytes() const { return room_for(file_) / 2; }
+// At most half of the free space, since later groups need /dev/shm too.
+size_t Attachment::available_bytes() const { return std::min(room_for(file_) / 2, room_above_floor()); }
 
 void Attachment::set_size(size_t bytes) {
-  if (bytes > available_bytes()) fail(COHORT_ERR_TRANSPORT, "/dev/shm has only ", room_for(file_) / 1024, " KiB free");
+  if (bytes > available_bytes()) {
+    fail(COHORT_ERR_TRANSPORT, "/dev/shm has only ", room_for(file_) / 1024,
+         " KiB free, and the MPI needs some of that");
+  }
   resize(file_, bytes);
 }
 

@@ -3,9 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "bootstrap/agree.hpp"
-#include "bootstrap/connect.hpp"
-
 namespace cohort::collectives {
 
 std::vector<LevelMembership> find_memberships(const std::vector<Level> &levels, int group_rank) {
@@ -60,16 +57,16 @@ std::unique_ptr<Hierarchy> assemble(std::vector<Level> levels, std::vector<Level
 }
 
 GroupHierarchy build_hierarchy(const bootstrap::PeerTable &peer_table, const cohort_transport_t *shared, Links messages,
-                               const Preferences &preferences, bootstrap::Communicators &comms,
-                               progress::Engine &engine, const DebugLog &log) {
+                               const Preferences &preferences, const bootstrap::Scope &node, const DebugLog &log) {
   std::vector<Level> levels;
   std::vector<LevelMembership> memberships;
-  bootstrap::agree(comms, [&] {
+  node.attempt.run([&] {
     std::vector<topology::Placement> placements(peer_table.size());
-    std::ranges::transform(peer_table, placements.begin(), &bootstrap::Member::placement);
+    for (size_t i = 0; i < placements.size(); ++i) placements[i] = peer_table.placement_of(static_cast<int>(i));
     levels = find_levels(std::move(placements), shared != nullptr);
-    memberships = find_memberships(levels, comms.rank());
+    memberships = find_memberships(levels, node.oob.rank_in_whole(node.oob.rank()));
   });
+  if (!node.attempt.goes_on(node.oob)) return {};
   for (size_t i = 0; i < levels.size(); ++i) log.write([&] { return concat("level ", i, ": ", describe(levels[i])); });
   GroupHierarchy built;
   built.nodes = levels[0].nodes;
@@ -78,17 +75,16 @@ GroupHierarchy build_hierarchy(const bootstrap::PeerTable &peer_table, const coh
   for (size_t i = 0; i < levels.size() && shared != nullptr; ++i) {
     if (levels[i].is_last() && levels[i].nodes > 1) break;
     const std::span<const int> part = memberships[i].part;
-    const bootstrap::Connection connection =
-        bootstrap::connect(*shared, part.size() > 1 ? part : part.first(0), comms, engine);
+    bootstrap::Connection connection = bootstrap::connect(*shared, part.size() > 1 ? part : part.first(0), node);
     memberships[i].part_link = connection.link;
     log.write([&] {
       return concat("level ", i, ": ", shared->name,
                     connection.trouble.empty() ? " connects each local team" : " failed ", connection.trouble);
     });
-    bootstrap::agree(comms, [&] { bootstrap::warn_of_trouble(*shared, connection, comms.rank() == 0); });
+    if (built.warning.empty()) built.warning = std::move(connection.warning);
   }
-  bootstrap::agree(
-      comms, [&] { built.hierarchy = assemble(std::move(levels), std::move(memberships), messages, preferences); });
+  node.attempt.run(
+      [&] { built.hierarchy = assemble(std::move(levels), std::move(memberships), messages, preferences); });
   return built;
 }
 

@@ -3,11 +3,10 @@
 
 #include <memory>
 
-#include "bootstrap/communicators.hpp"
+#include "bootstrap/connect.hpp"
 #include "bootstrap/peer_table.hpp"
 #include "collectives/hierarchy/hierarchy.hpp"
 #include "collectives/hierarchy/levels.hpp"
-#include "progress/engine.hpp"
 #include "support/log.hpp"
 
 namespace cohort::collectives {
@@ -15,13 +14,13 @@ namespace cohort::collectives {
 struct GroupHierarchy {
   int nodes = 1;
   std::unique_ptr<Hierarchy> hierarchy;  // NULL if the group is one level
+  std::string warning;                   // the first of its connections'
 };
 
-// Collective. Each team within a node gets a link of the transport `shared`, unless that is NULL or fails there.
-// `messages` connects the whole group, and serves every team as its last resort.
+// Collective over a node. Each team within a node gets a link of the transport `shared`, unless that is NULL or fails
+// there. `messages` connects the whole group, and serves every team as its last resort.
 GroupHierarchy build_hierarchy(const bootstrap::PeerTable &peer_table, const cohort_transport_t *shared, Links messages,
-                               const Preferences &preferences, bootstrap::Communicators &comms,
-                               progress::Engine &engine, const DebugLog &log);
+                               const Preferences &preferences, const bootstrap::Scope &node, const DebugLog &log);
 
 // ---- Its local steps ----
 

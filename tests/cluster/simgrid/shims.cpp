@@ -51,27 +51,17 @@ int __wrap_PMPI_Test(MPI_Request *request, int *done, MPI_Status *status) {
   return code;
 }
 
-// In SimGrid's nonblocking collectives every rank messages every other. Its blocking ones model a real MPI's.
+// In SimGrid's nonblocking collectives every rank messages every other. These two get the algorithms of Open
+// MPI's instead: see simulate.sh. The library calls them only to make and to retire a group's communicators.
 int __wrap_PMPI_Ibarrier(MPI_Comm comm, MPI_Request *request) {
   *request = MPI_REQUEST_NULL;
   return PMPI_Barrier(comm);
-}
-
-int __wrap_PMPI_Ibcast(void *buffer, int count, MPI_Datatype type, int root, MPI_Comm comm, MPI_Request *request) {
-  *request = MPI_REQUEST_NULL;
-  return PMPI_Bcast(buffer, count, type, root, comm);
 }
 
 int __wrap_PMPI_Iallreduce(const void *send, void *recv, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm,
                            MPI_Request *request) {
   *request = MPI_REQUEST_NULL;
   return PMPI_Allreduce(send, recv, count, type, op, comm);
-}
-
-int __wrap_PMPI_Iallgather(const void *send, int send_count, MPI_Datatype send_type, void *recv, int recv_count,
-                           MPI_Datatype recv_type, MPI_Comm comm, MPI_Request *request) {
-  *request = MPI_REQUEST_NULL;
-  return PMPI_Allgather(send, send_count, send_type, recv, recv_count, recv_type, comm);
 }
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)

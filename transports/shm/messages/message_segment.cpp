@@ -9,6 +9,7 @@
 
 #include "transports/built_in.h"
 #include "transports/common/entry.hpp"
+#include "transports/shm/floor.hpp"
 
 namespace cohort::shm {
 namespace {
@@ -89,7 +90,8 @@ void MessageSegment::attach() {
 }
 
 size_t MessageSegment::next_buffer_bytes() const {
-  if (rings_made_ >= large_rings || free_bytes() < left_free_by_a_large_ring) return 0;
+  if (rings_made_ >= large_rings || free_bytes() < left_free_by_a_large_ring || room_above_floor() < full_budget)
+    return 0;
   const size_t share = budget_ / std::min(reach_.size() - 1, large_rings) / parts_of_a_large_ring;
   return std::min(share, largest_buffer) / page_bytes() * page_bytes();
 }
@@ -106,7 +108,7 @@ RingHeader *MessageSegment::make_ring(int receiver) {
   std::byte *const memory = reinterpret_cast<std::byte *>(&inbox(rank())) + used_bytes_;
   RingHeader *ring = nullptr;
   uint32_t place = no_room;
-  if (free_bytes() >= left_free_by_any_ring && take_pages(memory, bytes)) {
+  if (free_bytes() >= left_free_by_any_ring && room_above_floor() >= bytes && take_pages(memory, bytes)) {
     ring = reinterpret_cast<RingHeader *>(memory);
     ring->payload_bytes = static_cast<uint32_t>(small_ring_bytes() - sizeof(RingHeader) + buffer_bytes);
     ring->buffer_bytes = static_cast<uint32_t>(buffer_bytes);
