@@ -11,6 +11,7 @@ libinternal_la_SOURCES += \
   %D%/oob.hpp \
   %D%/peer_table.cpp %D%/peer_table.hpp \
   %D%/retirement.cpp %D%/retirement.hpp \
+  %D%/roll_call.cpp %D%/roll_call.hpp \
   %D%/subset_barrier.cpp %D%/subset_barrier.hpp \
   %D%/survey.cpp %D%/survey.hpp \
   %D%/transports.cpp %D%/transports.hpp \

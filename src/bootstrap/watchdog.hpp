@@ -2,8 +2,8 @@
 #pragma once
 
 #include <climits>
+#include <memory>
 #include <optional>
-#include <vector>
 
 #include "bootstrap/communicators.hpp"
 #include "bootstrap/peer_table.hpp"
@@ -11,16 +11,18 @@
 
 namespace cohort::bootstrap {
 
+class RollCall;
+
 // Its messages take the control channel, so they reach other nodes whichever transports the group uses.
 //
-// A rank whose collective is overdue holds a roll call: it asks all the others which call they have reached. Only a
+// A rank whose collective is overdue holds a roll call: it has the others asked which call they have reached. Only a
 // rank that is waiting in the group answers. For the other ranks of its own node, it reads the answer from shared
 // memory.
 class Watchdog final : public progress::Monitor {
  public:
   // A `timeout` of 0 is none.
-  Watchdog(Communicators &comms, const PeerTable &peer_table, progress::Engine &engine, double timeout)
-      : comms_(comms), peer_table_(peer_table), engine_(engine), timeout_(timeout) {}
+  Watchdog(Communicators &comms, const PeerTable &peer_table, progress::Engine &engine, double timeout);
+  ~Watchdog() override;
 
   void look() override;
   void time(progress::Request &request) override;
@@ -28,20 +30,17 @@ class Watchdog final : public progress::Monitor {
 
   // Receives the messages that have arrived, so that the MPI has no unreceived ones to complain of.
   void drain() noexcept;
-  bool knows_of_trouble() const { return reported_.has_value() || roll_call_.has_value(); }
+  bool knows_of_trouble() const { return reported_.has_value() || has_called_roll_; }
 
  private:
   struct Message;
-  struct RollCall {
-    uint64_t sequence;  // of the overdue call
-    double ends;
-    std::vector<uint64_t> reached;  // by rank
-  };
 
   void send(int rank, const Message &message) noexcept;
   void read_messages();
-  void start_roll_call(uint64_t sequence, double now);
-  [[noreturn]] void raise_missing_ranks(double limit);
+  void answer(int sender, const Message &question);
+  void carry_on(double now);
+  bool is_calling_roll() const;
+  void raise_missing_ranks(double limit);
   [[noreturn]] void raise_missing_message(const progress::MessageNote &message, double limit) const;
 
   Communicators &comms_;
@@ -49,9 +48,12 @@ class Watchdog final : public progress::Monitor {
   progress::Engine &engine_;
   double timeout_;
 
+  std::unique_ptr<Message> incoming_;
+  MPI_Request listening_ = MPI_REQUEST_NULL;
   double next_look_ = 0;
-  double asked_at_ = -1e9;  // when another rank's roll call last asked this one
-  std::optional<RollCall> roll_call_;
+  double asked_at_ = -1e9;               // when another rank's roll call last asked this one
+  std::unique_ptr<RollCall> roll_call_;  // this rank's own, or its part in another's
+  bool has_called_roll_ = false;
   std::optional<Error> reported_;  // the failure in another rank's abort message
   int lowest_reporter_ = INT_MAX;  // the lowest rank that has sent an abort message
 };

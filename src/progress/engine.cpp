@@ -80,6 +80,21 @@ void Engine::find_arrivals(std::span<uint64_t> sequences) const {
   for (const std::unique_ptr<Link> &link : links_) link->find_arrivals(sequences);
 }
 
+// A timeout reaches every rank. The log gets it from a few, and from the one whose wait was timed.
+static bool keeps_quiet(int rank, const Error &cause) {
+  constexpr int speakers = 8;
+  return cause.result() == COHORT_ERR_TIMEOUT && rank >= speakers;
+}
+
+static void print_breakage(const Engine &engine, int rank, const Error &cause) noexcept {
+  try {
+    print_line({concat("rank ", rank, ": group "), engine.label(), " is broken: ", cause.what()});
+    engine.print_history();
+  } catch (const std::bad_alloc &) {
+    print_line({"group ", engine.label(), " is broken: ", cause.what()});
+  }
+}
+
 const Error &Engine::break_with(const Error &cause) noexcept {
   if (!is_broken()) {
     breakage_ = as_breakage(cause);
@@ -87,12 +102,7 @@ const Error &Engine::break_with(const Error &cause) noexcept {
     for (const std::unique_ptr<Link> &link : links_) link->abort(*breakage_);
     drop_requests(*breakage_);
     if (monitor_ != nullptr) monitor_->tell_others(*breakage_);
-    try {
-      print_line({concat("rank ", rank_, ": group "), label_, " is broken: ", cause.what()});
-      print_history();
-    } catch (const std::bad_alloc &) {
-      print_line({"group ", label_, " is broken: ", cause.what()});
-    }
+    if (!keeps_quiet(rank_, cause)) print_breakage(*this, rank_, cause);
   }
   return *breakage_;
 }
@@ -183,7 +193,9 @@ void Engine::time(Request &request) noexcept {
   try {
     if (monitor_ != nullptr) monitor_->time(request);
   } catch (...) {
-    break_with(current_error());
+    const Error cause = current_error();
+    if (!is_broken() && keeps_quiet(rank_, cause)) print_breakage(*this, rank_, cause);
+    break_with(cause);
   }
 }
 

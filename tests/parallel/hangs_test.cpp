@@ -237,6 +237,23 @@ BOOST_AUTO_TEST_CASE(the_last_calls_are_printed_on_request) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
+// On 40 ranks, the roll call reaches ranks 21 and 31 through their neighbours, of which 20 is absent itself.
+BOOST_AUTO_TEST_CASE(a_large_group_names_the_absent, *boost::unit_test::disabled()) {
+  expect_usable(world());
+  const Warnings warnings;
+  cohort_options_t options = COHORT_OPTIONS_INIT;
+  options.timeout_seconds = 1;
+  options.transports = "mpi";
+  Group group;
+  SUCCEEDS(cohort_group_from_mpi(MPI_COMM_WORLD, &options, group.out()));
+  if (world_rank() != 20 && world_rank() != 31)
+    FAILS(cohort_barrier(group, nullptr), COHORT_ERR_TIMEOUT, "20", "31", "not arrived");
+  int lines = warnings.count("is broken");
+  SUCCEEDS(cohort_allreduce(&lines, &lines, 1, COHORT_INT32, COHORT_SUM, world(), nullptr));
+  BOOST_TEST(lines >= 8);
+  BOOST_TEST(lines < 20);
+}
+
 // Needs a job of its own, whose launcher doesn't notice the death. MPI can't be finalized after that.
 BOOST_AUTO_TEST_CASE(a_dead_peer_is_noticed, *boost::unit_test::disabled()) {
   const Group survivors = first_ranks(ranks - 1);
