@@ -23,6 +23,8 @@ libcohort_la_SOURCES =
 nodist_EXTRA_libcohort_la_SOURCES = link.cpp
 libcohort_la_LIBADD = libinternal.la
 libcohort_la_LDFLAGS = -version-info $(COHORT_LIBTOOL_VERSION) -Wl,--version-script=$(srcdir)/src/libcohort.map
+# MPI_Finalize calls the library, even if the plugin that loaded it has been unloaded.
+libcohort_la_LDFLAGS += -Wl,-z,nodelete
 EXTRA_libcohort_la_DEPENDENCIES = src/libcohort.map
 
 bin_PROGRAMS =

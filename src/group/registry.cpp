@@ -12,19 +12,23 @@ namespace {
 
 std::mutex mutex;
 std::atomic<bool> finalizing;
-bool hooked = false;
 
-// Never destroyed: programs end MPI from exit handlers.
-std::vector<Group *> &groups = *new std::vector<Group *>;
-const Error &mpi_ended = *new Error(COHORT_ERR_STATE, "MPI has been finalized, so the group can only be destroyed");
+// Made by the first enrolment, which may come before this file's initializers have run. Never destroyed: programs end
+// MPI from exit handlers.
+struct Registry {
+  std::vector<Group *> groups;
+  Error mpi_ended{COHORT_ERR_STATE, "MPI has been finalized, so the group can only be destroyed"};
+};
+constinit Registry *registry = nullptr;
 
 // MPI_Finalize deletes the attributes of MPI_COMM_SELF first, while MPI still works.
 int on_finalize(MPI_Comm /*comm*/, int /*key*/, void * /*value*/, void * /*state*/) {
   const std::lock_guard lock(mutex);
   finalizing = true;
+  std::vector<Group *> &groups = registry->groups;
   // Unfinished work goes first, since another group on its GPU would wait for it.
   std::stable_partition(groups.begin(), groups.end(), [](Group *group) { return !group->engine().has_requests(); });
-  for (; !groups.empty(); groups.pop_back()) groups.back()->close(mpi_ended);
+  for (; !groups.empty(); groups.pop_back()) groups.back()->close(registry->mpi_ended);
   profile::finish_gathers();
   bootstrap::Retirement::finish_all();
   return MPI_SUCCESS;
@@ -34,24 +38,26 @@ int on_finalize(MPI_Comm /*comm*/, int /*key*/, void * /*value*/, void * /*state
 
 void enrol(Group &group) {
   const std::lock_guard lock(mutex);
-  if (!hooked) {
+  if (registry == nullptr) {
+    auto made = std::make_unique<Registry>();
     int key = MPI_KEYVAL_INVALID;
     mpi::check(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, on_finalize, &key, nullptr), "MPI_Comm_create_keyval");
     mpi::check(PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr), "MPI_Comm_set_attr");
     PMPI_Comm_free_keyval(&key);
-    hooked = true;
+    registry = made.release();
   }
-  groups.push_back(&group);
+  registry->groups.push_back(&group);
 }
 
 void withdraw(Group &group) noexcept {
   const std::lock_guard lock(mutex);
-  std::erase(groups, &group);
+  if (registry != nullptr) std::erase(registry->groups, &group);
 }
 
 Group *find_oldest(const std::function<bool(const Group &)> &matches) {
   const std::lock_guard lock(mutex);
-  for (Group *group : groups) {
+  if (registry == nullptr) return nullptr;
+  for (Group *group : registry->groups) {
     if (matches(*group) && !group->engine().is_broken()) return group;
   }
   return nullptr;

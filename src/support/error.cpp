@@ -11,7 +11,11 @@ namespace {
 thread_local std::array<char, 1024> last_message;
 
 // Made in advance, since it is needed when memory has run out. Copying an Error doesn't allocate.
-const Error &out_of_memory = *new Error(COHORT_ERR_MEMORY, "out of memory");
+const Error &out_of_memory() {
+  static const Error &error = *new Error(COHORT_ERR_MEMORY, "out of memory");
+  return error;
+}
+[[maybe_unused]] const Error &made_at_start = out_of_memory();
 
 Error translate_current() {
   try {
@@ -19,9 +23,9 @@ Error translate_current() {
   } catch (const Error &error) {
     return error;
   } catch (const std::bad_alloc &) {
-    return out_of_memory;
+    return out_of_memory();
   } catch (const std::length_error &) {
-    return out_of_memory;
+    return out_of_memory();
   } catch (const std::exception &error) {
     return {COHORT_ERR_STATE, concat("unexpected exception: ", error.what())};
   } catch (...) {
@@ -35,7 +39,7 @@ Error current_error() noexcept {
   try {
     return translate_current();
   } catch (...) {
-    return out_of_memory;
+    return out_of_memory();
   }
 }
 

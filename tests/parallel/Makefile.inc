@@ -51,7 +51,12 @@ check_PROGRAMS += %D%/faults
 %C%_faults_LDADD = libcohort.la $(MPI_LIBS) $(DL_LIBS)
 %C%_faults_LDFLAGS = -no-install
 
-parallel_drivers = %D%/suites.sh %D%/dev_shm.sh %D%/faults.sh
+check_PROGRAMS += %D%/early %D%/unloading
+%C%_early_SOURCES = %D%/early.cpp
+%C%_early_LDADD = libinternal.la
+%C%_unloading_LDADD = $(MPI_LIBS) $(DL_LIBS)
+
+parallel_drivers = %D%/suites.sh %D%/dev_shm.sh %D%/faults.sh %D%/loading.sh
 TESTS += $(parallel_drivers)
 other_tests += %D%/large.sh %D%/random.sh %D%/sanitized.sh
 EXTRA_DIST += $(parallel_drivers) %D%/case.sh %D%/common.bash
