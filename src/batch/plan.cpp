@@ -35,13 +35,13 @@ void cohort_plan::start(progress::Request **request) {
   group_->require_not_recording();
   engine.move_to_this_thread();
   const uint64_t sequence = is_collective_ ? group_->next_sequence() : 0;
+  const std::span<exchange::Field> fields = batch_->fields();
+  for (exchange::Field &field : fields) field.sequence = field.graph->next_sequence();
   if (is_pending_) fail(COHORT_ERR_STATE, "the plan's last start is still pending; wait for it first");
 
   if (const batch::DeviceBatch *devices = batch_->on_devices()) devices->admit(messages_.leaves_nccl());
 
   const bool blocks = request == nullptr;
-  const std::span<exchange::Field> fields = batch_->fields();
-  for (exchange::Field &field : fields) field.sequence = field.graph->next_sequence();
   if (messages_.is_empty() && !is_collective_) {
     if (fields.empty()) return engine.thread().keep_moving();
     if (blocks) return group_->exchanger().run(fields);

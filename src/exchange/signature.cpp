@@ -7,6 +7,7 @@ namespace cohort::exchange {
 
 void Signature::fuse(const Field &field) {
   shape_ = mix(mix(shape_, shape_of(field)), field.graph->number()) << size_shift | uint64_t{1} << fused_shift;
+  fused_sequences_ = mix(fused_sequences_, field.sequence) >> (size_shift + 1) << size_shift;
 }
 
 std::string Signature::describe(uint64_t bits) {

@@ -12,8 +12,8 @@ class Signature {
  public:
   // The signature of one field can be put into words again. That of several is a digest.
   void add(const Field &field) {
-    sequence_ += field.sequence;
     if (shape_ == 0) [[likely]] {
+      sequence_ = field.sequence;
       shape_ = shape_of(field);
       number_ = field.graph->number();
     } else {
@@ -22,7 +22,7 @@ class Signature {
   }
 
   // The lowest bit is left to messages::sender_is_unattended.
-  uint64_t bits() const { return shape_ | (sequence_ & sequence_mask) << 1; }
+  uint64_t bits() const { return (shape_ ^ fused_sequences_) | (sequence_ & sequence_mask) << 1; }
   // Of the first field's graph.
   uint64_t number() const { return number_; }
   // The same without the sequence.
@@ -50,7 +50,10 @@ class Signature {
   void fuse(const Field &field);
 
   uint64_t shape_ = 0;
-  uint64_t sequence_ = 0;
+  uint64_t sequence_ = 0;  // of the first field
+  // A digest of the others', in the shape's bits. A batch of 128 exchanges comes back to the first field's after 128
+  // starts.
+  uint64_t fused_sequences_ = 0;
   uint64_t number_ = 0;
 };
 

@@ -252,7 +252,8 @@ std::shared_ptr<exchange::Graph> from_halo(SetUp &set_up, const GridArguments &a
   const Region bounds = bounds_of_all(set_up, holdings);
   Wanted wanted;
   if (!holdings.empty()) set_up.attempt([&] { wanted = wanted_layers(grid, padded, interior, bounds); });
-  return connect(set_up, grid, bounds, holdings, wanted, {.may_overwrite = false, .may_fan_out = {}});
+  // The cells along an edge are wanted on both its sides.
+  return connect(set_up, grid, bounds, holdings, wanted, {.may_overwrite = false, .may_fan_out = true});
 }
 
 }  // namespace cohort::patterns

@@ -3,6 +3,7 @@
 #include <array>
 #include <boost/test/unit_test.hpp>
 #include <deque>
+#include <numeric>
 #include <optional>
 
 #include "tests/parallel/batching.hpp"
@@ -178,6 +179,32 @@ BOOST_AUTO_TEST_CASE(exchanges_of_patterns) {
       }
     }
   }
+}
+
+// The ring holds all of the first message and the start of the second, whose rest the sender then delivers.
+BOOST_AUTO_TEST_CASE(two_batches_of_many_exchanges) {
+  constexpr size_t fields = 128;
+  constexpr size_t count = 162;
+  constexpr size_t each = fields * count;
+  const int to = rank == sender ? receiver : COHORT_NO_RANK;
+  size_t arriving = 0;
+  cohort_pattern_t pattern = nullptr;
+  SUCCEEDS(cohort_pattern_from_ranks(&to, nullptr, 1, group, &arriving, &pattern));
+  std::vector<double> sent(2 * each);
+  std::iota(sent.begin(), sent.end(), 1);
+  std::vector<double> received(2 * each);
+  std::array<cohort_request_t, 2> requests{};
+  start_in_turn(receiver, [&] {
+    for (size_t batch = 0; batch < 2; ++batch) {
+      SUCCEEDS(cohort_batch_begin(group));
+      for (size_t at = batch * each; at < (batch + 1) * each; at += count)
+        SUCCEEDS(cohort_exchange(&sent[at], &received[at], count, COHORT_FLOAT64, pattern, nullptr));
+      SUCCEEDS(cohort_batch_end(group, &requests.at(batch)));
+    }
+  });
+  finish_in_turn(sender, finishes_alone(sender, Form::plan, 0), [&] { SUCCEEDS(cohort_wait_all(requests.data(), 2)); });
+  if (rank == receiver) BOOST_TEST((received == sent));
+  SUCCEEDS(cohort_pattern_destroy(&pattern));
 }
 
 // Far more than any ring or table between the two could hold.

@@ -341,6 +341,35 @@ BOOST_AUTO_TEST_CASE(types_and_operators) {
   expect_mismatch({.goes_back = true, .op = COHORT_MAX}, {.goes_back = true});
 }
 
+BOOST_AUTO_TEST_CASE(a_plans_refused_start_counts) {
+  const Warnings hushed;
+  const Group group = first_ranks(2);
+  if (group == nullptr) return;
+  const int other = 1 - cohort_rank(group);
+  size_t arriving = 0;
+  cohort_pattern_t pattern = nullptr;
+  SUCCEEDS(cohort_pattern_from_ranks(&other, nullptr, 1, group, &arriving, &pattern));
+  const double sent = 1;
+  double received = 0;
+  cohort_plan_t plan = nullptr;
+  SUCCEEDS(cohort_batch_begin(group));
+  SUCCEEDS(cohort_exchange(&sent, &received, 1, COHORT_FLOAT64, pattern, nullptr));
+  SUCCEEDS(cohort_batch_end_plan(group, &plan));
+
+  cohort_request_t request = nullptr;
+  if (other == 0) SUCCEEDS(cohort_recv(nullptr, 0, COHORT_BYTE, 0, 0, nullptr, group, nullptr));
+  SUCCEEDS(cohort_plan_start(plan, &request));
+  if (other == 1) {
+    FAILS(cohort_plan_start(plan, nullptr), COHORT_ERR_STATE, "pending");
+    SUCCEEDS(cohort_send(nullptr, 0, COHORT_BYTE, 1, 0, group, nullptr));
+  }
+  SUCCEEDS(cohort_wait(&request));
+  SUCCEEDS(cohort_barrier(group, nullptr));
+  FAILS(cohort_plan_start(plan, nullptr), COHORT_ERR_MISMATCH, "had it refused");
+  SUCCEEDS(cohort_plan_destroy(&plan));
+  SUCCEEDS(cohort_pattern_destroy(&pattern));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_CASE(an_exchange_times_out, *boost::unit_test::disabled()) {

@@ -72,17 +72,19 @@ RemotePostedTable::RemotePostedTable(shm::MessageSegment &segment, int receiver)
   std::ranges::sort(waiting_, {}, [&](uint32_t index) { return entries_[index].order; });
 }
 
-RemotePostedTable::Outcome RemotePostedTable::deliver(const Envelope &envelope, const void *data) {
+RemotePostedTable::Outcome RemotePostedTable::deliver(const Envelope &envelope, const void *data, size_t chunk_bytes) {
   const auto is_filled = [&](uint32_t index) { return entries_[index].state == PostedEntry::filled; };
   while (first_waiting_ < waiting_.size() && is_filled(waiting_[first_waiting_])) ++first_waiting_;
   if (first_waiting_ == waiting_.size()) return Outcome::left_to_receiver;
+  // Signatures repeat in the end. An older receive with the same one has chunks in the ring, and so no room for this.
   const bool is_rest = envelope.context == Context::exchange;
   const auto found =
       std::find_if(waiting_.begin() + static_cast<ptrdiff_t>(first_waiting_), waiting_.end(), [&](uint32_t index) {
         const PostedEntry &entry = entries_[index];
         return !is_filled(index) && entry.context == envelope.context &&
                takes(entry.peer, entry.tag, envelope.source, envelope.tag) &&
-               (!is_rest || (signatures_agree(entry.signature, envelope.signature) && envelope.bytes <= entry.bytes));
+               (!is_rest ||
+                (signatures_agree(entry.signature, envelope.signature) && chunk_bytes + envelope.bytes <= entry.bytes));
       });
   if (found == waiting_.end()) return Outcome::unmatched;
 

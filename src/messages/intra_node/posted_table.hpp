@@ -64,8 +64,9 @@ class RemotePostedTable {
 
   RemotePostedTable(shm::MessageSegment &segment, int receiver);
 
-  // `data` is NULL, though the message isn't empty, if it is out of this rank's reach.
-  Outcome deliver(const Envelope &envelope, const void *data);
+  // `data` is NULL, though the message isn't empty, if it is out of this rank's reach. `chunk_bytes` is what the
+  // ring holds under the signature of an exchange's rest.
+  Outcome deliver(const Envelope &envelope, const void *data, size_t chunk_bytes);
 
  private:
   shm::MessageSegment &segment_;

@@ -31,6 +31,17 @@ void put(shm::RingWriter &ring, const Descriptor &descriptor) {
   ring.publish(descriptor.kind, descriptor.context, descriptor.tag, descriptor.bytes);
 }
 
+size_t chunk_bytes_like(const shm::RingWriter &ring, const Descriptor &rest) {
+  if (static_cast<Context>(rest.context) != Context::exchange) return 0;
+  size_t bytes = 0;
+  for (uint32_t count = ring.taken_count(); count != ring.put_count(); ++count) {
+    const Descriptor &each = ring.at(count);
+    if (each.kind == Descriptor::chunk && each.tag == rest.tag && signatures_agree(each.signature(), rest.signature()))
+      bytes += each.bytes;
+  }
+  return bytes;
+}
+
 }  // namespace
 
 NodeSender::NodeSender(shm::MessageSegment &segment, QueueLock &lock)
@@ -278,7 +289,8 @@ void NodeSender::deliver(Peer &to) {
     const void *data = descriptor.kind == Descriptor::eager ? to.ring.data_of(descriptor)
                        : slot != nullptr                    ? slot->transfer->buffer
                                                             : nullptr;
-    const Outcome outcome = receives.deliver(envelope_of(descriptor, own_rank), data);
+    const Outcome outcome =
+        receives.deliver(envelope_of(descriptor, own_rank), data, chunk_bytes_like(to.ring, descriptor));
     if (outcome == Outcome::delivered) {
       descriptor.kind = Descriptor::delivered;
       if (slot != nullptr) finish(*slot);
