@@ -2,7 +2,10 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 #include <vector>
+
+#include "support/copy.hpp"
 
 namespace cohort::layout {
 namespace {
@@ -34,10 +37,29 @@ size_t count_alike(std::span<const Run> runs) {
 
 }  // namespace
 
+void ByteLayout::pack(const void *base, std::byte *packed) const {
+  const std::byte *const array = displaced(base, origin);
+  if (!has_few_runs) return Cursor(layout, item_bytes).pack(array, packed, bytes());
+  layout.for_each_run([&](ptrdiff_t item, size_t items) {
+    copy_bytes(std::exchange(packed, packed + items * item_bytes),
+               displaced(array, item * static_cast<ptrdiff_t>(item_bytes)), items * item_bytes);
+  });
+}
+
+void ByteLayout::unpack(void *base, const std::byte *packed) const {
+  std::byte *const array = displaced(base, origin);
+  if (!has_few_runs) return Cursor(layout, item_bytes).unpack(array, packed, bytes());
+  layout.for_each_run([&](ptrdiff_t item, size_t items) {
+    copy_bytes(displaced(array, item * static_cast<ptrdiff_t>(item_bytes)),
+               std::exchange(packed, packed + items * item_bytes), items * item_bytes);
+  });
+}
+
 ByteLayout layout_of_runs(std::span<const Run> runs) {
   const std::vector<Run> kept = joined(runs);
   ByteLayout made;
   if (kept.empty()) return made;
+  made.has_few_runs = kept.size() <= segment_cost;
   made.origin = std::ranges::min(kept, {}, &Run::offset).offset;
   made.item_bytes = kept[0].bytes;
   for (const Run &run : kept)

@@ -14,15 +14,12 @@ struct Run {
 struct ByteLayout {
   Layout layout;
   size_t item_bytes = 1;
-  ptrdiff_t origin = 0;  // the offset of item 0
+  ptrdiff_t origin = 0;      // the offset of item 0
+  bool has_few_runs = true;  // so that copying each is faster than starting a sweep
 
   size_t bytes() const { return layout.items() * item_bytes; }
-  void pack(const void *base, std::byte *packed) const {
-    Cursor(layout, item_bytes).pack(displaced(base, origin), packed, bytes());
-  }
-  void unpack(void *base, const std::byte *packed) const {
-    Cursor(layout, item_bytes).unpack(displaced(base, origin), packed, bytes());
-  }
+  void pack(const void *base, std::byte *packed) const;
+  void unpack(void *base, const std::byte *packed) const;
 };
 
 // Keeps their order. Equally spaced runs of one size become a box, and many other short ones a list of indices.

@@ -46,6 +46,26 @@ BOOST_FIXTURE_TEST_CASE(plans_overlap_and_read_their_buffers_afresh, BatchRing) 
   }
 }
 
+// A few small messages are copied one by one, and more are swept as a box or a list.
+BOOST_FIXTURE_TEST_CASE(small_messages_down_a_column, BatchRing) {
+  for (const size_t rows : {2, 8, 9, 256}) {
+    for (const bool are_even : {true, false}) {
+      std::vector<int> grid(9 * rows);
+      std::iota(grid.begin(), grid.end(), 10000 * rank);
+      std::vector<int> result = grid;
+      begin();
+      for (size_t row = 0; row < rows; ++row) {
+        const size_t first = 9 * row + (are_even ? 0 : row * row % 3);
+        const size_t count = are_even ? 2 : 1 + row % 2;
+        shift(&grid[first], &grid[first + 4], count);
+        std::iota(&result[first + 4], &result[first + 4 + count], 10000 * previous + static_cast<int>(first));
+      }
+      end(group, as_plan);
+      BOOST_TEST((grid == result));
+    }
+  }
+}
+
 BOOST_FIXTURE_TEST_CASE(a_sender_may_run_ahead_and_leave, BatchRing) {
   int value = 0;
   begin();
