@@ -99,6 +99,8 @@ void expect_mismatch(const Exchange &odd, const Exchange &usual) {
       const ExchangeTrial &trial = lasting(is_odd ? odd : usual, pattern);
       cohort_request_t request = nullptr;
       if (way == in_a_batch) SUCCEEDS(cohort_batch_begin(group));
+      // No rank may break the group while another is still in the good exchange.
+      expect_usable(world());
       cohort_result_t result = trial.issue(way == requests ? &request : nullptr);
       if (result == COHORT_SUCCESS)
         result = way == in_a_batch ? cohort_batch_end(group, nullptr) : cohort_wait(&request);
