@@ -122,7 +122,8 @@ void PlanMessages::route(Partner &partner, int own_rank, int own_tag, DeviceBatc
 }
 
 // Both ends know the sizes and the reach of their messages, so they pack alike. The first small one stands for all.
-std::byte *PlanMessages::pack_small_messages(std::vector<PlannedMessage> &messages, std::vector<Pack> &packs, std::byte *packed) {
+std::byte *PlanMessages::pack_small_messages(std::vector<PlannedMessage> &messages, std::vector<Pack> &packs,
+                                             std::byte *packed) {
   const auto is_small = [](const PlannedMessage &message) {
     return message.reach == PlannedMessage::host && message.bytes <= largest_packed;
   };

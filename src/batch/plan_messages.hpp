@@ -17,9 +17,9 @@ namespace cohort::batch {
 
 class DeviceBatch;
 
-// In host memory, the small messages for one partner are packed into one, and others to this rank are copied. Those that
-// NCCL can carry are handed to the plan's device batch, and an outside transport's channel takes those that it can. The
-// rest go through the router, under a tag that the receiver's plan has to itself.
+// In host memory, the small messages for one partner are packed into one, and others to this rank are copied. Those
+// that NCCL can carry are handed to the plan's device batch, and an outside transport's channel takes those that it
+// can. The rest go through the router, under a tag that the receiver's plan has to itself.
 class PlanMessages {
  public:
   // Collective, once every message is known to have a partner. Fails on all ranks or on none. `devices` may be NULL.

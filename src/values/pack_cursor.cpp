@@ -84,7 +84,8 @@ void PackCursor::load_next() {
   size_t offset = 0;
   for (size_t axis = part.shape.size(); axis-- != 0; dense *= part.shape[axis]) {
     const bool is_cut = axis == part.slice.axis;
-    const ptrdiff_t stride = part.elements.strides != nullptr ? part.elements.strides[axis] : static_cast<ptrdiff_t>(dense);
+    const ptrdiff_t stride =
+        part.elements.strides != nullptr ? part.elements.strides[axis] : static_cast<ptrdiff_t>(dense);
     axes[count++] = {is_cut ? part.slice.extent : part.shape[axis], stride};
     if (is_cut) offset = static_cast<size_t>(stride) * part.slice.begin;
   }

@@ -89,7 +89,8 @@ std::vector<Traffic> run_sparse(Job &job, std::initializer_list<Block> blocks) {
   std::vector<Layout> layouts;
   for (int rank = 0; rank < job.size(); ++rank) {
     Layout &layout = layouts.emplace_back(call, rank);
-    for (simulation::Side *side : {&layout.send, &layout.recv}) side->counts = side->offsets = std::vector<size_t>(job.size());
+    for (simulation::Side *side : {&layout.send, &layout.recv})
+      side->counts = side->offsets = std::vector<size_t>(job.size());
   }
   size_t offset = 0;
   for (const Block &block : blocks) {

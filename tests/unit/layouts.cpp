@@ -113,14 +113,17 @@ struct Array {
       std::memcpy(&bytes[i], &bits, std::min(sizeof bits, bytes.size() - i));
     }
   }
-  std::byte *item(ptrdiff_t offset) { return displaced(bytes.data(), (offset - first) * static_cast<ptrdiff_t>(item_bytes)); }
+  std::byte *item(ptrdiff_t offset) {
+    return displaced(bytes.data(), (offset - first) * static_cast<ptrdiff_t>(item_bytes));
+  }
 
   ptrdiff_t first;
   size_t item_bytes;
   Bytes bytes;
 };
 
-constexpr std::array<size_t, 22> item_sizes{1, 2, 3, 4, 4, 5, 7, 8, 8, 8, 9, 12, 16, 16, 17, 24, 32, 33, 64, 65, 257, 600};
+constexpr std::array<size_t, 22> item_sizes{1,  2,  3,  4,  4,  5,  7,  8,  8,  8,   9,
+                                            12, 16, 16, 17, 24, 32, 33, 64, 65, 257, 600};
 
 // Calls move(offset, bytes) for steps of whole units that make up `bytes`.
 template <class Move>
@@ -184,8 +187,9 @@ BOOST_AUTO_TEST_CASE(a_list_that_is_a_box_is_kept_as_one) {
 
 BOOST_AUTO_TEST_CASE(items_may_lie_further_apart_than_an_index_reaches) {
   constexpr size_t far = size_t{1} << 32;
-  for (const std::vector<size_t> &list :
-       {std::vector<size_t>{5, far + 4, 3, far + 5, 9 * far, 0, 1, far - 1}, {far - 2, far - 1, 0, 1}, {0, far, 2 * far}}) {
+  for (const std::vector<size_t> &list : {std::vector<size_t>{5, far + 4, 3, far + 5, 9 * far, 0, 1, far - 1},
+                                          {far - 2, far - 1, 0, 1},
+                                          {0, far, 2 * far}}) {
     Layout layout;
     layout.add_items(list);
     BOOST_TEST((listed(layout) == Offsets(list.begin(), list.end())));
@@ -201,16 +205,19 @@ BOOST_AUTO_TEST_CASE(a_cursor_packs_and_unpacks_in_any_steps) {
     for (const ptrdiff_t each : sample.offsets) wanted.insert(wanted.end(), array.item(each), array.item(each + 1));
     Bytes packed(wanted.size());
     Cursor cursor(sample.layout, size);
-    in_steps(packed.size(), 1, dice, [&](size_t at, size_t bytes) { cursor.pack(array.item(0), packed.data() + at, bytes); });
+    in_steps(packed.size(), 1, dice,
+             [&](size_t at, size_t bytes) { cursor.pack(array.item(0), packed.data() + at, bytes); });
     if (packed != wanted) return false;
 
     // An item that is listed twice now gets two values, and must keep the later.
     std::ranges::reverse(packed);
     Array result = array;
-    for (size_t i = 0; i < sample.offsets.size(); ++i) std::memcpy(result.item(sample.offsets[i]), &packed[i * size], size);
+    for (size_t i = 0; i < sample.offsets.size(); ++i)
+      std::memcpy(result.item(sample.offsets[i]), &packed[i * size], size);
     const Store store{.bypasses_caches = dice.one_in(2)};
     cursor = {sample.layout, size};
-    in_steps(packed.size(), 1, dice, [&](size_t at, size_t bytes) { cursor.unpack(array.item(0), packed.data() + at, bytes, store); });
+    in_steps(packed.size(), 1, dice,
+             [&](size_t at, size_t bytes) { cursor.unpack(array.item(0), packed.data() + at, bytes, store); });
     cohort::finish_copies();
     return array.bytes == result.bytes;
   });
@@ -228,7 +235,8 @@ BOOST_AUTO_TEST_CASE(a_copy_or_a_fold_pairs_the_items_in_order) {
       to = Sample(dice, from.offsets.size());
     }
     const bool folds = dice.one_in(2);
-    const cohort_dtype_t dtype = dice.pick(std::array{COHORT_FLOAT64, COHORT_FLOAT32, COHORT_COMPLEX_FLOAT32, COHORT_INT16});
+    const cohort_dtype_t dtype =
+        dice.pick(std::array{COHORT_FLOAT64, COHORT_FLOAT32, COHORT_COMPLEX_FLOAT32, COHORT_INT16});
     const Reduction sum(dtype, COHORT_SUM);
     const size_t size = folds ? sum.element_size() * dice.pick(std::array{1, 1, 3, 30}) : dice.pick(item_sizes);
     Array source(from, size, dice, folds);
