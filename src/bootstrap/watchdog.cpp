@@ -36,7 +36,10 @@ struct Watchdog::Message {
 };
 
 Watchdog::Watchdog(Communicators &comms, const PeerTable &peer_table, progress::Engine &engine, double timeout)
-    : comms_(comms), peer_table_(peer_table), engine_(engine), timeout_(timeout) {}
+    : comms_(comms), peer_table_(peer_table), engine_(engine), timeout_(timeout) {
+  // Now, since the first wait that lasts may be a warm call's.
+  incoming_.reset(new (std::nothrow) Message);
+}
 
 Watchdog::~Watchdog() = default;
 
