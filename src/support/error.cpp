@@ -15,7 +15,14 @@ const Error &out_of_memory() {
   static const Error &error = *new Error(COHORT_ERR_MEMORY, "out of memory");
   return error;
 }
-[[maybe_unused]] const Error &made_at_start = out_of_memory();
+// A module has its own, and may be loaded when memory is short. An exception here would end the process.
+[[maybe_unused]] const Error *const made_at_start = []() noexcept -> const Error * {
+  try {
+    return &out_of_memory();
+  } catch (const std::bad_alloc &) {
+    return nullptr;
+  }
+}();
 
 Error translate_current() {
   try {
