@@ -125,11 +125,14 @@ class WorldOnGpus {
     if (memory_.empty()) return;
     use_gpu(world_rank() % std::max(gpu_count(), 1));
     nccl_serves = route_is("nccl");
-    if (variable("TEST_BUFFERS") == "mixed") buffer_memory = &mixed_memory;
     cohort_options_t options = COHORT_OPTIONS_INIT;
     options.memory = world_memory();
     SUCCEEDS(cohort_init(&options));
     if (memory_ == "stream") SUCCEEDS(cohort_group_set_stream(cohort_world(), stream_.emplace()));
+    if (variable("TEST_BUFFERS") != "mixed") return;
+    // A group for any memory binds the GPUs of its first large call, and two ranks that chose one would lose NCCL.
+    if (memory_ == "any") run(plain_call(COHORT_ALLREDUCE, 100000, 0), cohort_world());
+    buffer_memory = &mixed_memory;
   }
 
   void teardown() {
