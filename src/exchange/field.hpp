@@ -17,7 +17,8 @@ struct Field {
   size_t item_bytes = 0;
   int type_kind = COHORT_BYTE;
   int operator_kind = COHORT_REPLACE;
-  reduce::Reduction reduction = {};  // only if it folds
+  // Only if it folds.
+  reduce::Reduction reduction{};  // NOLINT(readability-redundant-member-init): GCC warns without it
 
   bool folds() const { return operator_kind != COHORT_REPLACE; }
   bool is_in_place() const { return from == to; }

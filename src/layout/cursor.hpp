@@ -11,7 +11,8 @@ struct Block {
   ptrdiff_t offset;
   size_t run;
   std::array<Axis, 3> axes{{{1, 0}, {1, 0}, {1, 0}}};
-  std::span<const uint32_t> indices = {};  // if there are any, of runs that count from `offset`
+  // If there are any, they are of runs that count from `offset`.
+  std::span<const uint32_t> indices{};  // NOLINT(readability-redundant-member-init): GCC warns without it
   size_t bytes = run;
 };
 

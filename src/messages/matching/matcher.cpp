@@ -54,6 +54,7 @@ void Matcher::expect_messages() {
   constexpr size_t messages = 16;
   constexpr size_t most_bytes = size_t{8} << 10;
   unexpected_.make_room(4 * messages);
+  posted_.make_room(messages);
   pool::stock(most_bytes, messages / 2);
   pool::stock(sizeof(Unexpected), 2 * messages);
 }

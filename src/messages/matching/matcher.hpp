@@ -87,7 +87,7 @@ class Matcher final : Holder {
 
   void set_publisher(Publisher &publisher) { publisher_ = &publisher; }
 
-  // Takes the memory for a few unexpected messages. An origin calls it as it comes into use.
+  // Takes the memory for a few messages and receives that wait. An origin calls it as it comes into use.
   void expect_messages();
 
   // ---- Receives ----
