@@ -45,7 +45,8 @@ BOOST_AUTO_TEST_CASE(describe_the_machine) {
     use_gpu(0);
     fallback = device_route_of(group_for(COHORT_MEMORY_DEVICE, "^nccl")).transport;
   }
-  if (world_rank() == 0) std::printf("machine %d %d %s\n", gpu_count(), nccl.available, fallback.c_str());
+  // In one write that begins a line, since another rank may be in the middle of one.
+  if (world_rank() == 0) dprintf(fileno(stdout), "\nmachine %d %d %s\n", gpu_count(), nccl.available, fallback.c_str());
 }
 
 BOOST_AUTO_TEST_SUITE(one_gpu)
