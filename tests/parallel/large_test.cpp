@@ -121,6 +121,7 @@ BOOST_AUTO_TEST_CASE(past_two_gibibytes) {
 
 // Had they leaked communicators, Open MPI would run out at 65,535 and MPICH at 2,046.
 BOOST_AUTO_TEST_CASE(seventy_thousand_groups) {
+  expect_usable(world());
   const auto churn = [](int groups) {
     for (int i = 0; i < groups; ++i) {
       Group group;
