@@ -86,12 +86,10 @@ const Partner &Graph::self_in_place(bool is_exact) {
 bool Graph::find_whether_it_overwrites() {
   const layout::Range both = has_.range.common(wants_.range);
   if (both.is_empty() || both.end - both.begin > layout::ItemSet::widest) return !both.is_empty();
-  const auto in_place = [&](const Partner &partner) -> const Partner & {
-    return &partner == self_ ? self_in_place(false) : partner;
-  };
+  const auto in_place = [&](const Partner &partner) { return &partner == self_ ? &self_in_place(false) : &partner; };
   layout::ItemSet read(both);
-  for (const Partner &partner : partners_) read.add(in_place(partner).has);
-  return std::ranges::any_of(partners_, [&](const Partner &partner) { return read.meets(in_place(partner).wants); });
+  for (const Partner &partner : partners_) read.add(in_place(partner)->has);
+  return std::ranges::any_of(partners_, [&](const Partner &partner) { return read.meets(in_place(partner)->wants); });
 }
 
 bool Graph::find_whether_it_fans_out() const {

@@ -44,7 +44,7 @@ BOOST_AUTO_TEST_CASE(a_halo_is_folded_by_its_boxes) {
   const ItemTable table = table_of(parts, true);
   BOOST_TEST(table.regions.size() == 26U);
   BOOST_TEST((table.chains.empty() && table.indices.empty()));
-  BOOST_TEST((table.overlaps.size() > 26U && table.overlaps.size() < 26U * 26U));
+  BOOST_TEST((table.overlaps.size() > 26U && table.overlaps.size() < size_t{26} * 26));
   BOOST_TEST(table.grain == 1U);
   BOOST_TEST(table_of(parts, false).grain == 2U);
 }

@@ -23,7 +23,7 @@ Outcome call_roll(int ranks, int caller, const std::function<bool(int)> &is_abse
   std::vector<int> questions(static_cast<size_t>(ranks));
   std::vector<std::function<void()>> under_way;
   double now = 0;
-  for (int step = 0; !parts.at(caller).has_expired(now); now = ++step * 1e-3) {
+  for (int step = 0; !parts.at(caller).has_expired(now); ++step) {
     for (const auto &deliver : std::exchange(under_way, {})) deliver();
     for (auto entry = parts.begin(); entry != parts.end();) {
       const int rank = entry->first;
@@ -44,6 +44,7 @@ Outcome call_roll(int ranks, int caller, const std::function<bool(int)> &is_abse
       }
       entry = reports ? parts.erase(entry) : std::next(entry);
     }
+    now = (step + 1) * 1e-3;
   }
   const RollCall::Findings found = parts.at(caller).findings(now, SIZE_MAX);
   Outcome outcome{{}, found.counts, std::ranges::max(questions)};
