@@ -110,8 +110,8 @@ Holdings merged(const Array<Holding> &answers) {
   pool::Vector<std::array<size_t, 3>> keys(answers.size());
   for (size_t i = 0; i < answers.size(); ++i) keys[i] = {static_cast<size_t>(answers[i].rank), answers[i].serial, i};
   std::ranges::sort(keys);
-  const auto repeats = std::ranges::unique(keys, {}, [](const auto &key) { return std::pair(key[0], key[1]); });
-  keys.erase(repeats.begin(), repeats.end());
+  const auto is_repeat = [](const auto &a, const auto &b) { return a[0] == b[0] && a[1] == b[1]; };
+  keys.erase(std::unique(keys.begin(), keys.end(), is_repeat), keys.end());
   Array<Holding> holdings(keys.size());
   std::ranges::transform(keys, holdings.begin(), [&](const auto &key) { return answers[key[2]]; });
   return Holdings(std::move(holdings));
