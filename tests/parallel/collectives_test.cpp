@@ -238,7 +238,8 @@ BOOST_AUTO_TEST_CASE(same_bits_on_every_rank_and_every_time) {
         for (const int64_t each : from_each(world(), digest(recv.read()))) digests.push_back(each);
       }
       BOOST_TEST(digests == std::vector<int64_t>(digests.size(), digests[0]));
-      if (world_rank() == 0) std::printf("digest %s\n", std::to_string(digests[0]).c_str());
+      // In one write that begins a line, since another rank may be in the middle of one.
+      if (world_rank() == 0) dprintf(fileno(stdout), "\ndigest %s\n", std::to_string(digests[0]).c_str());
     }
   }
 }
