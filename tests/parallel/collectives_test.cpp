@@ -4,7 +4,9 @@
 #include <array>
 #include <boost/test/unit_test.hpp>
 #include <cmath>
+#include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <limits>
 
 #include "tests/parallel/trial.hpp"
@@ -238,8 +240,9 @@ BOOST_AUTO_TEST_CASE(same_bits_on_every_rank_and_every_time) {
         for (const int64_t each : from_each(world(), digest(recv.read()))) digests.push_back(each);
       }
       BOOST_TEST(digests == std::vector<int64_t>(digests.size(), digests[0]));
-      // In one write that begins a line, since another rank may be in the middle of one.
-      if (world_rank() == 0) dprintf(fileno(stdout), "\ndigest %s\n", std::to_string(digests[0]).c_str());
+      // Not to standard output, where the launcher mixes the ranks' lines.
+      const char *const file = std::getenv("TEST_DIGESTS");
+      if (file != nullptr && world_rank() == 0) std::ofstream(file, std::ios::app) << digests[0] << '\n';
     }
   }
 }

@@ -5,13 +5,13 @@ source "$(dirname "$0")/common.bash"
 
 # Rounded sums have the same bits in a second job.
 with_the_same_bits_again() {
-  local first second
-  first=$("$@") || fail "$first"
-  second=$(suite=numbers/same_bits_on_every_rank_and_every_time "$@") || fail "$second"
-  echo "$first"
-  first=$(grep '^digest' <<<"$first")
-  second=$(grep '^digest' <<<"$second")
-  [[ $first == "$second" ]] || fail "two runs gave different bits"
+  local first second status=0
+  first=$(mktemp) second=$(mktemp)
+  TEST_DIGESTS=$first "$@" &&
+    TEST_DIGESTS=$second suite=numbers/same_bits_on_every_rank_and_every_time "$@" &&
+    [[ -s $first ]] && diff "$first" "$second" || status=$?
+  rm "$first" "$second"
+  ((status == 0)) || fail "a run failed, or two runs gave different bits"
 }
 
 two_at_once() {
