@@ -79,8 +79,10 @@ on_route() {
 
 # Sets gpus, has_nccl and route_without_nccl, or skips where there is no GPU.
 look_at_the_machine() {
-  local description program=tests/gpu/cases ranks=2 suite=describe_the_machine
-  description=$(simulating --aware-mpi launch_suite) || fail "$description"
+  local description
+  # Without the usual log, whose lines the launcher may mix with the description.
+  description=$(simulating --aware-mpi launch 2 tests/gpu/cases --run_test=describe_the_machine --log_level=error \
+    --report_level=no --color_output=no) || fail "$description"
   read -r _ gpus has_nccl route_without_nccl < <(grep '^machine' <<<"$description")
   ((gpus > 0)) && return
   [[ ${TEST_GPUS:-} == real ]] || fail "the simulator shows no GPU"
