@@ -53,12 +53,6 @@ void Watchdog::send(int rank, const Message &message) noexcept {
   }
 }
 
-std::string in_seconds(double seconds) {
-  std::array<char, 32> text{};
-  std::snprintf(text.data(), text.size(), "%g s", seconds);
-  return text.data();
-}
-
 void Watchdog::look() {
   if (!mpi::this_thread_may_call()) return;
   const double now = PMPI_Wtime();

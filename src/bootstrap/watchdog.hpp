@@ -8,6 +8,7 @@
 #include "bootstrap/communicators.hpp"
 #include "bootstrap/peer_table.hpp"
 #include "progress/engine.hpp"
+#include "support/duration.hpp"
 
 namespace cohort::bootstrap {
 
@@ -57,8 +58,5 @@ class Watchdog final : public progress::Monitor {
   std::optional<Error> reported_;  // the failure in another rank's abort message
   int lowest_reporter_ = INT_MAX;  // the lowest rank that has sent an abort message
 };
-
-// "2 s", "0.25 s".
-std::string in_seconds(double seconds);
 
 }  // namespace cohort::bootstrap

@@ -1,5 +1,6 @@
 #include "progress/engine.hpp"
 
+#include "support/error_policy.hpp"
 #include "support/log.hpp"
 
 namespace cohort::progress {
@@ -99,6 +100,7 @@ const Error &Engine::break_with(const Error &cause) noexcept {
   if (!is_broken()) {
     breakage_ = as_breakage(cause);
     has_left_messages_ = true;
+    note_broken_group();
     for (const std::unique_ptr<Link> &link : links_) link->abort(*breakage_);
     drop_requests(*breakage_);
     if (monitor_ != nullptr) monitor_->tell_others(*breakage_);

@@ -3,7 +3,9 @@ libinternal_la_SOURCES += \
   %D%/cache_line.hpp \
   %D%/collective_traits.hpp \
   %D%/copy.cpp %D%/copy.hpp \
+  %D%/duration.cpp %D%/duration.hpp \
   %D%/error.cpp %D%/error.hpp \
+  %D%/error_policy.cpp %D%/error_policy.hpp \
   %D%/hash.hpp \
   %D%/intrusive_list.hpp \
   %D%/log.cpp %D%/log.hpp \

@@ -36,6 +36,8 @@ Error current_error() noexcept;
 
 // Keeps the exception being handled for cohort_last_error, under the name of the function that failed.
 cohort_result_t record_current_error(const char *function) noexcept;
+// The same for an entry point of the library, which then also does what COHORT_ERRORS says.
+cohort_result_t report_current_error(const char *function) noexcept;
 
 const char *last_error() noexcept;
 
@@ -46,7 +48,7 @@ template <class Body>
     body();
     return COHORT_SUCCESS;
   } catch (...) {
-    return record_current_error(function);
+    return report_current_error(function);
   }
 }
 

@@ -4,12 +4,13 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
 
+#include "support/duration.hpp"
 #include "support/error.hpp"
+#include "support/error_policy.hpp"
 #include "support/hash.hpp"
 #include "support/log.hpp"
 #include "support/sized.hpp"
@@ -25,22 +26,26 @@ std::string normalized_list(std::string_view text) {
   return list;
 }
 
+bool is_off(std::string_view word) {
+  return word.empty() || word == "0" || word == "off" || word == "false" || word == "no";
+}
+
 bool parse_switch(std::string_view text, const char *name) {
   const std::string word = normalized(text);
   if (word == "1" || word == "on" || word == "true" || word == "yes") return true;
-  if (word.empty() || word == "0" || word == "off" || word == "false" || word == "no") return false;
+  if (is_off(word)) return false;
   fail(COHORT_ERR_ARGUMENT, name, " is ", in_quotes(text), "; use 1, on, true or yes, or 0, off, false or no");
 }
 
-double parse_timeout(std::string_view text) {
-  const std::string word = normalized(text);
-  if (word.empty() || word == "off") return 0;
-  double seconds = 0;
-  const auto [end, error] = std::from_chars(word.data(), word.data() + word.size(), seconds);
-  if (error != std::errc() || !std::isfinite(seconds) || (*end != 0 && normalized(end) != "s")) {
-    fail(COHORT_ERR_ARGUMENT, "COHORT_TIMEOUT is ", in_quotes(text), "; use seconds, such as 600 or 0.5, or off");
+// An empty text leaves the default.
+void read_duration(std::string_view text, const char *name, double &seconds) {
+  if (normalized(text).empty()) return;
+  const std::optional<double> parsed = parse_duration(text);
+  if (!parsed) {
+    fail(COHORT_ERR_ARGUMENT, name, " is ", in_quotes(text),
+         "; use seconds, such as 600 or 0.5, a time such as 30s, 5m or 00:05:00, or off");
   }
-  return seconds > 0 ? seconds : 0;
+  seconds = *parsed;
 }
 
 // The drop-in acts on it.
@@ -76,13 +81,18 @@ constexpr std::array table{
     Setting{"COHORT_ALGORITHM", [](std::string_view text, Settings &s) { s.algorithm = normalized_list(text); },
             [](const Settings &s) { return s.algorithm; }},
     Setting{"COHORT_TUNING_FILE", read_tuning, tuning_words},
-    Setting{"COHORT_TIMEOUT", [](std::string_view text, Settings &s) { s.timeout_seconds = parse_timeout(text); },
+    Setting{"COHORT_TIMEOUT",
+            [](std::string_view text, Settings &s) { read_duration(text, "COHORT_TIMEOUT", s.timeout_seconds); },
             [](const Settings &s) { return concat(std::bit_cast<uint64_t>(s.timeout_seconds)); }},
+    Setting{"COHORT_STALL",
+            [](std::string_view text, Settings &s) { read_duration(text, "COHORT_STALL", s.stall_seconds); }, nullptr},
+    // It holds for the process, and is only checked here.
+    Setting{"COHORT_ERRORS", [](std::string_view text, Settings &) { parse_error_policy(text); }, nullptr},
     Setting{"COHORT_CHECK", [](std::string_view text, Settings &s) { s.check = parse_switch(text, "COHORT_CHECK"); },
             [](const Settings &s) { return concat(s.check); }},
     Setting{"COHORT_REPORT", [](std::string_view text, Settings &s) { s.report = parse_switch(text, "COHORT_REPORT"); },
             [](const Settings &s) { return concat(s.report); }},
-    Setting{"COHORT_TRACE", [](std::string_view text, Settings &s) { s.trace = text; },
+    Setting{"COHORT_TRACE", [](std::string_view text, Settings &s) { s.trace = is_off(normalized(text)) ? "" : text; },
             [](const Settings &s) { return concat(s.trace.empty()); }},
     Setting{"COHORT_CUDA_AWARE_MPI",
             [](std::string_view text, Settings &s) {

@@ -18,6 +18,7 @@ struct Settings {
   std::string algorithm;
   std::shared_ptr<const std::vector<WordLine>> tuning;  // NULL without a file
   double timeout_seconds = 0;                           // 0 for none
+  double stall_seconds = 120;                           // 0 for no reports
   bool check = false;
   bool report = false;
   bool debug = false;

@@ -4,6 +4,7 @@
 //   TEST_RANKS      the size that the job must have
 //   TEST_TRANSPORT  the transport that must serve the random calls
 #include <boost/test/unit_test.hpp>
+#include <cstdlib>
 #include <iostream>
 
 #include "tests/parallel/job.hpp"
@@ -42,6 +43,8 @@ bool set_up() {
 int main(int argc, char **argv) {
   // MPICH takes stdout's buffer away, and the ranks' lines would then be mixed word by word.
   std::ios::sync_with_stdio(false);
+  // The suites check every result, and provoke thousands of refusals.
+  setenv("COHORT_ERRORS", "return", 0);
   const int status = utf::unit_test_main(set_up, argc, argv);
   leave_job();
   return status;

@@ -20,7 +20,12 @@ int gpu_count = 0;
 
 template <class Body>
 cohort_result_t entry(Body &&body) noexcept {
-  return guarded("CUDA", body);
+  try {
+    body();
+    return COHORT_SUCCESS;
+  } catch (...) {
+    return record_current_error("CUDA");
+  }
 }
 
 // For what has nobody to tell.

@@ -83,6 +83,7 @@ int run(std::span<char *> command, int rank) {
 }  // namespace cohort::bench
 
 int main(int argc, char **argv) {
+  setenv("COHORT_ERRORS", "return", 1);  // It checks every result, and expects some calls to fail.
   PMPI_Init(&argc, &argv);
   int rank = 0;
   PMPI_Comm_rank(MPI_COMM_WORLD, &rank);

@@ -54,6 +54,7 @@ Status run_all(const char *transport, int rank) {
 }  // namespace
 
 int main(int argc, char **argv) {
+  setenv("COHORT_ERRORS", "return", 1);  // It checks every result, and expects some calls to fail.
   if (argc == 2 && (std::string_view(argv[1]) == "--help" || std::string_view(argv[1]) == "-h")) {
     std::fputs(usage, stdout);
     return passed;

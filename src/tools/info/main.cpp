@@ -154,4 +154,7 @@ int run(std::span<char *> words) {
 }  // namespace
 }  // namespace cohort::info
 
-int main(int argc, char **argv) { return cohort::info::run({argv + 1, argv + argc}); }
+int main(int argc, char **argv) {
+  setenv("COHORT_ERRORS", "return", 1);  // It checks every result, and expects some calls to fail.
+  return cohort::info::run({argv + 1, argv + argc});
+}
