@@ -48,7 +48,6 @@ Census take_census(MessageOob &whole, const Settings *settings, Parent parent, A
   SettingDigests digests{};
   FirstRank without_gpu;
   FirstRank unaware;
-  std::vector<int> parent_ranks;
   Survey survey(whole);
   attempt.run([&] {
     digests = digests_of(*settings);
@@ -57,7 +56,8 @@ Census take_census(MessageOob &whole, const Settings *settings, Parent parent, A
     if (!census.gpus.has_own) without_gpu.propose(whole.rank());
     if (!census.gpus.has_own || !(settings->cuda_aware_mpi ? *settings->cuda_aware_mpi : mpi::is_cuda_aware()))
       unaware.propose(whole.rank());
-    inherits ? parent_ranks.assign(static_cast<size_t>(whole.size()), parent.rank) : survey.prepare();
+    if (inherits) census.peer_table = parent.peer_table->subset(parent.members, whole.rank());
+    if (!inherits) survey.prepare();
   });
 
   auto digest = static_cast<int64_t>(digest_of(digests));
@@ -70,13 +70,7 @@ Census take_census(MessageOob &whole, const Settings *settings, Parent parent, A
                     &needs.name_bytes, &needs.world_ranks, &needs.machine, needs.lost.word()});
   if (digest != ~inverted_digest) raise_different_settings(whole, digests);
 
-  if (inherits) {
-    whole.allgather(parent_ranks.data(), sizeof(int)).wait();
-    attempt.run([&] { census.peer_table = parent.peer_table->subset(parent_ranks, whole.rank()); });
-    attempt.conclude(whole);
-  } else {
-    census.peer_table = survey.run(attempt);
-  }
+  if (!inherits) census.peer_table = survey.run(attempt);
 
   census.gpus.has_any = some_have_gpus != 0;
   census.gpus.first_without = without_gpu.get();

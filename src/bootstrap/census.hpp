@@ -24,10 +24,10 @@ struct Census {
   GpuCensus gpus;
 };
 
-// The group from which one is made, and this rank's number there.
+// The group from which one is made, and the new one's members as its ranks.
 struct Parent {
   const PeerTable *peer_table = nullptr;  // NULL for none
-  int rank = 0;
+  std::span<const int> members;
 };
 
 // Collective. Fails on all ranks if `attempt` has failed on one, where `settings` may be NULL, or if their settings

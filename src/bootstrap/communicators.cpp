@@ -49,7 +49,8 @@ class ReturningErrors {
 
 }  // namespace
 
-Communicators::Communicators(MPI_Comm first) : Communicators(Unfinished(), first) {
+// Once the other constructor has returned, a failure here frees `first`.
+Communicators::Communicators(MPI_Comm first) : Communicators(mpi::Lanes{{first, MPI_COMM_NULL}}) {
   if (first == MPI_COMM_NULL) return;
   PMPI_Comm_set_errhandler(first, MPI_ERRORS_RETURN);
   MPI_Comm second = MPI_COMM_NULL;
@@ -63,7 +64,8 @@ Communicators::Communicators(Communicators &&other) noexcept
 void Communicators::free(bool has_failed) noexcept {
   has_failed = !control_.abandon_sends() || has_failed;
   mpi::Lanes lanes = std::exchange(lanes_, {});
-  if (std::exchange(is_in_service_, false)) {
+  if (in_service_) {
+    in_service_.reset();
     lanes.balance += control_.balance();
     return Retirement::start(std::move(retirement_), lanes, has_failed);
   }
@@ -106,6 +108,8 @@ void Communicators::require_same_version() {
 
 Communicators Communicators::subset(std::span<const int> ranks) const {
   Retirement::poll_all();
+  MessageOob members(*this, ranks);
+  if (const mpi::Lanes spare = Retirement::reuse(members); spare.comms[0] != MPI_COMM_NULL) return Communicators(spare);
   MPI_Comm part = MPI_COMM_NULL;
   check(PMPI_Comm_create_group(own(), RankSet(RankSet(own()), ranks).get(), progress::communicator_tag, &part),
         "MPI_Comm_create_group");

@@ -4,6 +4,7 @@
 #include <mpi.h>
 
 #include <array>
+#include <optional>
 #include <span>
 
 #include "bootstrap/control_channel.hpp"
@@ -37,23 +38,20 @@ class Communicators final : public MessageOob {
   ControlChannel &control() { return control_; }
 
   // Two steps of making a group. The first is local and may fail. Once all ranks have taken it, all take the second.
-  void prepare_to_retire() { retirement_ = std::make_unique<Retirement>(); }
-  void enter_service() noexcept { is_in_service_ = true; }
+  void prepare_to_retire() { retirement_ = std::make_unique<Retirement>(rank(), size()); }
+  void enter_service() noexcept { in_service_.emplace(); }
   // Lets go of them. Those that have been in service are retired, and others have had no traffic that could be left.
   void free(bool has_failed = false) noexcept;
 
  private:
-  // Once this one has returned, a failure in the next frees `first`.
-  struct Unfinished {};
-  Communicators(Unfinished /*tag*/, MPI_Comm first)
-      : MessageOob(first), lanes_{{first, MPI_COMM_NULL}}, control_(first) {}
   explicit Communicators(MPI_Comm first);
+  explicit Communicators(const mpi::Lanes &lanes) : MessageOob(lanes.comms[0]), lanes_(lanes), control_(own()) {}
 
   void require_same_version();
 
   mpi::Lanes lanes_;
   std::unique_ptr<Retirement> retirement_;
-  bool is_in_service_ = false;
+  std::optional<Retirement::Pool> in_service_;  // Spares are kept only while some group could be their next parent.
   ControlChannel control_;
 };
 

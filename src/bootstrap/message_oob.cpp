@@ -21,7 +21,7 @@ MessageOob::MessageOob(MPI_Comm comm) : comm_(comm) {
 MessageOob::MessageOob(const MessageOob &whole, std::span<const int> ranks)
     : comm_(whole.comm_),
       ranks_(ranks),
-      rank_(static_cast<int>(std::ranges::lower_bound(ranks, whole.rank_) - ranks.begin())),
+      rank_(static_cast<int>(std::ranges::find(ranks, whole.rank_) - ranks.begin())),
       size_(static_cast<int>(ranks.size())) {}
 
 Oob::Pending MessageOob::unite(std::span<uint64_t> words) {

@@ -19,7 +19,7 @@ class MessageOob : public Oob {
  public:
   // All ranks of a communicator, which it borrows.
   explicit MessageOob(MPI_Comm comm);
-  // Some of those, in ascending order, with this one. It borrows the list. They have no sum and no alltoall.
+  // Some of those, with this one. It borrows the list. They have no sum and no alltoall.
   MessageOob(const MessageOob &whole, std::span<const int> ranks);
   virtual ~MessageOob() = default;
 

@@ -1,10 +1,16 @@
 #include "bootstrap/retirement.hpp"
 
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <mutex>
 #include <utility>
 #include <vector>
 
 #include "progress/waiting.hpp"
+#include "support/hash.hpp"
 
 namespace cohort::bootstrap {
 namespace {
@@ -21,7 +27,36 @@ constinit std::mutex mutex;
 constinit Retirement *first = nullptr;
 constinit Retirement **end = &first;
 
+// The sum of these names a spare.
+uint64_t next_nonce() {
+  static std::atomic count = mix(static_cast<uint64_t>(getpid()),
+                                 static_cast<uint64_t>(std::chrono::steady_clock::now().time_since_epoch().count()));
+  return mix(0, ++count);
+}
+
 }  // namespace
+
+// Without an id it has failed, or has never started.
+Retirement::~Retirement() {
+  for (MPI_Comm &comm : lanes_.comms) {
+    if (id != 0 && comm != MPI_COMM_NULL) PMPI_Comm_free(&comm);
+  }
+}
+
+mpi::Lanes Retirement::reuse(MessageOob &members) {
+  Pool::Offer offer({members.rank(), members.size()});
+  Pool::Ids ids = offer.ids();
+  members.broadcast(ids.data(), sizeof ids, 0).wait();
+  if (ids[0] == 0) return {};
+  std::array<int64_t, std::tuple_size_v<Pool::Ids>> some_lack{};
+  std::ranges::transform(ids, some_lack.begin(),
+                         [&](uint64_t each) { return Pool::includes(offer.ids(), each) ? 0 : 1; });
+  members.max(some_lack).wait();
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (some_lack[i] == 0) return {std::exchange(offer.take(ids[i])->lanes_, {}).comms};
+  }
+  return {};
+}
 
 void Retirement::start(std::unique_ptr<Retirement> retirement, const mpi::Lanes &lanes, bool has_failed) noexcept {
   retirement->lanes_ = lanes;
@@ -42,8 +77,8 @@ void Retirement::start(std::unique_ptr<Retirement> retirement, const mpi::Lanes 
 
 // No other collective ever runs in the user lane, so this one is in step even where the group broke amid one.
 void Retirement::start_round() {
-  sums_ = {lanes_.balance, lanes_.has_abandoned ? 1 : 0};
-  check(PMPI_Iallreduce(MPI_IN_PLACE, sums_.data(), 2, MPI_INT64_T, MPI_SUM, lanes_.comms[COHORT_LANE_USER], &round_),
+  sums_ = {static_cast<uint64_t>(lanes_.balance), lanes_.has_abandoned ? 1U : 0U, next_nonce()};
+  check(PMPI_Iallreduce(MPI_IN_PLACE, sums_.data(), 3, MPI_UINT64_T, MPI_SUM, lanes_.comms[COHORT_LANE_USER], &round_),
         "MPI_Iallreduce");
 }
 
@@ -53,7 +88,7 @@ bool Retirement::advance() {
   if (done == 0) return false;
   if (sums_[failures] != 0 || ++rounds_ == most_rounds) return true;
   if (sums_[balance] == 0) {
-    for (MPI_Comm &comm : lanes_.comms) PMPI_Comm_free(&comm);
+    id = sums_[nonce] | 1;
     return true;
   }
   try {
@@ -100,7 +135,7 @@ bool Retirement::advance_all() noexcept {
       }
     } catch (...) {  // The MPI has failed.
     }
-    delete retirement;
+    Pool::release(std::unique_ptr<Retirement>(retirement));
   }
   if (first == nullptr) progress::ThreadState::set_background_work(nullptr);
   return first == nullptr;

@@ -1,9 +1,11 @@
-// Frees a destroyed group's communicators once no message can be under way on them.
+// Frees a destroyed group's communicators, or keeps them for a later one, once no message can be under way on them.
 #pragma once
 
 #include <array>
 #include <memory>
 
+#include "bootstrap/message_oob.hpp"
+#include "support/spares.hpp"
 #include "transports/mpi/calls.hpp"
 
 namespace cohort::bootstrap {
@@ -14,16 +16,28 @@ namespace cohort::bootstrap {
 // zero. If the group has failed on any rank, the communicators are left to MPI_Finalize.
 //
 // Retirements advance whenever a group is made or destroyed, at every turn that the MPI is given, and as the MPI ends.
-class Retirement {
+//
+// One that has ended holds the communicators as a spare. Making two takes twice as long as all else that a group of the
+// same processes needs.
+class Retirement : public Spare {
  public:
+  using Pool = Spares<Retirement, 4>;
+
+  Retirement(int rank, int ranks) : Spare{{rank, ranks}} {}
+  Retirement(const Retirement &) = delete;
+  ~Retirement();
+
   // All of the group's ranks must. They have made the object beforehand, so that this can't fail on one of them.
   static void start(std::unique_ptr<Retirement> retirement, const mpi::Lanes &lanes, bool has_failed) noexcept;
   static void poll_all() noexcept;
   // For the end of MPI, once all groups have ended.
   static void finish_all() noexcept;
 
+  // Collective over the ranks of a new group: the communicators of a spare that all of them have, or else null ones.
+  static mpi::Lanes reuse(MessageOob &members);
+
  private:
-  enum Word { balance, failures };
+  enum Word { balance, failures, nonce };
 
   static bool advance_all() noexcept;
   void start_round();
@@ -32,7 +46,7 @@ class Retirement {
   void discard_messages();
 
   mpi::Lanes lanes_;
-  std::array<int64_t, 2> sums_{};
+  std::array<uint64_t, 3> sums_{};
   MPI_Request round_ = MPI_REQUEST_NULL;
   int rounds_ = 0;
   Retirement *next_ = nullptr;

@@ -13,9 +13,9 @@ namespace cohort::group {
 namespace {
 
 // The options are checked only once the new group has communicators, so that a rank with bad ones can tell the others.
-std::unique_ptr<Group> form(bootstrap::Communicators comms, const Group *parent, const cohort_options_t *options,
-                            const char *default_tag = "") {
-  if (!comms) return nullptr;
+// `members` are ranks of the parent.
+std::unique_ptr<Group> form(bootstrap::Communicators comms, const Group *parent, std::span<const int> members,
+                            const cohort_options_t *options, const char *default_tag = "") {
   std::unique_ptr<Group> group;
   bootstrap::Attempt attempt;
   attempt.run([&] {
@@ -25,8 +25,7 @@ std::unique_ptr<Group> form(bootstrap::Communicators comms, const Group *parent,
     const char *inherited_tag = parent != nullptr ? parent->tag().c_str() : default_tag;
     group = std::make_unique<Group>(comms, std::move(settings), known.tag != nullptr ? known.tag : inherited_tag);
   });
-  const auto lineage =
-      parent != nullptr ? bootstrap::Parent{&parent->peer_table(), parent->rank()} : bootstrap::Parent{};
+  const auto lineage = parent != nullptr ? bootstrap::Parent{&parent->peer_table(), members} : bootstrap::Parent{};
   bootstrap::Census census = bootstrap::take_census(group != nullptr ? group->communicators() : comms,
                                                     group != nullptr ? &group->settings() : nullptr, lineage, attempt);
   group->set_up(std::move(census));
@@ -59,13 +58,35 @@ double time_limit(const Group &parent, const cohort_options_t *options) {
   return seconds > 0 ? seconds : -1;
 }
 
-// `choose_color` may throw.
+struct Wish {
+  int color, key;
+};
+
+// Puts those of this color in the order of their keys, and then of their ranks. `members` has room for all.
+void select_members(std::span<const Wish> wishes, int color, std::vector<int> &members) {
+  for (size_t rank = 0; rank < wishes.size(); ++rank) {
+    if (wishes[rank].color == color) members.push_back(static_cast<int>(rank));
+  }
+  std::ranges::sort(members, {}, [&](int rank) { return std::pair(wishes[static_cast<size_t>(rank)].key, rank); });
+}
+
+// `choose_color` may throw. MPI_Comm_split would do, but takes Open MPI four times as long as MPI_Comm_create_group,
+// and would leave the members' ranks in the parent to be gathered once more.
 template <class Chooser>
 std::unique_ptr<Group> split_by(Group &parent, int key, const cohort_options_t *options, Chooser choose_color) {
   parent.barrier(time_limit(parent, options));
   int color = COHORT_NO_COLOR;
-  bootstrap::agree(parent.communicators(), [&] { color = choose_color(); });
-  return form(parent.communicators().split(color, key), &parent, options);
+  std::vector<Wish> wishes;
+  std::vector<int> members;
+  bootstrap::agree(parent.communicators(), [&] {
+    color = choose_color();
+    wishes.assign(static_cast<size_t>(parent.size()), {color, key});
+    members.reserve(wishes.size());
+  });
+  parent.communicators().allgather(wishes.data(), sizeof(Wish)).wait();
+  if (color == COHORT_NO_COLOR) return nullptr;
+  select_members(wishes, color, members);
+  return form(parent.communicators().subset(members), &parent, members, options);
 }
 
 }  // namespace
@@ -79,7 +100,7 @@ std::unique_ptr<Group> from_mpi(MPI_Comm comm, const cohort_options_t *options, 
   int is_inter = 0;
   mpi::check(PMPI_Comm_test_inter(comm, &is_inter), "MPI_Comm_test_inter");
   if (is_inter != 0) fail(COHORT_ERR_ARGUMENT, "this is an intercommunicator; join its sides with MPI_Intercomm_merge");
-  return form(bootstrap::Communicators::copy_of(comm), nullptr, options, default_tag);
+  return form(bootstrap::Communicators::copy_of(comm), nullptr, {}, options, default_tag);
 }
 
 std::unique_ptr<Group> create(Group &parent, std::span<const int> ranks, const cohort_options_t *options) {
@@ -87,7 +108,7 @@ std::unique_ptr<Group> create(Group &parent, std::span<const int> ranks, const c
   if (std::ranges::find(ranks, parent.rank()) == ranks.end()) return nullptr;
   bootstrap::subset_barrier(parent.communicators(), parent.peer_table(), parent.engine(), ranks,
                             time_limit(parent, options));
-  return form(parent.communicators().subset(ranks), &parent, options);
+  return form(parent.communicators().subset(ranks), &parent, ranks, options);
 }
 
 std::unique_ptr<Group> split(Group &parent, int color, int key, const cohort_options_t *options) {

@@ -16,6 +16,7 @@ libinternal_la_SOURCES += \
   %D%/scratch.hpp \
   %D%/settings.cpp %D%/settings.hpp \
   %D%/sized.hpp \
+  %D%/spares.hpp \
   %D%/spin.hpp \
   %D%/text.cpp %D%/text.hpp \
   %D%/ticks.hpp \

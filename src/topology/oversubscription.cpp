@@ -67,8 +67,10 @@ CpuShare local_cpu_share() {
   }
   std::array<cpu_set_t, 8> allowed{};
   if (sched_getaffinity(0, sizeof allowed, allowed.data()) != 0) share.cpus.set();
-  for (size_t cpu = 0; cpu < 8 * sizeof allowed; ++cpu) {
-    if (CPU_ISSET_S(cpu, sizeof allowed, allowed.data())) share.cpus.set(cpu % share.cpus.size());
+  for (size_t cpu = 0, left = CPU_COUNT_S(sizeof allowed, allowed.data()); left != 0; ++cpu) {
+    if (!CPU_ISSET_S(cpu, sizeof allowed, allowed.data())) continue;
+    share.cpus.set(cpu % share.cpus.size());
+    --left;
   }
   return share;
 }

@@ -42,6 +42,7 @@ check_PROGRAMS += %D%/suites
   %D%/random_patterns_test.cpp \
   %D%/reach_test.cpp \
   %D%/refusals_test.cpp \
+  %D%/spares_test.cpp \
   %D%/stress_test.cpp \
   %D%/unmatched_test.cpp
 

@@ -76,7 +76,8 @@ void expect_clean_own_communicators() {
 void expect_clean_groups() {
   const int last = world_size() - 1;
   std::array<Group, 2> groups;
-  for (Group &group : groups) SUCCEEDS(group_from_environment(group));
+  SUCCEEDS(cohort_group_split(world(), 0, 0, nullptr, groups[0].out()));
+  SUCCEEDS(group_from_environment(groups[1]));
   for (const Group &group : groups) {
     const Array value{world_rank() == 0 ? 222.0 : 0.0};
     cohort_envelope_t envelope{};

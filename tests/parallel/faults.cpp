@@ -29,7 +29,10 @@ using namespace cohort::test;
 thread_local long countdown = -1;
 thread_local const char *victim = nullptr;
 
-std::atomic<long> live_allocations, live_communicators, yields;
+std::atomic<long> live_allocations, live_communicators, made_communicators, yields;
+// Of the library's latest MPI_Iallreduce.
+MPI_Request *latest_allreduce = nullptr;
+bool is_reducing = false;
 
 bool fails(const char *name) {
   if (countdown < 0 || countdown-- != 0) return false;
@@ -85,11 +88,11 @@ void release(void *address) {
     return REAL(name) arguments;                                                        \
   }
 
-#define MAKES_COMMUNICATOR(name, parameters, arguments)                      \
-  STAND_IN(int, name, parameters) {                                          \
-    const int code = REAL(name) arguments;                                   \
-    if (code == MPI_SUCCESS && *made != MPI_COMM_NULL) ++live_communicators; \
-    return code;                                                             \
+#define MAKES_COMMUNICATOR(name, parameters, arguments)                                            \
+  STAND_IN(int, name, parameters) {                                                                \
+    const int code = REAL(name) arguments;                                                         \
+    if (code == MPI_SUCCESS && *made != MPI_COMM_NULL) ++live_communicators, ++made_communicators; \
+    return code;                                                                                   \
   }
 // NOLINTEND(bugprone-macro-parentheses)
 
@@ -122,6 +125,20 @@ STAND_IN(int, PMPI_Comm_free, (MPI_Comm * comm)) {
   return REAL(PMPI_Comm_free)(comm);
 }
 
+STAND_IN(int, PMPI_Iallreduce,
+         (const void *from, void *to, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm, MPI_Request *request)) {
+  const int code = REAL(PMPI_Iallreduce)(from, to, count, type, op, comm, request);
+  latest_allreduce = request;
+  is_reducing = true;
+  return code;
+}
+
+STAND_IN(int, PMPI_Test, (MPI_Request * request, int *done, MPI_Status *status)) {
+  const int code = REAL(PMPI_Test)(request, done, status);
+  if (request == latest_allreduce && *done != 0) is_reducing = false;
+  return code;
+}
+
 STAND_IN(int, sched_yield, ()) {
   ++yields;
   return REAL(sched_yield)();
@@ -147,24 +164,52 @@ bool holds_on_all(bool holds) {
   return all != 0;
 }
 
+void give_the_mpi_a_turn() {
+  usleep(200);
+  cohort_request_t none = nullptr;
+  SUCCEEDS(cohort_wait(&none));
+}
+
 // A destroyed group's communicators are freed in a later call, once all ranks have destroyed it.
-std::array<long, 4> holdings_at_rest(long communicators) {
-  for (int tries = 0; tries < 2000 && !holds_on_all(live_communicators <= communicators); ++tries) {
-    usleep(200);
-    cohort_request_t none = nullptr;
-    SUCCEEDS(cohort_wait(&none));
-  }
+std::array<long, 4> holdings_at_rest() {
+  for (int tries = 0; tries < 2000 && !holds_on_all(live_communicators == 0); ++tries) give_the_mpi_a_turn();
   return holdings();
 }
 
-using Maker = cohort_result_t (*)(cohort_group_t *);
+using Maker = cohort_result_t (*)(cohort_group_t parent, cohort_group_t *group);
+
+cohort_result_t from_mpi(cohort_group_t /*parent*/, cohort_group_t *group) {
+  return cohort_group_from_mpi(MPI_COMM_WORLD, nullptr, group);
+}
+
+cohort_result_t split(cohort_group_t parent, cohort_group_t *group) {
+  return cohort_group_split(parent, 0, 0, nullptr, group);
+}
+
+cohort_result_t create(cohort_group_t parent, cohort_group_t *group) {
+  std::array<int, 64> ranks{};
+  std::iota(ranks.begin(), ranks.end(), 0);
+  return cohort_group_create(parent, ranks.data(), world_size(), nullptr, group);
+}
+
+enum class Parent { none, without_spares, with_spares };
+
+Group make_parent(Parent kind) {
+  Group parent;
+  if (kind != Parent::none) SUCCEEDS(from_mpi(nullptr, parent.out()));
+  if (kind != Parent::with_spares) return parent;
+  SUCCEEDS(split(parent, Group().out()));
+  // The child's communicators become spares once its ranks have agreed that no message is left.
+  while (!holds_on_all(!is_reducing)) give_the_mpi_a_turn();
+  return parent;
+}
 
 // Returns what failed on this rank, if anything.
-const char *attempt(Maker make, int culprit, long chance) {
+const char *attempt(Maker make, cohort_group_t parent, int culprit, long chance) {
   Group group;
   victim = nullptr;
   countdown = world_rank() == culprit ? chance : -1;
-  const cohort_result_t result = make(group.out());
+  const cohort_result_t result = make(parent, group.out());
   countdown = -1;
   if (!holds_on_all(result == COHORT_SUCCESS)) {
     if (group != nullptr || result == COHORT_SUCCESS) abandon("this rank has a group, and another has none");
@@ -179,16 +224,16 @@ const char *attempt(Maker make, int culprit, long chance) {
   return victim;
 }
 
-// What a process keeps from its first group is no leak, so `is_warm` is false until there has been one.
-void sweep(const char *name, Maker make, int culprit, bool is_warm, std::set<std::string> &victims) {
+// What a process keeps from its first group is no leak, so `is_warm` is false until there has been one. Nor are the
+// spares that it keeps while a group lives. So each attempt has a parent of its own, and none is left after it.
+void sweep(const char *name, Maker make, Parent parent, int culprit, bool is_warm, std::set<std::string> &victims) {
   begin_case(name);
-  const long at_rest = is_warm ? COHORT_LANES : 0;  // the world's
   long chance = 0;
   for (;; ++chance) {
     doing("with chance " + std::to_string(chance) + " taken on rank " + std::to_string(culprit));
-    const std::array before = holdings_at_rest(at_rest);
-    const char *failed = attempt(make, culprit, chance);
-    const std::array after = holdings_at_rest(at_rest);
+    const std::array before = holdings_at_rest();
+    const char *failed = attempt(make, make_parent(parent), culprit, chance);
+    const std::array after = holdings_at_rest();
     for (size_t i = is_warm ? 0 : 1; i < after.size(); ++i) {
       if (after[i] <= before[i]) continue;
       abandon(std::string(std::array{"memory", "a communicator", "a descriptor", "a mapping"}[i]) + " leaked");
@@ -200,26 +245,29 @@ void sweep(const char *name, Maker make, int culprit, bool is_warm, std::set<std
 }
 
 void fail_in_turn() {
-  const Maker from_mpi = [](cohort_group_t *group) { return cohort_group_from_mpi(MPI_COMM_WORLD, nullptr, group); };
-  const Maker split = [](cohort_group_t *group) { return cohort_group_split(world(), 0, 0, nullptr, group); };
-  const Maker create = [](cohort_group_t *group) {
-    std::array<int, 64> ranks{};
-    std::iota(ranks.begin(), ranks.end(), 0);
-    return cohort_group_create(world(), ranks.data(), world_size(), nullptr, group);
-  };
   // A node's first rank makes the shared files, and the others receive them.
   std::set<std::string> victims;
-  sweep("the first group", from_mpi, 0, false, victims);
-  expect_usable(world());
-  for (const Maker make : {from_mpi, split, create}) attempt(make, 0, -1);
-  sweep("from_mpi", from_mpi, 1, true, victims);
-  sweep("create", create, 0, true, victims);
-  sweep("split", split, 1, true, victims);
+  sweep("the first group", from_mpi, Parent::none, 0, false, victims);
+  for (const Maker make : {from_mpi, split, create}) attempt(make, make_parent(Parent::with_spares), 0, -1);
+  sweep("from_mpi", from_mpi, Parent::none, 1, true, victims);
+  sweep("create", create, Parent::without_spares, 0, true, victims);
+  sweep("split", split, Parent::without_spares, 1, true, victims);
 
   for (const char *name : {"new", "open", "fstatvfs", "ftruncate", "fallocate", "mmap", "getrandom", "socket", "bind",
                            "sendmsg", "recvmsg", "PMPI_Get_processor_name"}) {
     if (holds_on_all(!victims.contains(name))) abandon(std::string(name) + " never failed");
   }
+
+  victims.clear();
+  sweep("split, from spares", split, Parent::with_spares, 1, true, victims);
+  sweep("create, from spares", create, Parent::with_spares, 0, true, victims);
+  for (const char *name : {"open", "fallocate", "mmap", "socket"}) {
+    if (victims.contains(name)) abandon(std::string("a group that has spares calls ") + name);
+  }
+  const Group parent = make_parent(Parent::with_spares);
+  const long made = made_communicators;
+  attempt(split, parent, 0, -1);
+  if (made_communicators != made) abandon("a group that has spares makes a communicator");
 }
 
 // The files are made up, in a mount namespace of this thread's own. A test of an unfinished request yields only on a

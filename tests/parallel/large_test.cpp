@@ -125,12 +125,9 @@ BOOST_AUTO_TEST_CASE(seventy_thousand_groups) {
   const auto churn = [](int groups) {
     for (int i = 0; i < groups; ++i) {
       Group group;
-      // Shared memory takes most of a group's time, and a descriptor or a mapping that leaked would show at once.
-      cohort_options_t options = COHORT_OPTIONS_INIT;
-      options.transports = i % 10 == 0 ? nullptr : "mpi";
-      if (i % 3 == 0) SUCCEEDS(cohort_group_from_mpi(MPI_COMM_WORLD, &options, group.out()));
-      if (i % 3 == 1) SUCCEEDS(cohort_group_split(world(), 0, -world_rank(), &options, group.out()));
-      if (i % 3 == 2) SUCCEEDS(cohort_group_create(world(), std::array{1, 0}.data(), 2, &options, group.out()));
+      if (i % 3 == 0) SUCCEEDS(cohort_group_from_mpi(MPI_COMM_WORLD, nullptr, group.out()));
+      if (i % 3 == 1) SUCCEEDS(cohort_group_split(world(), 0, -world_rank(), nullptr, group.out()));
+      if (i % 3 == 2) SUCCEEDS(cohort_group_create(world(), std::array{1, 0}.data(), 2, nullptr, group.out()));
       expect_usable(group);
     }
     return footprint();

@@ -124,19 +124,29 @@ BOOST_AUTO_TEST_SUITE_END()
 BOOST_AUTO_TEST_SUITE(node, *disabled())
 
 BOOST_AUTO_TEST_CASE(shared_memory_is_bounded_and_given_back) {
-  expect_usable(first_ranks(world_size()));
+  world_size();
+  const size_t at_first = footprint().shared_bytes;
+  SUCCEEDS(cohort_init(nullptr));
   const size_t before = footprint().shared_bytes;
-  {
-    const Group group = first_ranks(world_size());
-    BOOST_TEST(route_of(group).transport == "shm");
-    run(plain_call(COHORT_ALLREDUCE, 2 * mebibyte, 0), group);
-    run(plain_call(COHORT_ALLTOALL, mebibyte / 2, 0), group);
-    // A rank maps the memory of all ranks.
-    const size_t mapped = footprint().shared_bytes - before;
-    BOOST_TEST(mapped > 0U);
-    BOOST_TEST(mapped <= 4 * mebibyte * static_cast<size_t>(world_size()));
-  }
-  BOOST_TEST(footprint().shared_bytes == before);
+  const auto mapped_with = [&](size_t count) {
+    std::vector<Group> groups(count);
+    for (Group &group : groups) {
+      SUCCEEDS(cohort_group_split(cohort_world(), 0, 0, nullptr, group.out()));
+      BOOST_TEST(route_of(group).transport == "shm");
+    }
+    run(plain_call(COHORT_ALLREDUCE, 2 * mebibyte, 0), groups[0]);
+    run(plain_call(COHORT_ALLTOALL, mebibyte / 2, 0), groups[0]);
+    return footprint().shared_bytes - before;
+  };
+  // A rank maps the memory of all ranks.
+  const size_t of_one = mapped_with(1);
+  BOOST_TEST(of_one > 0U);
+  BOOST_TEST(of_one <= 4 * mebibyte * static_cast<size_t>(world_size()));
+  BOOST_TEST(mapped_with(1) == of_one);
+  BOOST_TEST(mapped_with(20) == 20 * of_one);
+  BOOST_TEST(footprint().shared_bytes - before <= 6 * of_one);
+  SUCCEEDS(cohort_finalize());
+  BOOST_TEST(footprint().shared_bytes == at_first);
 }
 
 // Ranks that spun through their time slices would need many minutes for this.

@@ -1,40 +1,76 @@
 // The steps by which a site's ranks come to share one file.
 #pragma once
 
+#include <functional>
 #include <optional>
+#include <span>
 
 #include "cohort_transport.h"
+#include "support/spares.hpp"
 #include "transports/shm/descriptor_socket.hpp"
+#include "transports/shm/liveness.hpp"
 
 namespace cohort::shm {
 
-// Rank 0 creates the file, and each other rank opens a socket through which it receives the file descriptor. These are
-// the steps of a transport's `connect`, so all ranks have finished one before any starts the next.
+// One rank's mapping of a shared file.
+struct Segment : Spare {
+  enum Use { collectives, messages };
+
+  size_t choice = 0;  // the number that fixes the file's layout, such as the size of a slot
+  ProcessId owner{};
+  size_t reserved_bytes = 0;  // from the start of this rank's region
+  std::optional<Mapping> mapping;
+};
+
+// Making a file, passing it around and taking its pages costs fifty times what the MPI takes for a communicator. So the
+// ranks first offer the segments that they have left from closed links, and take one that all of them offer. Otherwise
+// rank 0 creates a file, and each other rank receives its file descriptor through a socket.
+//
+// These are the steps of a transport's `connect`, so all ranks have finished one before any starts the next.
 class Attachment {
  public:
+  using Pool = Spares<Segment, 12>;
   struct Card {
+    Pool::Ids offers;
     DescriptorSocket::Address address;
-    size_t choice;  // on rank 0's card: a number that fixes the file's layout, such as the size of a slot
+    uint64_t id;  // these two on rank 0's card
+    size_t choice;
   };
-  static constexpr int steps = 3;
+  static constexpr int steps = 4;
 
-  explicit Attachment(const cohort_site_t &site) : site_(site) {}
+  // The file's size, and the pages that this rank reserves at once, which puts them in its NUMA node.
+  struct Extent {
+    size_t own_offset, own_bytes, total_bytes;
+  };
+  // Where space is short, rank 0 halves the choice until the file fits, but not below the least.
+  struct Layout {
+    Segment::Use use;
+    size_t wanted_choice, least_choice;
+    std::function<Extent(size_t choice)> extent;
+  };
 
-  // Step 0. Rank 0 must then call set_size, with at most available_bytes().
-  Card prepare();
-  size_t available_bytes() const;
-  void set_size(size_t bytes);
+  Attachment(const cohort_site_t &site, Layout layout) : site_(site), layout_(std::move(layout)) {}
+  ~Attachment() { Pool::release(std::move(segment_)); }
 
-  // Step 1. Rank 0 sends the file descriptor to the others. Returns the `choice` on rank 0's card.
-  size_t hand_out(const void *cards);
+  // Says whether this step has attached the segment. It may hold what an earlier link left, so each rank must then
+  // prepare its own part.
+  bool connect(int step, const void *cards, void *card);
 
-  // Step 2. Maps the file. Each rank reserves the pages of its own part, which puts them in its NUMA node.
-  std::byte *attach(size_t own_offset, size_t own_bytes, size_t total_bytes);
+  Segment &segment() const { return *segment_; }
+  std::byte *memory() const { return segment_->mapping->data(); }
 
  private:
+  Spare::Shape shape() const { return {site_.rank, site_.size, layout_.use}; }
+  bool take_common_offer(std::span<const Card> cards);
+  void hand_out(std::span<const Card> cards, Card &own);
+  void attach(const Card &first);
+
   const cohort_site_t &site_;
-  std::optional<Mapping> mapping_;
+  Layout layout_;
+  Pool pool_;
+  std::unique_ptr<Segment> segment_;
   // During set-up.
+  std::optional<Pool::Offer> offer_;
   FileDescriptor file_;
   std::optional<DescriptorSocket> descriptor_socket_;
 };

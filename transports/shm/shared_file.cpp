@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
+#include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/statvfs.h>
 #include <unistd.h>
@@ -25,6 +26,12 @@ FileDescriptor::FileDescriptor(int number, const char *action) : number_(number)
 
 FileDescriptor::~FileDescriptor() {
   if (number_ >= 0) close(number_);
+}
+
+uint64_t random_word() {
+  uint64_t word = 0;
+  if (getrandom(&word, sizeof word, 0) != sizeof word) raise_errno("get random bytes");
+  return word;
 }
 
 FileDescriptor create_file() {

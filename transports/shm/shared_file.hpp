@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <utility>
 
 namespace cohort::shm {
@@ -28,6 +29,8 @@ class FileDescriptor {
 
 // Throws with errno's words.
 [[noreturn]] void raise_errno(const char *action);
+
+uint64_t random_word();
 
 // An empty file in /dev/shm.
 FileDescriptor create_file();

@@ -21,7 +21,7 @@ CollectiveSegment::CollectiveSegment(const cohort_site_t &site, std::byte *memor
       memory_(memory),
       site_(&site) {
   own_ = new (&control_block(rank_)) ControlBlock{};
-  own_->owner = this_process();
+  if (rank_ == 0) abort_flag().state.store(AbortFlag::quiet, std::memory_order_relaxed);
   note_consumed(0);
 }
 
@@ -103,7 +103,7 @@ void CollectiveSegment::raise_abort_flag(cohort_result_t result, std::string_vie
   if (!abort_flag().state.compare_exchange_strong(expected, AbortFlag::being_written, std::memory_order_relaxed))
     return;
   abort_flag().result = result;
-  text.copy(abort_flag().text.data(), abort_flag().text.size() - 1);
+  abort_flag().text[text.copy(abort_flag().text.data(), abort_flag().text.size() - 1)] = 0;
   abort_flag().state.store(AbortFlag::raised, std::memory_order_release);
 }
 

@@ -129,6 +129,7 @@ class CollectiveSegment {
   void check_liveness() const;
 
   void find_arrivals(uint64_t *sequences) const;
+  void enter(const ProcessId &owner) { own_->owner = owner; }
   void leave() noexcept;
   void raise_abort_flag(cohort_result_t result, std::string_view text) noexcept;
 

@@ -18,10 +18,12 @@ size_t wanted_slot_bytes(size_t ranks) {
 
 class Link {
  public:
-  explicit Link(const cohort_site_t &site) : site_(site), attachment_(site) {
-    geometry_.ranks = static_cast<size_t>(site.size);
-    geometry_.page_bytes = page_bytes();
-  }
+  explicit Link(const cohort_site_t &site)
+      : site_(site),
+        geometry_{static_cast<size_t>(site.size), 0, page_bytes()},
+        attachment_(site, {Segment::collectives, wanted_slot_bytes(geometry_.ranks),
+                           Pipeline::least_slot_bytes(geometry_.ranks),
+                           [this](size_t slot_bytes) { return extent(slot_bytes); }}) {}
 
   ~Link() {
     if (pipeline_) segment().leave();
@@ -30,9 +32,11 @@ class Link {
   const cohort_site_t &site() const { return site_; }
 
   void connect(int step, const void *cards, void *card, int *done) {
-    if (step == 0) *static_cast<Attachment::Card *>(card) = prepare();
-    if (step == 1) geometry_.slot_bytes = attachment_.hand_out(cards);
-    if (step == 2) attach();
+    if (attachment_.connect(step, cards, card)) {
+      geometry_.slot_bytes = attachment_.segment().choice;
+      pipeline_.emplace(site_, attachment_.memory(), geometry_);
+      segment().enter(attachment_.segment().owner);
+    }
     *done = 1;
   }
 
@@ -70,24 +74,9 @@ class Link {
   }
 
  private:
-  // Rank 0 chooses the size of the slots.
-  Attachment::Card prepare() {
-    Attachment::Card card = attachment_.prepare();
-    if (site_.rank != 0) return card;
-    const size_t available = attachment_.available_bytes();
-    const size_t least = Pipeline::least_slot_bytes(geometry_.ranks);
-    geometry_.slot_bytes = wanted_slot_bytes(geometry_.ranks);
-    while (geometry_.total_bytes() > available && geometry_.slot_bytes > least) {
-      geometry_.slot_bytes = std::max(least, round_up(geometry_.slot_bytes / 2, line_bytes));
-    }
-    attachment_.set_size(geometry_.total_bytes());
-    card.choice = geometry_.slot_bytes;
-    return card;
-  }
-
-  void attach() {
-    const size_t offset = geometry_.region_offset(static_cast<size_t>(site_.rank));
-    pipeline_.emplace(site_, attachment_.attach(offset, geometry_.region_bytes(), geometry_.total_bytes()), geometry_);
+  Attachment::Extent extent(size_t slot_bytes) const {
+    const Geometry geometry{geometry_.ranks, slot_bytes, geometry_.page_bytes};
+    return {geometry.region_offset(static_cast<size_t>(site_.rank)), geometry.region_bytes(), geometry.total_bytes()};
   }
 
   CollectiveSegment &segment() { return pipeline_->segment(); }

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <new>
 
 #include "transports/built_in.h"
 #include "transports/common/entry.hpp"
@@ -38,7 +39,6 @@ size_t free_bytes() {
 bool take_pages(std::byte *memory, size_t bytes) {
   for (size_t offset = 0; offset < bytes; offset += page_bytes()) {
     if (getrandom(memory + offset, 1, 0) != 1) return false;
-    memory[offset] = std::byte{0};
   }
   return true;
 }
@@ -46,7 +46,9 @@ bool take_pages(std::byte *memory, size_t bytes) {
 }  // namespace
 
 MessageSegment::MessageSegment(const cohort_site_t &site)
-    : site_(site), attachment_(site), reach_(static_cast<size_t>(site.size)) {}
+    : site_(site),
+      attachment_(site, {Segment::messages, full_budget, 0, [this](size_t budget) { return extent(budget); }}),
+      reach_(static_cast<size_t>(site.size)) {}
 
 size_t MessageSegment::inbox_bytes() const {
   return round_up(sizeof(Inbox) + reach_.size() * sizeof(uint32_t), page_bytes());
@@ -58,30 +60,24 @@ size_t MessageSegment::region_bytes(size_t budget) const {
          round_up(std::min(budget, others * parts_of_a_large_ring * largest_buffer), page_bytes());
 }
 
+Attachment::Extent MessageSegment::extent(size_t budget) const {
+  return {region_bytes(budget) * static_cast<size_t>(rank()), inbox_bytes(), region_bytes(budget) * reach_.size()};
+}
+
 void MessageSegment::connect(int step, const void *cards, void *card, int *done) {
-  if (step == 0) {
-    Attachment::Card &own = *static_cast<Attachment::Card *>(card) = attachment_.prepare();
-    if (rank() == 0) {
-      const size_t room = attachment_.available_bytes();
-      for (own.choice = full_budget; own.choice != 0 && region_bytes(own.choice) * reach_.size() > room;)
-        own.choice /= 2;
-      attachment_.set_size(region_bytes(own.choice) * reach_.size());
-    }
-  } else if (step == 1) {
-    budget_ = attachment_.hand_out(cards);
-  } else {
-    attach();
-  }
+  if (attachment_.connect(step, cards, card)) open_inbox();
   *done = 1;
 }
 
-void MessageSegment::attach() {
-  if (getrandom(&token_, sizeof token_, 0) != sizeof token_) raise_errno("get random bytes");
+void MessageSegment::open_inbox() {
+  token_ = random_word();
+  memory_ = attachment_.memory();
+  budget_ = attachment_.segment().choice;
   region_bytes_ = region_bytes(budget_);
   used_bytes_ = inbox_bytes();
-  memory_ = attachment_.attach(region_bytes_ * static_cast<size_t>(rank()), used_bytes_, region_bytes_ * reach_.size());
-  Inbox &own = inbox(rank());
-  own.owner = this_process();
+  Inbox &own = *new (&inbox(rank())) Inbox{};
+  for (int sender = 0; sender < size(); ++sender) ring_place(rank(), sender).store(0, std::memory_order_relaxed);
+  own.owner = attachment_.segment().owner;
   own.process = getpid();
   own.token = token_;
   own.token_address = reinterpret_cast<uintptr_t>(&token_);
@@ -101,15 +97,25 @@ size_t MessageSegment::next_largest_payload() const {
   return largest_payload(small_ring_bytes() - sizeof(RingHeader) + buffer_bytes, buffer_bytes);
 }
 
+// A segment from the pool has some pages already.
+bool MessageSegment::reserve_up_to(size_t end) {
+  size_t &reserved = attachment_.segment().reserved_bytes;
+  if (end <= reserved) return true;
+  const size_t bytes = end - reserved;
+  if (free_bytes() < left_free_by_any_ring || room_above_floor() < bytes || !take_pages(own_region() + reserved, bytes))
+    return false;
+  reserved = end;
+  return true;
+}
+
 RingHeader *MessageSegment::make_ring(int receiver) {
   const size_t buffer_bytes = next_buffer_bytes();
   const size_t bytes = small_ring_bytes() + parts_of_a_large_ring * buffer_bytes;
   COHORT_ASSERT(used_bytes_ + bytes <= region_bytes_);
-  std::byte *const memory = reinterpret_cast<std::byte *>(&inbox(rank())) + used_bytes_;
   RingHeader *ring = nullptr;
   uint32_t place = no_room;
-  if (free_bytes() >= left_free_by_any_ring && room_above_floor() >= bytes && take_pages(memory, bytes)) {
-    ring = reinterpret_cast<RingHeader *>(memory);
+  if (reserve_up_to(used_bytes_ + bytes)) {
+    ring = new (own_region() + used_bytes_) RingHeader{};
     ring->payload_bytes = static_cast<uint32_t>(small_ring_bytes() - sizeof(RingHeader) + buffer_bytes);
     ring->buffer_bytes = static_cast<uint32_t>(buffer_bytes);
     place = static_cast<uint32_t>(used_bytes_ / page_bytes());

@@ -80,7 +80,10 @@ class MessageSegment {
   size_t inbox_bytes() const;
   size_t region_bytes(size_t budget) const;
   size_t next_buffer_bytes() const;
-  void attach();
+  Attachment::Extent extent(size_t budget) const;
+  void open_inbox();
+  std::byte *own_region() const { return reinterpret_cast<std::byte *>(&inbox(rank())); }
+  bool reserve_up_to(size_t end);
   // In pages from the start of the sender's region, or 0, or `no_room`.
   std::atomic<uint32_t> &ring_place(int receiver, int sender) const {
     return reinterpret_cast<std::atomic<uint32_t> *>(&inbox(receiver) + 1)[sender];

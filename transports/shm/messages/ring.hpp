@@ -75,7 +75,7 @@ struct Reply {
   uint64_t address = 0;
 };
 
-// The payload area follows it, and then the pooled buffers. All of it starts as zeros.
+// It starts as zeros. The payload area follows it, and then the pooled buffers.
 struct RingHeader {
   static constexpr uint32_t length = 64;
   static constexpr uint32_t most_replies = 15;
