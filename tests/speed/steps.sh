@@ -27,8 +27,9 @@ else
 fi
 for example in poisson particles; do
   "${compile[@]}" "$top/examples/$example.c" -L.libs -Wl,-rpath,"$PWD/.libs" -lcohort -lm -o "$work/$example-cohort"
-  "${compile[@]}" "$top/tests/speed/${example}_mpi.c" "${mpi[@]}" -lm -o "$work/$example-mpi"
 done
+"${compile[@]}" "$top"/{tests/speed/poisson_mpi.c,examples/tutorial/{main,sums_mpi}.c} "${mpi[@]}" -lm -o "$work/poisson-mpi"
+"${compile[@]}" "$top/tests/speed/particles_mpi.c" "${mpi[@]}" -lm -o "$work/particles-mpi"
 
 field() { sed -n "s/^$1.*: \([^ ]*\).*/\1/p" "$work/$2"; }
 median() { sort -g | awk '{ value[NR] = $1 } END { print (value[int((NR + 1) / 2)] + value[int(NR / 2) + 1]) / 2 }'; }
