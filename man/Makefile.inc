@@ -3,6 +3,9 @@
 #
 # tests/docs/manual.sh holds the pages to these rules:
 # - Every exported function is in the NAME section of one page, and has a prototype there that agrees with the header.
+# - Every type of the C headers is in the NAME section of one page, which names each member of a struct in a macro. Of the
+#   two headers for modules, that holds for the tables.
+# - cohort-examples(7) names every program in examples.
 # - A page in section 3 has NAME, LIBRARY, SYNOPSIS, DESCRIPTION, RETURN VALUES, EXAMPLES, ERRORS and SEE ALSO.
 # - A literal display (.Bd -literal) is a C example if it is under EXAMPLES in section 3 or includes one of Cohort's C
 #   headers, unless the line before it is the comment .\" not C. So is a ```c block in README.md.
@@ -12,6 +15,7 @@ dist_man_MANS =
 dist_man_MANS += %D%/cohort-bench.1
 dist_man_MANS += %D%/cohort-conform.1
 dist_man_MANS += %D%/cohort-info.1
+dist_man_MANS += %D%/cohort-examples.7
 dist_man_MANS += %D%/cohort-transport.7
 dist_man_MANS += %D%/cohort-tuning.7
 dist_man_MANS += %D%/cohort-patterns.7

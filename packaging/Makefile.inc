@@ -21,9 +21,11 @@ uninstall-packaging:
 	rm -f "$(DESTDIR)$(cmakedir)/CohortConfig.cmake" "$(DESTDIR)$(cmakedir)/CohortConfigVersion.cmake" \
 	  "$(DESTDIR)$(modulefiledir)/$(PACKAGE_VERSION)"
 
+EXTRA_DIST += tests/install/examples.sh
 EXTRA_DIST += tests/install/CMakeLists.txt tests/install/check.sh tests/install/foreign.c tests/install/stage.sh
 installcheck-local:
 	$(AM_TESTS_ENVIRONMENT) CC='$(CC)' CXX='$(CXX)' FC='$(FC)' \
 	  bash $(srcdir)/tests/install/check.sh "$(DESTDIR)$(libdir)" "$(DESTDIR)$(includedir)"
+	$(AM_TESTS_ENVIRONMENT) CC='$(CC)' FC='$(FC)' bash $(srcdir)/tests/install/examples.sh "$(DESTDIR)" "$(pkgconfigdir)"
 
 .PHONY: install-packaging uninstall-packaging

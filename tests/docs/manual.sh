@@ -21,15 +21,30 @@ absent() {
   while read -r word; do grep -qE -- "$2$word$3" "$1" || echo "$word"; done
 }
 
+undescribed_members() {
+  local section type page
+  while read -r section type page; do
+    sed -n "s/^$type //p" "$scratch/types" | absent "$source/man/$page.$section" '^\.(.* )?(Fn|Va) (.* )?' '( |$)' |
+      sed "s/^/$type: /"
+  done < <(grep '_t ' "$scratch/names")
+}
+
 source=${top_srcdir:?}
 pages=("$source"/man/*.[1-9])
 awk -f "$source/man/names.awk" "${pages[@]}" >"$scratch/names"
 awk -v directory="$scratch" -f "$source/tests/docs/extract.awk" "${pages[@]}" "$source"/README.m[d]
 nm -D --defined-only .libs/libcohort.so | awk '$2 == "T" { sub(/@.*/, "", $3); print $3 }' >"$scratch/functions"
 grep -qx cohort_init "$scratch/functions"
+awk -f "$source/tests/docs/types.awk" "$source"/include/*.h >"$scratch/types"
+grep -qx 'cohort_options_t tag' "$scratch/types"
+grep -qx 'cohort_transport_t open' "$scratch/types"
 
 none "functions that no page names" "$(absent "$scratch/names" '^3 ' ' ' <"$scratch/functions")"
 none "functions with no prototype in a page" "$(absent "$scratch/synopses.c" ' ' '\(' <"$scratch/functions")"
+none "types that no page names" "$(awk 'NF == 1' "$scratch/types" | absent "$scratch/names" ' ' ' ')"
+none "members that their type's page lacks" "$(undescribed_members)"
+none "programs that cohort-examples(7) lacks" \
+  "$(cd "$source/examples" && printf '%s\n' *.{c,cpp,cu,f90,sbatch} | absent "$source/man/cohort-examples.7" '^\.It Pa ' '$')"
 none "names that two pages claim" "$(cut -d' ' -f1,2 "$scratch/names" | sort | uniq -d)"
 none "pages that man/Makefile.inc lacks" "$(printf '%s\n' "${pages[@]##*/}" | grep -vxFf <(tr ' /' '\n' <<<"${MAN_PAGES:?}"))"
 none "pages that cohort(7) doesn't list" \
