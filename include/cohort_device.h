@@ -41,12 +41,17 @@ typedef struct {
 } cohort_copy_t;
 
 /* Elements are widened to partials, partials are combined, and the last partial is narrowed to an element. Where
- * elements can stand for partials, there is only COMBINE and IDENTITY. */
+ * elements can stand for partials, there is only COMBINE and IDENTITY.
+ *
+ * A module that has `pack` also has keys, for the minimum and maximum of float32 and float64. They are unsigned
+ * integers of the same size, whose minimum or maximum is the key of the floats'. `out` may be `left`. */
 typedef enum {
-  COHORT_KERNEL_WIDEN = 0,   /* partials `out` = elements `left`, times `factor` in a premultiplied sum */
-  COHORT_KERNEL_COMBINE = 1, /* out = left (op) right, on partials; `out` may be either */
-  COHORT_KERNEL_NARROW = 2,  /* elements `out` = partials `left`, which hold `ranks` ranks */
-  COHORT_KERNEL_IDENTITY = 3 /* elements `out` = the operator's identity, if it has one */
+  COHORT_KERNEL_WIDEN = 0,    /* partials `out` = elements `left`, times `factor` in a premultiplied sum */
+  COHORT_KERNEL_COMBINE = 1,  /* out = left (op) right, on partials; `out` may be either */
+  COHORT_KERNEL_NARROW = 2,   /* elements `out` = partials `left`, which hold `ranks` ranks */
+  COHORT_KERNEL_IDENTITY = 3, /* elements `out` = the operator's identity, if it has one */
+  COHORT_KERNEL_TO_KEYS = 4,  /* keys `out` = elements `left` */
+  COHORT_KERNEL_FROM_KEYS = 5 /* elements `out` = keys `left` */
 } cohort_kernel_step_t;
 
 typedef struct {

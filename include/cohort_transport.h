@@ -126,6 +126,9 @@ typedef struct {
   void (*fill_identity)(const cohort_call_t *call, void *out, size_t count);
   /* Copies from the host into the device buffer of a receive, and returns when that is done. For rare cases. */
   cohort_result_t (*fill_device_buffer)(const cohort_transfer_t *transfer, const void *from, size_t bytes);
+  /* With COHORT_TRANSPORT_STREAMS: whether `abort` and `close` must end even a launch that is waiting for a peer. If
+   * not, they may leave it behind, and the core keeps its stream alive. */
+  int (*must_be_abortable)(const cohort_site_t *site);
 } cohort_services_t;
 
 /* The ranks that one link connects: a group, or a part of one. It lasts as long as the link. */

@@ -29,6 +29,8 @@ cohort_result_t create(const char *function, PatternSource source, cohort_group_
     } catch (...) {
       set_up.rethrow();
     }
+    // An exchange must know its route as it starts.
+    group.settle_device_route();
     *pattern = made.release();
   });
 }

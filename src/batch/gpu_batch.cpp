@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "collectives/gpu/keys.hpp"
 #include "collectives/gpu/runner.hpp"
 #include "support/hash.hpp"
 
@@ -45,6 +46,7 @@ void DeviceBatch::prepare(std::span<collectives::Call> calls, std::span<const me
 // As for a single call, all ranks stage if one has only host buffers.
 progress::Task DeviceBatch::choose_route(const cohort_signature_t signature, bool always_locates) {
   collectives::DeviceRoute &route = group_.devices()->route();
+  co_await route.settle_if_due(signature);
   bool stays_on_gpus = !route.facts().takes_any_memory;
   if (route.facts().takes_any_memory && (always_locates || !is_small_)) {
     auto location = collectives::Location::unknown;
@@ -75,6 +77,8 @@ void DeviceBatch::arrange() {
         route.select(call, Way::nccl).algorithm != nullptr) {
       continue;
     }
+    // The calls of one launch can't share the scratch.
+    if (route.uses_keys(call) && call.collective != COHORT_ALLREDUCE) continue;
     call.memory = COHORT_MEMORY_DEVICE;
     call.stream = route.own_stream().handle;
     launched_.push_back(&call);
@@ -150,13 +154,23 @@ progress::Task DeviceBatch::run_on_nccl(const cohort_signature_t signature) {
 }
 
 progress::Task DeviceBatch::launch() {
-  progress::Link &nccl = *group_.devices()->route().nccl();
-  for (const collectives::Call *call : launched_) nccl.start(*call);
+  const collectives::DeviceRoute &route = group_.devices()->route();
+  progress::Link &nccl = *route.nccl();
+  of_keys_.clear();
+  of_keys_.reserve(launched_.size());
+  for (const collectives::Call *call : launched_) {
+    nccl.start(route.uses_keys(*call)
+                   ? of_keys_.emplace_back(collectives::make_keys(*call, group_.size(), nullptr, route.own_stream()))
+                   : *call);
+  }
   for (auto &[transfer, is_sent] : messages_) {
     transfer.state = COHORT_TRANSFER_PENDING;
     is_sent ? nccl.send(transfer) : nccl.recv(transfer);
   }
   co_await progress::until([&] { return nccl.advance(); });
+  for (const collectives::Call *call : launched_) {
+    if (route.uses_keys(*call)) collectives::restore_from_keys(*call, route.own_stream());
+  }
 }
 
 }  // namespace cohort::batch

@@ -61,6 +61,7 @@ class DeviceBatch {
   bool needs_no_gpu_ = false;
   bool uses_nccl_ = false;
   std::vector<collectives::Call *> launched_;
+  std::vector<collectives::Call> of_keys_;  // what NCCL gets in place of some of those
   std::vector<Message> messages_;
   StagedCalls staging_;
   gpu::DependencyEvents dependencies_;

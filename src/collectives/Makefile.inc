@@ -25,8 +25,11 @@ libinternal_la_SOURCES += \
   %D%/algorithms/scan.cpp \
   %D%/algorithms/spread.cpp %D%/algorithms/spread.hpp \
   %D%/algorithms/tree.hpp \
+  %D%/gpu/keys.cpp %D%/gpu/keys.hpp \
+  %D%/gpu/nccl_rules.cpp %D%/gpu/nccl_rules.hpp \
   %D%/gpu/piece.cpp %D%/gpu/piece.hpp \
   %D%/gpu/route.cpp %D%/gpu/route.hpp \
+  %D%/gpu/route_set_up.cpp \
   %D%/gpu/runner.cpp %D%/gpu/runner.hpp \
   %D%/gpu/staging.cpp %D%/gpu/staging.hpp \
   %D%/gpu/workspace.cpp %D%/gpu/workspace.hpp \

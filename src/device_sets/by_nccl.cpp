@@ -5,6 +5,7 @@
 
 #include "bootstrap/connect.hpp"
 #include "gpu/nccl.hpp"
+#include "gpu/nccl_trial.hpp"
 #include "progress/waiting.hpp"
 #include "support/log.hpp"
 
@@ -17,7 +18,7 @@ using Links = std::vector<std::unique_ptr<progress::Link>>;
 class LocalHandshake final : public bootstrap::Handshake {
  public:
   LocalHandshake(const cohort_transport_t &nccl, const Links &links)
-      : Handshake(nccl.connect_steps, nccl.card_size, links.size()), links_(links) {}
+      : Handshake(gpu::nccl::Trial::steps(), nccl.card_size, links.size()), links_(links) {}
 
  private:
   Exchange exchange(bool /*starts*/, bool is_repeat) override {
@@ -36,14 +37,18 @@ class LocalHandshake final : public bootstrap::Handshake {
 // One link for each GPU, in their order.
 Links connect(std::span<const int> distinct_gpus) {
   const cohort_transport_t &nccl = gpu::nccl::table();
+  // NCCL itself calls off all ranks of a launch when one fails.
+  const bool must_be_abortable = !gpu::nccl::abortable_launches_are_slow();
+  std::deque<gpu::nccl::Trial> trials;
   Links links(distinct_gpus.size());
   std::vector<int> members(links.size());
   std::iota(members.begin(), members.end(), 0);
   LocalHandshake handshake(nccl, links);
   for (size_t end = 0; end < links.size(); ++end) {
+    auto steps = bootstrap::connecting(nccl, links[end], "of devices", members, members[end], nullptr,
+                                       {distinct_gpus[end], must_be_abortable, &gpu::table()});
     handshake.add_end(end, {members.begin(), members.end()},
-                      bootstrap::connecting(nccl, links[end], "of devices", members, members[end], nullptr,
-                                            {distinct_gpus[end], &gpu::table()}));
+                      trials.emplace_back(distinct_gpus[end]).after(std::move(steps), links[end]));
   }
   progress::wait_until([&] { return handshake.poll(); });
   return links;
@@ -126,8 +131,6 @@ void Communicators::launch(const Work &work) {
     call.stream = gpu.stream.handle;
     gpu.link->start(call);
   }
-  // NCCL ends a launch by making the caller's device current, which would otherwise be device 0.
-  const gpu::Scope scope(gpus_[0].stream.device);
   progress::Link::launch(links_);
   progress::wait_until([&] { return std::ranges::all_of(links_, &progress::Link::advance); });
   for (Gpu &gpu : gpus_) {

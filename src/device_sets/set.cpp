@@ -4,6 +4,7 @@
 
 #include "device_sets/by_nccl.hpp"
 #include "gpu/nccl.hpp"
+#include "support/log.hpp"
 
 using namespace cohort;
 using device_sets::Work;
@@ -110,7 +111,8 @@ cohort_device_set::cohort_device_set(std::span<const int> members, bool may_use_
   try {
     nccl_ = std::make_unique<device_sets::Communicators>(members_);
   } catch (const Error &error) {
-    fail(error.result(), error.what(), ". Set COHORT_TRANSPORTS=^nccl to do without NCCL");
+    warn_once("nccl for device sets", true,
+              concat("NCCL's set-up failed: ", error.what(), ". A device set is slower without it."));
   }
 }
 

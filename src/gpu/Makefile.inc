@@ -5,6 +5,8 @@ libinternal_la_SOURCES += \
   %D%/device.cpp %D%/device.hpp \
   %D%/memory.cpp %D%/memory.hpp \
   %D%/nccl.cpp %D%/nccl.hpp \
+  %D%/nccl_network.cpp %D%/nccl_network.hpp \
+  %D%/nccl_trial.cpp %D%/nccl_trial.hpp \
   %D%/ordering.cpp %D%/ordering.hpp \
   %D%/pipeline.hpp \
   %D%/staging_buffer.cpp %D%/staging_buffer.hpp

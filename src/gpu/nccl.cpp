@@ -1,5 +1,6 @@
 #include "gpu/nccl.hpp"
 
+#include <atomic>
 #include <map>
 
 #include "gpu/device.hpp"
@@ -8,6 +9,8 @@
 
 namespace cohort::gpu::nccl {
 namespace {
+
+std::atomic<bool> has_succeeded = false;
 
 void put(std::span<char> text, std::string_view words) { words.copy(text.data(), text.size() - 1); }
 
@@ -21,6 +24,10 @@ const cohort_transport_t &table() {
   return *loaded.transport;
 }
 
+bool abortable_launches_are_slow() { return progress::module("nccl").version >= std::array{2, 23, 0}; }
+
+void note_success() { has_succeeded = true; }
+
 PeerInfo own_info(uint64_t node, int device, const std::string &known_trouble) noexcept {
   PeerInfo info{};
   try {
@@ -29,6 +36,8 @@ PeerInfo own_info(uint64_t node, int device, const std::string &known_trouble) n
     info.node = node;
     info.version = progress::module("nccl").version;
     info.gpu = describe(device);
+    info.has_succeeded = has_succeeded;
+    info.has_keys = gpu::table().pack != nullptr;
   } catch (...) {
     put(info.trouble, current_error().what());
   }

@@ -13,12 +13,18 @@ namespace cohort::gpu::nccl {
 const std::string &trouble();
 // Throws COHORT_ERR_UNSUPPORTED with trouble() if NCCL can't be used.
 const cohort_transport_t &table();
+// Whether NCCL makes a thread for each launch on a communicator that can always be aborted.
+bool abortable_launches_are_slow();
+// Says that NCCL has connected this process to another, and has carried data.
+void note_success();
 
 // What ranks tell each other before any of them calls NCCL.
 struct PeerInfo {
   uint64_t node;
   std::array<int, 3> version;
   cohort_gpu_t gpu;
+  bool has_succeeded;  // see note_success()
+  bool has_keys;       // see cohort_kernel_step_t
   std::array<char, 240> trouble;
 };
 

@@ -72,6 +72,7 @@ void cohort_group::add_device_runner(const bootstrap::GpuCensus &gpus) {
   collectives::DeviceRunner &added = *runner;
   put_in_front(std::move(runner));
   devices_ = &added;
+  if (gpus.has_parent) added.route().put_off_settling();
   has_own_gpu_ = gpus.has_own;
   if (has_own_gpu_) {
     endpoint_->use_gpus(devices_->route().binding());
@@ -88,8 +89,14 @@ void cohort_group::add_device_exchanger() {
 void cohort_group::bind_device() {
   int device = gpu::none;
   bootstrap::agree(comms_, [&] { device = chosen_device(); });
+  devices_->route().choose(device);
+  if (!devices_->route().is_put_off()) settle_device_route();
+}
+
+void cohort_group::settle_device_route() {
+  if (devices_ == nullptr || !devices_->route().is_due()) return;
   progress::run_blocking(engine_, progress::Engine::Kind::collective,
-                         devices_->route().settle(device, progress::barrier_signature(0)));
+                         devices_->route().settle_if_due(progress::barrier_signature(engine_.history().sequence())));
 }
 
 std::string cohort_group::why_no_gpu() const {

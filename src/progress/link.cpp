@@ -46,6 +46,8 @@ const cohort_services_t Link::core_services{
             return current_error().result();
           }
         },
+    .must_be_abortable =
+        [](const cohort_site_t *site) { return static_cast<int>(static_cast<const Link *>(site)->must_be_abortable_); },
 };
 
 Link::Link(const cohort_transport_t &table, std::string group_label, std::vector<int> members, int own_rank,
@@ -54,7 +56,8 @@ Link::Link(const cohort_transport_t &table, std::string group_label, std::vector
                     members.data(),        communicators,  gpu.ordinal, gpu.table},
       table_(table),
       group_label_(std::move(group_label)),
-      members_(std::move(members)) {
+      members_(std::move(members)),
+      must_be_abortable_(gpu.must_be_abortable) {
   check(table_.open(this, &state_));
   if (table_.connect_steps == 0) ask_offer();
 }

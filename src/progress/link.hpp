@@ -21,6 +21,7 @@ struct LinkCall : cohort_call_t {
 // The GPU of a transport with COHORT_TRANSPORT_STREAMS.
 struct LinkDevice {
   int ordinal = COHORT_NO_DEVICE;
+  bool must_be_abortable = true;  // as in cohort_services_t
   const cohort_device_t *table = nullptr;
 };
 
@@ -101,6 +102,7 @@ class Link : cohort_site_t {
   std::string group_label_;
   std::vector<int> members_;
   mutable std::array<char, 768> explanation_{};
+  bool must_be_abortable_;
 };
 
 }  // namespace cohort::progress

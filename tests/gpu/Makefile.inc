@@ -18,6 +18,7 @@ check_PROGRAMS += %D%/cases
   %D%/exchanges_test.cpp \
   %D%/faults_test.cpp \
   %D%/machines_test.cpp \
+  %D%/nccl_test.cpp \
   %D%/routes_test.cpp
 
 check_PROGRAMS += %D%/drop-in

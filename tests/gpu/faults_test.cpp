@@ -6,6 +6,7 @@
 #include <boost/test/unit_test.hpp>
 #include <optional>
 
+#include "cohort_device_set.h"
 #include "cohort_mpi.h"
 #include "cohort_transport.h"
 #include "tests/gpu/gpu.hpp"
@@ -45,7 +46,30 @@ struct OnOwnGpu {
   std::optional<Variable> fault;
 };
 
+void sum_on_a_device_set() {
+  const std::array members{0, 1};
+  cohort_device_set_t set = nullptr;
+  SUCCEEDS(cohort_device_set_create(members.data(), 2, &set));
+  use_gpu(0);
+  const Array first{1};
+  use_gpu(1);
+  const Array second{2};
+  const std::array<void *, 2> buffers{first.data(), second.data()};
+  SUCCEEDS(cohort_device_set_allreduce(buffers.data(), nullptr, 1, COHORT_INT32, COHORT_SUM, set, nullptr));
+  HOLDS(second, 3);
+  SUCCEEDS(cohort_device_set_destroy(&set));
+}
+
 }  // namespace
+
+// Where they don't block, the simulator has the fault of NCCL 2.19 to 2.26.
+BOOST_AUTO_TEST_CASE(a_device_set_ends_its_communicators_one_at_a_time) {
+  const Variable nonblocking("NCCL_COMM_BLOCKING", "0");
+  const size_t launches = simulated_calls("ncclLaunch");
+  sum_on_a_device_set();
+  // On each GPU, the trial's and the sum's.
+  BOOST_TEST(simulated_calls("ncclLaunch") - launches == 4U);
+}
 
 // The MPI must be one that was built for CUDA.
 BOOST_FIXTURE_TEST_CASE(an_mpi_whose_cuda_is_switched_off_gets_no_device_memory, OnOwnGpu) {
@@ -141,6 +165,50 @@ BOOST_AUTO_TEST_CASE(a_rank_without_memory_makes_all_fall_back) {
   run_each_collective(group, large_count);
 }
 
+// The other ranks wait inside NCCL for ever, unless their communicators can be aborted.
+BOOST_AUTO_TEST_CASE(a_failure_to_connect_makes_all_fall_back_with_one_warning) {
+  const Warnings warnings;
+  const auto fall_back = [&] {
+    strike("nccl-connect");
+    const Group group = group_for(COHORT_MEMORY_DEVICE);
+    fault.reset();
+    expect_route(device_route_of(group), "staging", "/dev/shm");
+    run(plain_call(COHORT_ALLREDUCE, large_count, static_cast<size_t>(world_size())), group);
+  };
+  // So that the threads of the MPI and of the simulator are there.
+  run(plain_call(COHORT_ALLREDUCE, 1, static_cast<size_t>(world_size())), group_for(COHORT_MEMORY_DEVICE, "^nccl"));
+  const size_t threads = files_in("/proc/self/task").size();
+  fall_back();
+  BOOST_TEST(files_in("/proc/self/task").size() == threads);
+
+  // Once NCCL has worked, a thread may stay behind.
+  expect_route(device_route_of(group_for(COHORT_MEMORY_DEVICE)), "nccl");
+  fall_back();
+  run_each_collective(group_for(COHORT_MEMORY_DEVICE), 1);
+  BOOST_TEST(warnings.count("/dev/shm") == (world_rank() == 0 ? 1 : 0));
+}
+
+BOOST_AUTO_TEST_CASE(a_device_set_falls_back_too) {
+  const Warnings warnings;
+  const Variable unconnected("GPUSIM_FAULT", "nccl-connect");
+  for (int i = 0; i < 2; ++i) sum_on_a_device_set();
+  BOOST_TEST(warnings.count("/dev/shm") == 1);
+}
+
+// Rank 1 never makes the call, for which the others need new connections.
+BOOST_AUTO_TEST_CASE(an_abort_ends_a_wait_for_a_connection) {
+  {
+    const Group group = group_for(COHORT_MEMORY_DEVICE);
+    Trial trial(plain_call(COHORT_ALLTOALL, 1, static_cast<size_t>(world_size())), group);
+    cohort_request_t request = nullptr;
+    if (!is_struck) trial.start(&request);
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (is_struck) SUCCEEDS(cohort_group_abort(group));
+    if (!is_struck) BOOST_TEST(cohort_wait(&request) >= COHORT_ERR_MISMATCH);
+  }
+  run_each_collective(group_for(COHORT_MEMORY_DEVICE), 1);
+}
+
 BOOST_AUTO_TEST_CASE(kernels_that_do_not_load_make_all_fall_back_with_one_warning) {
   const Warnings warnings;
   strike("no-kernels");
@@ -166,6 +234,7 @@ BOOST_AUTO_TEST_CASE(an_older_module_exchanges_only_host_arrays) {
 
   const Group group = group_for(COHORT_MEMORY_DEVICE);
   expect_route(device_route_of(group), "nccl");
+  expect_route(device_route_of(group, COHORT_ALLREDUCE, 1, COHORT_MAX), "nccl", "Cohort's kernels");
   const Pattern halo(periodic_halo({6, 5}, 1, world_size()), group);
   const ExchangeTrial trial({}, halo);
   FAILS(trial.issue(nullptr), COHORT_ERR_UNSUPPORTED, "module cuda is older");

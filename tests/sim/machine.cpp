@@ -66,9 +66,9 @@ void report(const std::string &message) {
 }
 
 bool fault_is(std::string_view name) {
-  static constexpr std::array<std::string_view, 10> known{"",           "stub-driver",     "no-driver",  "no-device",
-                                                          "no-memory",  "illegal-address", "nccl-async", "mpi-cuda-off",
-                                                          "no-kernels", "old-nccl"};
+  static constexpr std::array<std::string_view, 11> known{
+      "",           "stub-driver",  "no-driver",  "no-device", "no-memory",   "illegal-address",
+      "nccl-async", "mpi-cuda-off", "no-kernels", "old-nccl",  "nccl-connect"};
   const char *value = std::getenv("GPUSIM_FAULT");
   if (value == nullptr) return false;
   if (std::ranges::find(known, value) == known.end()) violation("GPUSIM_FAULT=", value, " names no fault");

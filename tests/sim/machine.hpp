@@ -108,5 +108,6 @@ cudaError_t runtime_call(Body body, const char *name = __builtin_FUNCTION()) {
 
 }  // namespace gpusim
 
-// How often this process has made a call of the runtime, such as "cudaMalloc". "ncclLaunch" counts NCCL's kernels.
+// How often this process has made a call of the runtime, such as "cudaMalloc". "ncclLaunch" counts NCCL's kernels,
+// and "thread" the threads that were made to launch them.
 extern "C" size_t gpusim_calls(const char *name);

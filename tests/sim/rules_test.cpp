@@ -321,6 +321,17 @@ BOOST_AUTO_TEST_CASE(nccl_communicators) {
   ENDS_WITH("no order between them", const Pair first; const Pair second; first.sum(); second.sum());
 }
 
+BOOST_AUTO_TEST_CASE(nccl_connects_each_algorithm_and_holds_its_caller) {
+  const auto broadcast = [](const Rank &r) { ncclBroadcast(r.in, r.out, 1, ncclInt, 0, r.comm, r.stream); };
+  ENDS_WITH("the host waits", be_impatient(); const Pair pair; pair.sum(); broadcast(pair.ranks[0]));
+  ENDS_WITH("another thread is in a call", {
+    const Pair pair;
+    std::thread([&] { pair.ranks[0].sum(); }).detach();
+    for (int polls = 0, count = 0; polls < 60000; ++polls, usleep(1000)) OK(ncclCommCount(pair.ranks[0].comm, &count));
+  });
+  PASSES(const Pair pair; setenv("GPUSIM_FAULT", "nccl-connect", 1); EXPECT(pair.sum() == ncclSystemError));
+}
+
 BOOST_AUTO_TEST_CASE(switchable_faults) {
   for (const std::pair<const char *, int> &fault :
        {std::pair{"stub-driver", 34}, {"no-driver", 35}, {"no-device", 100}}) {

@@ -52,6 +52,29 @@ struct Identity {
   COHORT_SCALAR static void run(const Work &work, size_t i) { store<Format>(work.out, i, Method::identity()); }
 };
 
+// Turning all bits of a negative float, and the sign of any other, gives an integer in the floats' order. A NaN gets
+// the key that wins.
+template <class Format, reduce::End Wanted>
+struct ToKeys {
+  using Bits = typename Format::Stored;
+  COHORT_SCALAR static void run(const Work &work, size_t i) {
+    const Bits bits = load<Native<Bits>>(work.left, i);
+    const Bits key = (bits & Format::sign) != 0 ? ~bits : bits | Format::sign;
+    const Bits winner = Wanted == reduce::End::least ? 0 : ~Bits{0};
+    store<Native<Bits>>(work.out, i, (bits & Format::magnitude) > Format::greatest ? winner : key);
+  }
+};
+
+template <class Format>
+struct FromKeys {
+  using Bits = typename Format::Stored;
+  COHORT_SCALAR static void run(const Work &work, size_t i) {
+    const Bits key = load<Native<Bits>>(work.left, i);
+    const Bits bits = (key & Format::sign) != 0 ? key & Format::magnitude : ~key;
+    store<Native<Bits>>(work.out, i, (bits & Format::magnitude) > Format::greatest ? Bits{Format::nan} : bits);
+  }
+};
+
 template <class Body>
 __global__ void for_each_scalar(Work work) {
   const size_t stride = size_t{gridDim.x} * blockDim.x;
@@ -59,7 +82,7 @@ __global__ void for_each_scalar(Work work) {
 }
 
 struct Kernels {
-  std::array<void (*)(Work), COHORT_KERNEL_IDENTITY + 1> steps{};
+  std::array<void (*)(Work), COHORT_KERNEL_FROM_KEYS + 1> steps{};
   size_t scalars = 0;  // of one element; zero if the operator doesn't apply
 };
 
@@ -67,6 +90,8 @@ class Table {
  public:
   Table() {
     reduce::for_each_operation([this](cohort_dtype_t dtype, int op, auto operation) { add(dtype, op, operation); });
+    add_keys<reduce::Float32>(COHORT_FLOAT32);
+    add_keys<reduce::Float64>(COHORT_FLOAT64);
   }
 
   const Kernels *find(cohort_dtype_t dtype, int op) const {
@@ -101,6 +126,15 @@ class Table {
     }
     if constexpr (Method::has_identity)
       kernels.steps[COHORT_KERNEL_IDENTITY] = for_each_scalar<Identity<Format, Method>>;
+  }
+
+  template <class Format>
+  void add_keys(cohort_dtype_t dtype) {
+    auto &least = entries_[index(dtype, COHORT_MIN)].steps;
+    auto &greatest = entries_[index(dtype, COHORT_MAX)].steps;
+    least[COHORT_KERNEL_TO_KEYS] = for_each_scalar<ToKeys<Format, reduce::End::least>>;
+    greatest[COHORT_KERNEL_TO_KEYS] = for_each_scalar<ToKeys<Format, reduce::End::greatest>>;
+    least[COHORT_KERNEL_FROM_KEYS] = greatest[COHORT_KERNEL_FROM_KEYS] = for_each_scalar<FromKeys<Format>>;
   }
 
   std::array<Kernels, reduce::builtin_type_count * columns> entries_{};

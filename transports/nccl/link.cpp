@@ -1,76 +1,76 @@
-// One NCCL communicator. It is not a blocking one, since NCCL would wait for peers in set-up and whenever it first uses
-// a connection, and could then not be aborted.
+// The link, none of whose entries may wait for a peer. NCCL does, in set-up and whenever it first uses a connection.
+//
+// A nonblocking communicator waits on a thread of NCCL's, and can be aborted meanwhile. But from 2.23 it makes a thread
+// for every launch. So where the core allows, the communicator blocks, and only what may wait gets a thread: an errand.
+#include <chrono>
+#include <cstddef>
+#include <cstdlib>
 #include <cstring>
-#include <optional>
+#include <future>
+#include <memory>
 #include <span>
 #include <thread>
 #include <utility>
 #include <vector>
 
 #include "transports/common/entry.hpp"
-#include "transports/nccl/calls.hpp"
+#include "transports/nccl/communicator.hpp"
+#include "transports/nccl/connections.hpp"
 
 namespace cohort::nccl {
 namespace {
 
-// Keeps the first failure of a series of calls that must all be made.
-class Outcome {
- public:
-  void note(ncclResult_t result, const char *call) {
-    if (call_ != nullptr || result == ncclSuccess || result == ncclInProgress) return;
-    result_ = result;
-    call_ = call;
-  }
-  void raise() const { check(result_, call_); }
+using namespace std::chrono_literals;
 
- private:
-  ncclResult_t result_ = ncclSuccess;
-  const char *call_ = nullptr;
-};
+bool should_block(const cohort_site_t &site) {
+  // NCCL lets this override what it is asked for.
+  const char *forced = std::getenv("NCCL_COMM_BLOCKING");
+  if (forced != nullptr && (std::strcmp(forced, "0") == 0 || std::strcmp(forced, "1") == 0)) return *forced == '1';
+  return site.services->struct_size > offsetof(cohort_services_t, must_be_abortable) &&
+         site.services->must_be_abortable(&site) == 0;
+}
 
 class Link {
  public:
-  explicit Link(const cohort_site_t &site) : site_(site) {}
+  explicit Link(const cohort_site_t &site) : site_(site), blocks_(should_block(site)) {}
   Link(const Link &) = delete;
-  // Only a communicator that has been finalized can be destroyed without waiting for anybody.
-  ~Link() {
-    if (comm_ != nullptr && phase_ == Phase::finalized) ncclCommDestroy(std::exchange(comm_, nullptr));
-    abort_communicator();
-  }
+  ~Link() { let_go(); }
 
   const cohort_site_t &site() const { return site_; }
 
   // An id holds a socket and a thread until it is used, so only one rank makes one.
   void connect(int step, const void *cards, void *card, int *done) {
     *done = 0;
+    ncclUniqueId id{};
     if (step == 0) {
-      ncclUniqueId id{};
       if (site_.rank == 0) check(ncclGetUniqueId(&id), "ncclGetUniqueId");
       std::memcpy(card, &id, sizeof id);
       *done = 1;
-    } else if (phase_ == Phase::opened) {
-      std::memcpy(&id_.emplace(), cards, sizeof(ncclUniqueId));
-      phase_ = Phase::running;
+    } else if (communicator_ == nullptr) {
+      std::memcpy(&id, cards, sizeof id);
+      communicator_ = std::make_shared<Communicator>(site_, id, blocks_);
+      awaits_launch_ = true;
     } else {
       advance(done);
     }
   }
 
   void start(const cohort_call_t *call, int *done) {
-    note_capture(call->stream);
-    calls_.push_back(call);
+    append(notes_, *call, site_.rank, site_.size);
     *done = 0;
   }
-  void send(cohort_transfer_t *transfer) { note(*transfer, true); }
-  void recv(cohort_transfer_t *transfer) { note(*transfer, false); }
+  void send(cohort_transfer_t *transfer) { note(*transfer, Operation::send); }
+  void recv(cohort_transfer_t *transfer) { note(*transfer, Operation::recv); }
 
   void advance(int *done) {
-    *done = 0;
-    if (has_notes()) {
-      if (comm_ != nullptr && !is_settled()) return;
-      void *self = this;
-      launch({&self, 1});
-    }
+    *done = static_cast<int>(is_settled());
+    if (*done == 0 || (notes_.empty() && !awaits_launch_)) return;
+    const auto launch_alone = [](Communicator &communicator) {
+      Communicator *const only = &communicator;
+      Communicator::launch({&only, 1});
+    };
+    const bool may_wait = hand_over();
+    run(launch_alone, may_wait);
     *done = static_cast<int>(is_settled());
   }
 
@@ -83,142 +83,116 @@ class Link {
   }
 
   void abandon(cohort_transfer_t *transfer) noexcept {
-    const auto is_it = [&](const Message &message) { return message.transfer == transfer; };
-    if (std::erase_if(messages_, is_it) != 0) transfer->state = COHORT_TRANSFER_CANCELLED;
+    const auto is_it = [&](const Operation &operation) { return operation.transfer == transfer; };
+    if (std::erase_if(notes_, is_it) != 0) transfer->state = COHORT_TRANSFER_CANCELLED;
   }
 
+  // An errand's outcome is left for the call that has started it.
   void progress() {
-    if (comm_ != nullptr) is_settled();
+    if (communicator_ != nullptr && !errand_.joinable()) communicator_->is_settled();
   }
 
   void abort(cohort_result_t /*result*/, const char * /*text*/) noexcept {
-    forget_notes();
-    abort_communicator();
+    notes_.clear();
+    let_go();
   }
 
   void finish(int *done) {
     *done = static_cast<int>(is_settled());
     if (*done == 0) return;
-    if (phase_ == Phase::running) {
-      phase_ = Phase::finalizing;
-      *done = 0;
-      check(ncclCommFinalize(comm_), "ncclCommFinalize");
-    } else {
-      phase_ = Phase::finalized;
+    if (std::exchange(is_finishing_, true)) {
+      was_captured_ = false;  // NCCL has waited for the graphs.
+      return;
     }
+    *done = 0;
+    run([](Communicator &communicator) { communicator.finalize(); }, true);
   }
 
-  // NCCL's group is open only in here, so it always gets its end, and never takes in a call of the program's.
+  // All the peers are among them, so none is waited for.
   static void launch(std::span<void *const> links) {
-    check(ncclGroupStart(), "ncclGroupStart");
-    Outcome outcome;
-    bool was_refused = false;
-    for (void *link : links) was_refused = !static_cast<Link *>(link)->hand_over(outcome) || was_refused;
-    outcome.note(ncclGroupEnd(), "ncclGroupEnd");
-    try {
-      outcome.raise();
-    } catch (...) {
-      // A refused ncclCommInitRankConfig leaves a group of its own open.
-      if (was_refused) ncclGroupEnd();
-      throw;
+    std::vector<Communicator *> all;
+    all.reserve(links.size());
+    for (void *each : links) {
+      auto &link = *static_cast<Link *>(each);
+      link.hand_over();
+      all.push_back(&link.communicator());
     }
+    Communicator::launch(all);
   }
 
  private:
-  enum class Phase { opened, running, finalizing, finalized };
-  struct Message {
-    cohort_transfer_t *transfer;
-    bool is_sent;
-  };
+  Communicator &communicator() const {
+    if (communicator_ == nullptr) fail(COHORT_ERR_TRANSPORT, "the NCCL communicator is gone");
+    return *communicator_;
+  }
 
   // Both ends leave an empty message out.
-  void note(cohort_transfer_t &transfer, bool is_sent) {
-    note_capture(transfer.stream);
-    if (transfer.bytes != 0) return messages_.push_back({&transfer, is_sent});
+  void note(cohort_transfer_t &transfer, Operation::Kind kind) {
+    if (transfer.bytes != 0) {
+      return notes_.push_back({kind, transfer.peer, transfer.buffer, transfer.buffer, transfer.bytes, ncclUint8,
+                               ncclSum, transfer.stream, &transfer});
+    }
     transfer.message_bytes = 0;
     transfer.state = COHORT_TRANSFER_DONE;
   }
-  void note_capture(void *stream) {
-    if (was_captured_ == 0 && stream != nullptr) site_.devices->is_capturing(stream, &was_captured_);
-  }
-  bool has_notes() const { return id_.has_value() || !calls_.empty() || !messages_.empty(); }
-  void forget_notes() {
-    id_.reset();
-    calls_.clear();
-    messages_.clear();
+
+  // Says whether a blocking launch of the notes may wait for a peer. A captured one may, to register its buffers.
+  bool hand_over() {
+    int is_captured = 0;
+    if (!notes_.empty() && notes_[0].stream != nullptr) site_.devices->is_capturing(notes_[0].stream, &is_captured);
+    was_captured_ = was_captured_ || is_captured != 0;
+    const bool may_connect = blocks_ && connections_.add(notes_);
+    communicator().notes().swap(notes_);
+    return std::exchange(awaits_launch_, false) || may_connect || is_captured != 0;
   }
 
-  // NCCL stops its kernels at once, but returns only when the graphs that captured them are gone. The program can
-  // destroy those only after it has heard of the failure.
-  void abort_communicator() noexcept {
-    ncclComm_t comm = std::exchange(comm_, nullptr);
-    if (comm == nullptr) return;
+  void run(void (*work)(Communicator &), bool may_wait) {
+    if (!blocks_ || !may_wait) return work(communicator());
+    std::promise<void> outcome;
+    outcome_ = outcome.get_future();
+    errand_ = std::thread([work, communicator = communicator_, outcome = std::move(outcome)]() mutable {
+      try {
+        work(*communicator);
+        // NCCL's configuration file may have made it nonblocking, and a job can't outlive the thread that began it.
+        while (!communicator->is_settled() && communicator.use_count() > 1) std::this_thread::sleep_for(20us);
+        outcome.set_value();
+      } catch (...) {
+        outcome.set_exception(std::current_exception());
+      }
+    });
+  }
+
+  bool is_settled() {
+    if (errand_.joinable()) {
+      if (outcome_.wait_for(0s) != std::future_status::ready) return false;
+      errand_.join();
+      outcome_.get();
+    }
+    return communicator().is_settled();
+  }
+
+  // The communicator's last owner ends it. That can't be done while a thread is inside NCCL, so it is left to an errand
+  // that is under way. An abort stops the kernels at once, but returns only when the graphs that captured them are
+  // gone, and the program can destroy those only after it has heard of the failure.
+  void let_go() noexcept {
+    if (errand_.joinable()) outcome_.wait_for(0s) == std::future_status::ready ? errand_.join() : errand_.detach();
     try {
-      // NCCL makes its caller's device current as it ends, and with that a context. A new thread's is device 0.
-      const auto on_own_device = [comm, enter = site_.devices->enter, device = site_.device] {
-        void *previous = nullptr;
-        enter(device, &previous);
-        ncclCommAbort(comm);
-      };
-      if (was_captured_ != 0) return std::thread(on_own_device).detach();
+      if (was_captured_ && communicator_ != nullptr) std::thread([last = std::move(communicator_)] {}).detach();
     } catch (...) {  // There is no thread to be had.
     }
-    ncclCommAbort(comm);
-  }
-
-  // Whether all that was launched is on its stream.
-  bool is_settled() const {
-    if (comm_ == nullptr) fail(COHORT_ERR_TRANSPORT, "the NCCL communicator is gone");
-    ncclResult_t state = ncclSuccess;
-    check(ncclCommGetAsyncError(comm_, &state), "ncclCommGetAsyncError");
-    check(state, "NCCL");
-    if (state != ncclSuccess) return false;
-    // Up to about 2.25, only a call like this one clears the thread's record of the finished job, which the next
-    // communicator's group would trip over.
-    int ranks = 0;
-    check(ncclCommCount(comm_, &ranks), "ncclCommCount");
-    return true;
-  }
-
-  // False if NCCL refused to begin the communicator.
-  bool hand_over(Outcome &outcome) noexcept {
-    const bool has_begun = !id_ || begin(*id_, outcome);
-    for (const cohort_call_t *call : calls_) outcome.note(enqueue(*call, comm_), "an NCCL collective");
-    for (const auto [transfer, is_sent] : messages_) {
-      auto *stream = static_cast<cudaStream_t>(transfer->stream);
-      if (is_sent) {
-        outcome.note(ncclSend(transfer->buffer, transfer->bytes, ncclUint8, transfer->peer, comm_, stream), "ncclSend");
-      } else {
-        outcome.note(ncclRecv(transfer->buffer, transfer->bytes, ncclUint8, transfer->peer, comm_, stream), "ncclRecv");
-      }
-    }
-    forget_notes();
-    return has_begun;
-  }
-
-  bool begin(const ncclUniqueId &id, Outcome &outcome) noexcept {
-    void *previous = nullptr;
-    if (site_.devices->enter(site_.device, &previous) != COHORT_SUCCESS) {
-      outcome.note(ncclUnhandledCudaError, "cudaSetDevice");
-      return true;
-    }
-    ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
-    config.blocking = 0;
-    const ncclResult_t result = ncclCommInitRankConfig(&comm_, site_.size, id, site_.rank, &config);
-    site_.devices->leave(previous);
-    outcome.note(result, "ncclCommInitRankConfig");
-    return result == ncclSuccess || result == ncclInProgress;
+    communicator_.reset();
   }
 
   const cohort_site_t &site_;
-  ncclComm_t comm_ = nullptr;
-  Phase phase_ = Phase::opened;
-  int was_captured_ = 0;
-
-  // What has been noted for the next launch.
-  std::optional<ncclUniqueId> id_;
-  std::vector<const cohort_call_t *> calls_;
-  std::vector<Message> messages_;
+  const bool blocks_;
+  std::shared_ptr<Communicator> communicator_;  // an errand has it to itself
+  std::vector<Operation> notes_;                // for the next launch
+  Connections connections_;
+  std::thread errand_;
+  std::future<void> outcome_;
+  bool awaits_launch_ = false;  // the communicator's first, which makes it
+  bool was_captured_ = false;
+  bool is_finishing_ = false;
 };
 
 const char *probe(int *major, int *minor, int *patch) {

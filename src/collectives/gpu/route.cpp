@@ -4,10 +4,12 @@
 #include <numeric>
 
 #include "bootstrap/agree.hpp"
-#include "bootstrap/connect.hpp"
+#include "collectives/gpu/keys.hpp"
+#include "collectives/gpu/nccl_rules.hpp"
 #include "gpu/nccl.hpp"
 #include "progress/waiting.hpp"
 #include "support/log.hpp"
+#include "support/quarantine.hpp"
 
 namespace cohort::collectives {
 namespace {
@@ -40,7 +42,9 @@ DeviceRoute::~DeviceRoute() {
   } catch (...) {
     print_line({"group ", engine_.label(), " ended before its work on the GPU: ", current_error().what()});
   }
-  // Closing the link aborts what is left of NCCL's work, but other kernels may follow that.
+  // Closing the link aborts what is left of NCCL's work, but other kernels may follow that. So may a launch that the
+  // link has left behind.
+  if (nccl_ != nullptr) quarantine(stream_.release());
   if (workspace_) workspace_->quarantine();
   for (gpu::Memory &memory : staging_) memory.quarantine();
   for (const auto *kept : {&in_use_, &in_graphs_}) {
@@ -70,87 +74,6 @@ void DeviceRoute::drain() {
   });
 }
 
-// ---- Set-up ----
-
-void DeviceRoute::bind(int device) {
-  if (device == gpu::none) fail(COHORT_ERR_UNSUPPORTED, "it has no GPU");
-  arbiter_ = &gpu::Arbiter::of(device);
-  stream_.emplace(device);
-}
-
-progress::Task DeviceRoute::settle(int device, const cohort_signature_t signature) {
-  binding_.stream.device = device;
-  oob_.under(signature);
-  std::string trouble;
-  const auto attempt = [&](const auto &step) {
-    try {
-      if (trouble.empty()) step();
-    } catch (...) {
-      trouble = current_error().what();
-    }
-  };
-
-  // What follows allocates, so the GPU must have none of NCCL's work.
-  gpu::Arbiter::LaunchLock launch_lock;
-  if (way() != Way::staging) attempt([&] { bind(device); });
-  if (stream_) {
-    co_await take_turn(launch_lock, signature.sequence, way() == Way::nccl);
-    co_await progress::until([&] { return arbiter_->nccl_has_drained(); });
-    attempt([&] { workspace_.emplace(*stream_); });
-  }
-  const bool has_tried = way() != Way::staging;
-  if (way() == Way::nccl) co_await connect_nccl(trouble);
-  if (has_tried && way() != Way::nccl) {
-    bootstrap::Agreement agreement(oob_, std::nullopt, trouble.empty() ? COHORT_NO_RANK : binding_.facts.rank);
-    co_await agreement;
-    if (const int64_t unable = agreement.bounds().greatest; unable != COHORT_NO_RANK) {
-      if (way() == Way::mpi) binding_.facts.against_mpi = concat("rank ", unable, " has no GPU to run kernels on");
-      warn_once(
-          "kernels", unable == binding_.facts.rank,
-          concat("device memory is staged through the host, which is slower, because of rank ", unable, ": ", trouble));
-    }
-  }
-  binding_.facts.log.write([&] {
-    return concat("device memory on GPU ", device, " takes ",
-                  way() == Way::nccl ? "nccl"
-                  : way() == Way::mpi
-                      ? concat("mpi, since ", binding_.facts.against_nccl)
-                      : concat("staging, since ", binding_.facts.against_nccl, " and ", binding_.facts.against_mpi));
-  });
-  if (way() == Way::staging) {
-    workspace_.reset();
-  } else {
-    nccl_ != nullptr ? executor_.emplace(*nccl_, members_, binding_.facts.rank, *workspace_)
-                     : executor_.emplace(&router_, members_, binding_.facts.rank, &*workspace_);
-  }
-  is_settled_ = true;
-}
-
-// NCCL hears nothing until the ranks know that all of them can use it.
-progress::Task DeviceRoute::connect_nccl(const std::string own_trouble) {
-  gpu::GroupFacts &facts = binding_.facts;
-  std::vector infos(members_.size(), gpu::nccl::own_info(facts.node, device(), own_trouble));
-  co_await oob_.allgather(infos.data(), sizeof infos[0]);
-  facts.against_nccl = gpu::nccl::objection(infos);
-  if (!facts.against_nccl.empty()) co_return;
-
-  const cohort_transport_t &nccl = gpu::nccl::table();
-  std::unique_ptr<progress::Link> link;
-  bootstrap::GroupHandshake handshake(oob_, nccl.connect_steps, nccl.card_size);
-  handshake.add_end(
-      static_cast<size_t>(facts.rank), {members_.begin(), members_.end()},
-      bootstrap::connecting(nccl, link, engine_.label(), members_, facts.rank, nullptr, {device(), &gpu::table()}));
-  co_await progress::until([&] { return handshake.poll(); });
-  if (!handshake.has_connected(0)) {
-    facts.against_nccl = "NCCL's set-up failed " + handshake.first_failure();
-    warn_once("nccl", facts.rank == 0, facts.against_nccl + ". Device memory is slower without it.");
-    co_return;
-  }
-  nccl_ = &engine_.adopt(std::move(link));
-  arbiter_->count_communicator(1);
-  workspace_->use_nccl();
-}
-
 void DeviceRoute::set_stream(void *handle) {
   if (handle != nullptr && device() == gpu::none) fail(COHORT_ERR_UNSUPPORTED, "this rank has no GPU");
   try {
@@ -162,8 +85,6 @@ void DeviceRoute::set_stream(void *handle) {
   }
   binding_.stream.handle = handle;
 }
-
-// ---- Calls ----
 
 // A rank with no data goes along with the others, if it has a GPU to do so with.
 progress::Task DeviceRoute::locate(bool has_data, int own_device, bool may_stay, const cohort_signature_t signature,
@@ -184,16 +105,23 @@ bool DeviceRoute::reaches(const PointerAttributes &where) const {
   return lies_on(device(), where.has_send, where.send) && lies_on(device(), where.has_recv, where.recv);
 }
 
+bool DeviceRoute::uses_keys(const Call &call) const {
+  return all_have_keys_ && has_keys(call, binding_.facts.ranks) && preferences_.forced(call.collective) == nullptr;
+}
+
 Route DeviceRoute::select(const Call &call, Way way) const {
-  progress::Link *const link = way == Way::nccl ? nccl_ : &mpi_;
+  const int ranks = binding_.facts.ranks;
   // NCCL leaves out the empty messages of a barrier's schedule.
-  if (way == Way::nccl && (call.collective == COHORT_BARRIER ||
-                           (preferences_.forced(call.collective) == nullptr && gpu::nccl::table().takes(&call) != 0))) {
-    return {link, nullptr, "NCCL has this collective"};
-  }
-  Route route = collectives::select(
-      call, {.ranks = binding_.facts.ranks, .nodes = binding_.facts.ranks, .links = {.bytes = &mpi_}}, preferences_);
-  route.link = link;
+  const bool is_up_to_nccl =
+      way == Way::nccl && (call.collective == COHORT_BARRIER || preferences_.forced(call.collective) == nullptr);
+  if (is_up_to_nccl && (call.collective == COHORT_BARRIER || gpu::nccl::table().takes(&call) != 0))
+    return {nccl_, nullptr, "NCCL has this collective"};
+  if (is_up_to_nccl && uses_keys(call))
+    return {nccl_, nullptr, "NCCL has this collective for integers in the floats' order"};
+  Route route = is_up_to_nccl ? select_over_nccl(call, ranks)
+                              : collectives::select(call, {.ranks = ranks, .nodes = ranks, .links = {.bytes = &mpi_}},
+                                                    preferences_);
+  route.link = way == Way::nccl ? nccl_ : &mpi_;
   return route;
 }
 
@@ -207,7 +135,9 @@ progress::Task DeviceRoute::launch(const Call &call) {
     co_await executor_->run(call, *algorithm);
     co_return;
   }
-  Call whole = call;
+  const bool is_keyed = uses_keys(call);
+  const int ranks = binding_.facts.ranks;
+  Call whole = is_keyed ? make_keys(call, ranks, workspace_->scratch(scratch_for_keys(call, ranks)), *stream_) : call;
   whole.memory = COHORT_MEMORY_DEVICE;
   whole.stream = stream_->handle;
   if (call.collective == COHORT_BARRIER) {
@@ -218,6 +148,7 @@ progress::Task DeviceRoute::launch(const Call &call) {
     whole.op = COHORT_MAX;
   }
   if (!nccl_->start(whole)) co_await progress::until([&] { return nccl_->advance(); });
+  if (is_keyed) restore_from_keys(call, *stream_);
 }
 
 progress::Task DeviceRoute::take_turn(gpu::Arbiter::LaunchLock &launch_lock, uint64_t sequence, bool for_nccl) const {

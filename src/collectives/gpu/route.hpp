@@ -1,6 +1,7 @@
 // Binds a group to one GPU, and runs the two routes that keep data there: NCCL, and MPI with device pointers.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <set>
 #include <string>
@@ -33,9 +34,17 @@ class DeviceRoute {
   // For the ranks to agree on something as a step of the call with this signature.
   RunnerOob &oob(const cohort_signature_t &signature) { return oob_.under(signature); }
 
-  // Collective, and done once: binds `device`, which may be none, and takes the best way that all ranks can.
-  progress::Task settle(int device, cohort_signature_t signature);
+  // Settling is collective, and done once: it binds a GPU, and takes the best way that all ranks can. With
+  // COHORT_MEMORY_ANY, locate() does it. Otherwise it is due from choose(), whose `device` may be none.
   bool is_settled() const { return is_settled_; }
+  void choose(int device) { binding_.stream.device = device; }
+  bool is_due() const { return !is_settled_ && !facts().takes_any_memory; }
+  progress::Task settle_if_due(const cohort_signature_t &signature) {
+    return is_due() ? settle(device(), signature) : progress::Task();
+  }
+  // A group that is made from another leaves it to the first call that needs it.
+  void put_off_settling() { is_put_off_ = true; }
+  bool is_put_off() const { return is_put_off_; }
   int device() const { return binding_.stream.device; }
   // Provisional until the route is settled, since NCCL's set-up may fail.
   Way way() const { return binding_.way(); }
@@ -55,6 +64,8 @@ class DeviceRoute {
 
   // The members below need way() to be NCCL or MPI. A route with no algorithm is one of NCCL's collectives.
   Route select(const Call &call, Way way) const;
+  // Whether that collective reduces the call's keys; see keys.hpp.
+  bool uses_keys(const Call &call) const;
   // Ends when the result is in place or, on NCCL with a stream, when that is ordered on the stream.
   progress::Task run(const Call &call, PointerAttributes where);
   // Orders other work as run() orders a call: after the program's stream, and in launch order. The work must use the
@@ -69,8 +80,10 @@ class DeviceRoute {
   void keep_while_in_use(std::span<const gpu::SharedMemory> memory);
 
  private:
+  progress::Task settle(int device, cohort_signature_t signature);
   void bind(int device);
   progress::Task connect_nccl(std::string own_trouble);
+  progress::Task try_nccl(bool must_be_abortable, std::unique_ptr<progress::Link> &link);
   progress::Task launch(const Call &call);
   progress::Task run_with_staging_buffers(const Call &call, PointerAttributes where);
   progress::Task take_turn(gpu::Arbiter::LaunchLock &launch_lock, uint64_t sequence, bool for_nccl) const;
@@ -85,12 +98,14 @@ class DeviceRoute {
   std::vector<int> members_;
 
   bool is_settled_ = false;
+  bool is_put_off_ = false;
+  bool all_have_keys_ = true;
   gpu::Arbiter *arbiter_ = nullptr;
   progress::Link *nccl_ = nullptr;  // the engine's
 
   // All work runs on a stream of the group's own, between two events. So the program's stream is never in the hands of
   // NCCL's threads, and calls share their scratch safely when it changes.
-  std::optional<gpu::OwnStream> stream_;
+  std::unique_ptr<gpu::OwnStream> stream_;
   gpu::DependencyEvents dependencies_;
   gpu::Event finished_;
   gpu::Event captured_;  // replaces finished_ during a capture, since a captured event can't be polled

@@ -5,14 +5,13 @@ namespace cohort::collectives {
 using schedule::Action;
 
 // Larger than on the host, since each segment costs several launches.
-size_t StreamWorkspace::segment_bytes() const { return size_t{4} << 20; }
+size_t StreamWorkspace::segment_bytes() const { return least_scratch_bytes / 6; }
 
 // A kernel that was first loaded behind one of NCCL's would hold the host until the peers came.
 StreamWorkspace::StreamWorkspace(gpu::Stream stream) : stream_(stream) {
   const gpu::Scope scope(stream_.device);
   gpu::check(gpu::table().load_kernels());
-  constexpr size_t most_segments = 6;
-  scratch_.push_back(gpu::Memory::on_device(stream_.device, most_segments * segment_bytes()));
+  scratch_.push_back(gpu::Memory::on_device(stream_.device, least_scratch_bytes));
 }
 
 std::byte *StreamWorkspace::scratch(size_t bytes) {

@@ -10,6 +10,9 @@ namespace cohort::collectives {
 
 class StreamWorkspace final : public Workspace {
  public:
+  // scratch() has this much without allocating: six segments.
+  static constexpr size_t least_scratch_bytes = size_t{24} << 20;
+
   // Loads all kernels and allocates all scratch that a schedule can need, since either could deadlock behind an NCCL
   // kernel later. So the GPU must have no NCCL work now, as for Memory::on_device.
   explicit StreamWorkspace(gpu::Stream stream);

@@ -36,7 +36,8 @@ struct Member {
   std::array<char, 32> bus_id;
   int version;
   std::atomic<bool> joined;
-  std::atomic<bool> connected;  // for collectives
+  std::array<std::atomic<bool>, 4> connected;  // for each algorithm of the collectives
+  std::atomic<bool> failed_to_connect;
   std::atomic<bool> finalized;
   std::atomic<bool> aborted;
   // A rank can be one collective ahead of another, so their signatures and data alternate between two places.

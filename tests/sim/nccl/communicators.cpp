@@ -79,6 +79,7 @@ CommunicatorPtr communicator_of(ncclComm_t handle) {
   refuse_unless(handle != nullptr, "the communicator is null");
   const auto found = communicators().find(handle);
   if (found == communicators().end()) violation("an NCCL communicator was used that doesn't exist");
+  if (found->second->holds_a_thread) violation("an NCCL communicator was used while another thread is in a call on it");
   return found->second;
 }
 
@@ -149,6 +150,7 @@ ncclResult_t ncclCommDestroy(ncclComm_t comm) {
     if (comm == nullptr) return;
     const CommunicatorPtr ending = communicator_of(comm);
     if (ending->state != ncclSuccess) violation("a communicator that has failed or is in progress needs ncclCommAbort");
+    use_context();
     ending->self().finalized = true;
     wait_out([&] { return obstacle_to_finalizing(*ending); });
     communicators().erase(comm);

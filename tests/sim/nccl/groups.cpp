@@ -1,4 +1,6 @@
 // Groups: calls gather on their thread until the outermost end, which launches them as one kernel on each GPU.
+#include <unistd.h>
+
 #include <algorithm>
 #include <bitset>
 #include <list>
@@ -98,6 +100,14 @@ void check_independence(const std::vector<Operation> &operations) {
   }
 }
 
+// Each has connections of its own. The real choice depends on the machine, too.
+size_t algorithm_of(const Signature &call) {
+  enum : size_t { ring, tree, in_switch, direct };
+  if (call.kind == Kind::broadcast || call.kind == Kind::reduce) return ring;
+  if (call.kind == Kind::gather || call.kind == Kind::scatter || call.kind == Kind::all_to_all) return direct;
+  return call.count * size_of(call.type) >= 32768 ? in_switch : call.kind == Kind::all_reduce ? tree : ring;
+}
+
 // Returns who has not yet offered, or confirmed, its end of a connection.
 std::string missing_ends(const std::vector<Operation> &operations, std::atomic<bool> Channel::*sender,
                          std::atomic<bool> Channel::*receiver) {
@@ -105,7 +115,9 @@ std::string missing_ends(const std::vector<Operation> &operations, std::atomic<b
   for (const Operation &operation : operations) {
     const Communicator &communicator = *operation.communicator;
     const auto need = [&](const std::atomic<bool> &connected, int peer) {
-      refuse_unless(!communicator.clique.member(peer).aborted || connected, "a peer has aborted", ncclRemoteError);
+      // A rank that never got as far as calling its peers leaves them waiting.
+      const Member &member = communicator.clique.member(peer);
+      refuse_unless(!member.aborted || member.failed_to_connect || connected, "a peer has aborted", ncclRemoteError);
       if (!connected) missing += text("\n  the host waits in ", operation.describe(), " to connect to rank ", peer);
     };
     if (operation.signature.kind == Kind::send) {
@@ -113,7 +125,8 @@ std::string missing_ends(const std::vector<Operation> &operations, std::atomic<b
     } else if (operation.signature.kind == Kind::recv) {
       need(communicator.clique.channel(operation.peer, communicator.rank).*sender, operation.peer);
     } else {
-      for (int rank = 0; rank < communicator.size; ++rank) need(communicator.clique.member(rank).connected, rank);
+      for (int rank = 0; rank < communicator.size; ++rank)
+        need(communicator.clique.member(rank).connected[algorithm_of(operation.signature)], rank);
     }
   }
   return missing;
@@ -127,7 +140,7 @@ void mark_own_end(const Operation &operation, std::atomic<bool> Channel::*sender
   } else if (operation.signature.kind == Kind::recv) {
     communicator.clique.channel(operation.peer, communicator.rank).*receiver = true;
   } else {
-    communicator.self().connected = true;
+    communicator.self().connected[algorithm_of(operation.signature)] = true;
   }
 }
 
@@ -176,9 +189,11 @@ Job job_for(const std::vector<Operation> &operations) {
     refuse_unless(operation.signature.captured == operations[0].signature.captured,
                   "captured and uncaptured streams share a group", ncclInvalidUsage);
   }
+  const bool fails_to_connect = fault_is("nccl-connect");
   for (const Operation &operation : operations) {
     job.communicators.push_back(operation.communicator);
-    mark_own_end(operation, &Channel::sender_connected, &Channel::receiver_connected);
+    if (fails_to_connect) operation.communicator->self().failed_to_connect = true;
+    if (!fails_to_connect) mark_own_end(operation, &Channel::sender_connected, &Channel::receiver_connected);
     if (!operation.communicator->blocking) operation.stream->awaits_nccl = true;
   }
   // Frees the streams when the job is dropped, too.
@@ -186,7 +201,11 @@ Job job_for(const std::vector<Operation> &operations) {
     for (const Operation &operation : *ended) operation.stream->awaits_nccl = false;
     delete ended;
   });
-  job.obstacle = [held] { return connect(*held); };
+  job.obstacle = [held, fails_to_connect] {
+    std::string missing = connect(*held);
+    refuse_unless(missing.empty() || !fails_to_connect, "no space left in /dev/shm", ncclSystemError);
+    return missing;
+  };
   job.conclude = [held, model = Kernel()] { launch(*held, model); };
   return job;
 }
@@ -210,6 +229,29 @@ std::vector<std::weak_ptr<Job>> &pending_jobs() {
   return jobs;
 }
 
+void run_blocking(const Job &job) {
+  const auto hold = [&](bool holds) {
+    for (const CommunicatorPtr &communicator : job.communicators) communicator->holds_a_thread = holds;
+  };
+  hold(true);
+  try {
+    wait_out(job.obstacle);
+  } catch (...) {
+    hold(false);
+    throw;
+  }
+  hold(false);
+  job.conclude();
+  use_context();  // NCCL switches to each communicator's device, and then to the one that it found.
+}
+
+// From 2.23 NCCL makes one for each launch that doesn't block. A caller may have made one, too.
+void count_threads(bool blocks) {
+  thread_local bool has_launched = gettid() == getpid();
+  if (!std::exchange(has_launched, true)) count_call("thread");
+  if (!blocks && version >= NCCL_VERSION(2, 23, 0)) count_call("thread");
+}
+
 ncclResult_t run(Group &group) {
   bool in_progress = false;
   const ncclResult_t result = attempt([&] {
@@ -226,9 +268,9 @@ ncclResult_t run(Group &group) {
     std::erase_if(pending_jobs(), [](const std::weak_ptr<Job> &job) { return job.expired(); });
     if (!group.jobs.empty() && !pending_jobs().empty())
       violation("a thread began an NCCL call while its last, on another communicator, was still in progress");
+    if (!group.operations.empty()) count_threads(!in_progress);
     for (const Job &job : group.jobs) {
-      if (!in_progress) wait_out(job.obstacle);
-      if (!in_progress) job.conclude();
+      if (!in_progress) run_blocking(job);
       const auto later = in_progress ? std::make_shared<Job>(job) : nullptr;
       pending_jobs().push_back(later);
       for (const CommunicatorPtr &communicator : job.communicators) {

@@ -31,6 +31,7 @@ struct Communicator {
   int rank;
   int device;
   bool blocking;
+  bool holds_a_thread = false;       // a blocking call is waiting
   ncclResult_t state = ncclSuccess;  // what ncclCommGetAsyncError says
   std::shared_ptr<Job> job;          // while that is ncclInProgress
   std::map<int, Factor> factors;     // by operator

@@ -1,0 +1,100 @@
+// When NCCL is set up and connects, and what is done about its floats. Each rank needs a GPU of its own.
+#include <boost/test/unit_test.hpp>
+#include <cmath>
+#include <limits>
+
+#include "cohort_mpi.h"
+#include "tests/gpu/gpu.hpp"
+#include "tests/parallel/batching.hpp"
+#include "tests/parallel/exchange_trial.hpp"
+
+using namespace cohort::test;
+
+namespace {
+
+size_t ranks() { return static_cast<size_t>(world_size()); }
+
+Group split(cohort_group_t parent) {
+  Group group;
+  SUCCEEDS(cohort_group_split(parent, 0, 0, nullptr, group.out()));
+  return group;
+}
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(on_nccl, GroupOnStream)
+
+// Column by column: one rank has the first row's number, and all others have the second's.
+BOOST_AUTO_TEST_CASE(extremes_of_floats_keep_nan_and_the_sign_of_zero) {
+  constexpr double nan = std::numeric_limits<double>::quiet_NaN();
+  constexpr double inf = std::numeric_limits<double>::infinity();
+  constexpr double tiny = 0x1p-149;
+  const std::initializer_list<double> one{nan, -nan, nan, -0.0, 0.0, -2, -inf, tiny, -tiny};
+  const std::initializer_list<double> others{1, -inf, inf, 0.0, -0.0, -1, inf, 0.0, -0.0};
+  const std::initializer_list<double> least{nan, nan, nan, -0.0, -0.0, -2, -inf, 0.0, -tiny};
+  const std::initializer_list<double> greatest{nan, nan, nan, 0.0, 0.0, -1, inf, tiny, -0.0};
+  for (const cohort_dtype_t dtype : {COHORT_FLOAT32, COHORT_FLOAT64}) {
+    for (const bool in_a_batch : {false, true}) {
+      const Array values(world_rank() == 1 ? one : others, dtype);
+      const Array minimum(others, dtype);
+      const Array maximum(others, dtype);
+      const Array at_root(others, dtype);
+      if (in_a_batch) SUCCEEDS(cohort_batch_begin(group));
+      SUCCEEDS(cohort_allreduce(values.data(), minimum.data(), one.size(), dtype, COHORT_MIN, group, nullptr));
+      SUCCEEDS(cohort_allreduce(values.data(), maximum.data(), one.size(), dtype, COHORT_MAX, group, nullptr));
+      SUCCEEDS(cohort_reduce(values.data(), at_root.data(), one.size(), dtype, COHORT_MAX, 0, group, nullptr));
+      if (in_a_batch) end(group, blocking);
+      minimum.expect("the minimum", least);
+      maximum.expect("the maximum", greatest);
+      at_root.expect("the root's maximum", world_rank() == 0 ? greatest : others);
+    }
+  }
+}
+
+// The other ranks make each call only once rank 0's has returned. Each needs connections that the earlier ones don't.
+BOOST_AUTO_TEST_CASE(a_request_does_not_wait_for_a_new_connection) {
+  for (const cohort_collective_t collective : {COHORT_ALLREDUCE, COHORT_GATHER, COHORT_SCAN, COHORT_ALLTOALL}) {
+    for (const size_t count : {size_t{1}, large_count}) {
+      Trial trial(plain_call(collective, count, ranks()), group);
+      cohort_request_t request = nullptr;
+      if (world_rank() == 0) trial.start(&request);
+      MPI_Barrier(MPI_COMM_WORLD);
+      if (world_rank() != 0) trial.start(&request);
+      SUCCEEDS(cohort_wait(&request));
+      trial.expect_result();
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_split_group_sets_nccl_up_for_whatever_comes_first) {
+  const auto first = [&](const auto &use) {
+    const Group part = split(group);
+    SUCCEEDS(cohort_group_set_stream(part, stream));
+    use(part);
+    expect_route(device_route_of(part), "nccl", "each rank has its own GPU");
+  };
+  first([&](cohort_group_t part) { run(plain_call(COHORT_SCAN, 3, ranks()), part); });
+  first([&](cohort_group_t part) { run_each_way(Pattern(periodic_halo({6, 5}, 1, world_size()), part)); });
+  for (const Ending ending : endings) {
+    first([&](cohort_group_t part) {
+      Trial trial(plain_call(COHORT_ALLREDUCE, 3, ranks()), part);
+      SUCCEEDS(cohort_batch_begin(part));
+      trial.start(nullptr);
+      end(part, ending);
+      trial.expect_result();
+    });
+  }
+  first([&](cohort_group_t part) {
+    const Array values{1};
+    const auto sum = [&] {
+      return cohort_allreduce(values.data(), values.data(), 1, COHORT_INT32, COHORT_SUM, part, nullptr);
+    };
+    const Graph too_soon(stream, [&] { FAILS(sum(), COHORT_ERR_UNSUPPORTED, "cohort_barrier"); });
+    SUCCEEDS(cohort_barrier(part, nullptr));
+    const Graph graph(stream, [&] { SUCCEEDS(sum()); });
+    graph.launch();
+    HOLDS(values, size);
+  });
+}
+
+BOOST_AUTO_TEST_SUITE_END()

@@ -1,0 +1,48 @@
+// One NCCL communicator, and the work that has been noted for its next launch. One thread at a time uses it.
+#pragma once
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "transports/nccl/calls.hpp"
+
+namespace cohort::nccl {
+
+// It keeps nothing of the site but the table of devices, so it may outlive its link.
+class Communicator {
+ public:
+  // The first launch makes it. Where it `blocks`, launch() and finalize() may wait for the peers.
+  Communicator(const cohort_site_t &site, const ncclUniqueId &id, bool blocks)
+      : devices_(*site.devices), device_(site.device), rank_(site.rank), size_(site.size), blocks_(blocks), id_(id) {}
+  // Aborts it, unless it has been finalized.
+  ~Communicator();
+  Communicator(const Communicator &) = delete;
+
+  std::vector<Operation> &notes() { return notes_; }
+
+  // As one NCCL group. That is open only in here, so it always gets its end, and never takes in a call of the
+  // program's.
+  static void launch(std::span<Communicator *const> all);
+  void finalize();
+  // Whether the last of those two has ended, which for a launch means that its work is on the stream.
+  bool is_settled();
+
+ private:
+  class Outcome;
+  class OnDevice;
+
+  bool begin(const ncclUniqueId &id, Outcome &outcome) noexcept;
+
+  const cohort_device_t &devices_;
+  int device_;
+  int rank_;
+  int size_;
+  bool blocks_;
+  std::optional<ncclUniqueId> id_;
+  std::vector<Operation> notes_;
+  ncclComm_t handle_ = nullptr;
+  enum class Phase { running, finalizing, finalized } phase_ = Phase::running;
+};
+
+}  // namespace cohort::nccl
