@@ -39,14 +39,30 @@ COHORT_NCCL
 AC_CONFIG_FILES([found])
 AC_OUTPUT
 END
-printf '%s\n' "CUDA = @CUDA_CPPFLAGS@ @CUDA_LIBS@" "NCCL = @NCCL_LIBS@" >found.in
+printf '%s\n' "CUDA = @CUDA_CPPFLAGS@ @CUDA_LIBS@" "NCCL = @NCCL_LIBS@" "ARCH = @CUDA_ARCH_FLAGS@" >found.in
 autoconf
-search() { ./configure CXX="$cxx" --with-cuda="$conda" --with-cuda-arch=80 --with-nccl="$wheel" >"$out" 2>"$err"; }
+search() { ./configure CXX="$cxx" --with-cuda="$conda" --with-cuda-arch=80 --with-nccl="$wheel" "$@" >"$out" 2>"$err"; }
 
 finds_both() {
   search || fail "configure failed"
   expect 1 found "^CUDA = -isystem $target/include -L$target/lib "
   expect 1 found "^NCCL = -L$wheel/lib .* -l:libnccl.so.2$"
+}
+
+# A driver that is older than the toolkit can't compile its PTX. A GPU runs code for an earlier one of its generation.
+covers_each_gpu() {
+  search --with-cuda-arch=yes || fail "configure failed"
+  local gpu code gpus covered
+  gpus=$("$conda/bin/nvcc" --list-gpu-code | tr -dc '0-9\n')
+  [[ $gpus ]] || fail "nvcc lists no GPU"
+  for gpu in $gpus; do
+    covered=
+    for ((code = gpu / 10 * 10; code <= gpu; ++code)); do
+      if grep -q "code=sm_$code " found; then covered=yes; fi
+    done
+    [[ $covered ]] || fail "there is no machine code for sm_$gpu: $(grep ^ARCH found)"
+  done
+  expect 1 found "code=compute_[0-9]*$"
 }
 
 # nvcc has its own way to the headers, and so proves nothing. A broken one hides any in the compiler's own folders.
@@ -59,5 +75,6 @@ misses_the_headers() {
 }
 
 check "conda-forge's toolkit and a wheel's NCCL are found" finds_both
+check "by default each GPU that the toolkit knows gets machine code" covers_each_gpu
 check "a toolkit without usable headers is refused" misses_the_headers
 finish

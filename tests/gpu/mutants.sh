@@ -12,7 +12,7 @@ trap 'rm -rf "$scratch"' EXIT
 export TEST_SEED=1 TEST_ROUNDS=40 GPUSIM_DELAY_MS=1000 COHORT_PLUGIN_PATH=$PWD/.libs/cohort
 passed_jobs=
 
-# mutant FILE STATEMENT ROUTE MEMORY FILTER [RANKS]
+# mutant FILE STATEMENT ROUTE MEMORY FILTER [RANKS]: in place of the statement it has $instead, or nothing.
 mutant() {
   local file=$1 statement=$2 job=("$3" "$4" "${6:-2}" "$5") text output
   [[ $3 != nccl ]] || ((has_nccl)) || return 0
@@ -23,7 +23,7 @@ mutant() {
 
   [[ $(grep -cF -- "$statement" "${top_srcdir:?}/$file") == 1 ]] || fail "$file must hold this once: $statement"
   text=$(<"$top_srcdir/$file")
-  echo "${text/"$statement"/;}" >"$scratch/mutant.cpp"
+  echo "${text/"$statement"/"${instead:-;}"}" >"$scratch/mutant.cpp"
   # The first definition of a symbol is the one that counts.
   "${compiler[@]}" -shared -o "$scratch/mutant.so" -Wl,-soname,libcohort.so.0,--allow-multiple-definition \
     "$scratch/mutant.cpp" -Wl,--whole-archive .libs/libinternal.a -Wl,--no-whole-archive "${libraries[@]}"
@@ -44,3 +44,6 @@ mutant src/collectives/gpu/staging.cpp 'co_await progress::until([&] { return de
 mutant src/collectives/gpu/staging.cpp 'piece(index).fetch_input(stream);' staging device $calls
 mutant src/gpu/staging_buffer.cpp 'if (busy_stream_.device != none && !copied_.is_done()) return false;' staging device $calls
 GPUSIM_PATIENCE_MS=3000 mutant src/collectives/executor.cpp '    connect_new_peers(call);' nccl device $calls 5
+instead='std::erase_if(open, [](progress::Link *link) { return link->finish(); });' \
+  mutant src/device_sets/by_nccl.cpp 'while (!open.empty() && open.back()->finish()) open.pop_back();' nccl device \
+  a_device_set_ends_its_communicators_one_at_a_time 1
