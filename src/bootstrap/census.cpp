@@ -74,7 +74,6 @@ Census take_census(MessageOob &whole, const Settings *settings, Parent parent, A
 
   census.gpus.has_any = some_have_gpus != 0;
   census.gpus.first_without = without_gpu.get();
-  census.gpus.has_parent = parent.peer_table != nullptr;
   census.gpus.first_unaware = unaware.get();
   if (!without_gpu.get() && census.peer_table.is_one_node()) {
     const bool chooses = whole.size() > 1 && settings->memory == COHORT_MEMORY_ANY;

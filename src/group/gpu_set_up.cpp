@@ -72,7 +72,8 @@ void cohort_group::add_device_runner(const bootstrap::GpuCensus &gpus) {
   collectives::DeviceRunner &added = *runner;
   put_in_front(std::move(runner));
   devices_ = &added;
-  if (gpus.has_parent) added.route().put_off_settling();
+  // A program that asks for device memory means to use it, but libraries split whatever group they are given.
+  if (gpus.has_bound_parent) added.route().put_off_settling();
   has_own_gpu_ = gpus.has_own;
   if (has_own_gpu_) {
     endpoint_->use_gpus(devices_->route().binding());

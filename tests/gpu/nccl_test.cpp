@@ -97,4 +97,12 @@ BOOST_AUTO_TEST_CASE(a_split_group_sets_nccl_up_for_whatever_comes_first) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_group_that_asks_for_device_memory_is_ready_at_once) {
+  cohort_options_t options = COHORT_OPTIONS_INIT;
+  options.memory = COHORT_MEMORY_DEVICE;
+  Group part;
+  SUCCEEDS(cohort_group_split(group_for(COHORT_MEMORY_ANY), 0, 0, &options, part.out()));
+  expect_route(device_route_of(part), "nccl", "each rank has its own GPU");
+}
+
 BOOST_AUTO_TEST_SUITE_END()

@@ -42,7 +42,7 @@ class DeviceRoute {
   progress::Task settle_if_due(const cohort_signature_t &signature) {
     return is_due() ? settle(device(), signature) : progress::Task();
   }
-  // A group that is made from another leaves it to the first call that needs it.
+  // Leaves it to the first call that needs it.
   void put_off_settling() { is_put_off_ = true; }
   bool is_put_off() const { return is_put_off_; }
   int device() const { return binding_.stream.device; }
