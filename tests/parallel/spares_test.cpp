@@ -25,6 +25,9 @@ void expect_clean(cohort_group_t group, int64_t value) {
   SUCCEEDS(cohort_sendrecv(&sent, 1, (rank + 1) % size, &received, 1, COHORT_ANY_RANK, COHORT_INT64, 1, nullptr, group,
                            nullptr));
   BOOST_TEST(received == value + (rank + size - 1) % size);
+  int found = 0;
+  SUCCEEDS(cohort_iprobe(COHORT_BYTE, COHORT_ANY_RANK, COHORT_ANY_TAG, &found, nullptr, group));
+  BOOST_TEST(found == 0);
   // The same call as in the last life, so that only the data would tell a stale flag line from a new one.
   const std::vector<int64_t> values = from_each(group, sent);
   for (size_t other = 0; other < values.size(); ++other)
