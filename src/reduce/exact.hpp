@@ -1,6 +1,6 @@
 // Sums without rounding, in a fixed-point number that holds any sum of up to 2^64 products of doubles.
 //
-// It is all integer arithmetic, so the rounding mode and flush-to-zero change nothing, and no exception flag is raised.
+// The rounding mode and flush-to-zero change nothing, and no exception flag is raised.
 #pragma once
 
 #include <array>
@@ -18,6 +18,8 @@ struct Terms {
   const void *y = nullptr;
   size_t count = 0;
   cohort_dtype_t dtype = 0;
+
+  Terms from(size_t first) const;
 };
 
 // The digits that sums of one type, with or without products, can reach. Only those are sent.
@@ -44,7 +46,6 @@ class [[gnu::may_alias]] ExactSum {
   // other term than -0.
   enum Mark { plus_infinity, minus_infinity, other_term, minus_zero, mark_count };
 
-  // Adds all of the terms, or throws and adds none.
   void add(const Terms &terms);
   void add(const ExactSum &other);
   // Adds all digits and then the marks, as a packed sum has them. A digit may be as large as 2^61.
@@ -59,6 +60,16 @@ class [[gnu::may_alias]] ExactSum {
     digits_[digit] += sign * static_cast<uint32_t>(magnitude << shift);
     digits_[digit + 1] += sign * static_cast<uint32_t>(upper);
     digits_[digit + 2] += sign * static_cast<uint32_t>(upper >> digit_bits);
+    note_additions(1);
+  }
+  // The same for less than 2^62 with its sign.
+  void add_signed(int64_t value, int position) {
+    const auto digit = static_cast<size_t>(position) / digit_bits;
+    const unsigned shift = static_cast<unsigned>(position) % digit_bits;
+    const int64_t upper = value >> (digit_bits - shift);
+    digits_[digit] += static_cast<uint32_t>(static_cast<uint64_t>(value) << shift);
+    digits_[digit + 1] += static_cast<uint32_t>(upper);
+    digits_[digit + 2] += upper >> digit_bits;
     note_additions(1);
   }
   void mark(Mark mark) { marks_ |= uint64_t{1} << mark; }

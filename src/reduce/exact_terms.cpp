@@ -1,10 +1,13 @@
 // Adds arrays to an exact sum.
 //
-// A term would touch three digits or more. So the terms of a long array first go into bins, one for each sign and each
-// few exponents, where a term is one integer addition. A bin reaches the digits when it overflows, and at the end.
+// A term would touch three digits or more. So blocks of like magnitude are added in vectors, by `add_by_folds`. Other
+// terms of a long array first go into bins, one for each sign and each few exponents, where a term is one integer
+// addition. A bin reaches the digits when it overflows, and at the end.
+#include <algorithm>
 #include <cstring>
 #include <type_traits>
 
+#include "reduce/exact_folds.hpp"
 #include "reduce/exact_number.hpp"
 #include "support/pool.hpp"
 
@@ -67,15 +70,15 @@ class Adder {
   using Magnitude = typename Term::Magnitude;
 
   static void add(ExactSum &sum, const Terms &terms) {
+    size_t done = add_by_folds(sum, terms);
     // Clearing and emptying the bins costs as much as they save on about so many terms.
-    const size_t binned = terms.count < bin_count * lanes / 8 ? 0 : terms.count - terms.count % lanes;
-    if (binned != 0) add_through_bins(sum, terms, binned);
-    for (size_t i = binned; i < terms.count; ++i) {
-      const Term term(terms, i);
+    if (terms.count - done >= bin_count * lanes / 8) done = add_through_bins(sum, terms, done);
+    for (; done < terms.count; ++done) {
+      const Term term(terms, done);
       if (term.is_finite()) {
         deposit(sum, term.bin(), term.magnitude());
       } else {
-        mark_special(sum, terms, i);
+        mark_special(sum, terms, done);
       }
     }
     mark_zeros(sum, terms);
@@ -116,11 +119,9 @@ class Adder {
     }
   }
 
-  static void add_through_bins(ExactSum &sum, const Terms &terms, size_t count) {
-    pool::Vector<Magnitude> bins(bin_count * lanes);
+  static void fill_bins(ExactSum &sum, const Terms &terms, size_t first, size_t end, Magnitude *first_bin) {
     const Terms arrays = terms;  // a copy, which no store to a bin can change
-    Magnitude *const first_bin = bins.data();
-    for (size_t i = 0; i < count; i += lanes) {
+    for (size_t i = first; i < end; i += lanes) {
 #pragma GCC unroll 4
       for (size_t lane = 0; lane < lanes; ++lane) {
         const Term term(arrays, i + lane);
@@ -132,13 +133,32 @@ class Adder {
         }
       }
     }
+  }
+
+  // Starts at a block that the folds have refused, and gives how many terms have then been added in all. Without
+  // memory for the bins that is `done`.
+  static size_t add_through_bins(ExactSum &sum, const Terms &terms, size_t done) {
+    pool::Vector<Magnitude> bins;
+    try {
+      bins.resize(bin_count * lanes);
+    } catch (const std::bad_alloc &) {
+      return done;
+    }
+    // Where one block after another is refused, the folds are asked less and less often.
+    for (size_t run = terms_in_a_block; terms.count - done >= lanes;) {
+      const size_t end = done + std::min(run, (terms.count - done) / lanes * lanes);
+      fill_bins(sum, terms, done, end, bins.data());
+      done = end + add_by_folds(sum, terms.from(end));
+      run = done == end ? 2 * run : terms_in_a_block;
+    }
     for (size_t bin = 0; bin < bin_count; ++bin) {
-      const std::span copies(first_bin + bin * lanes, lanes);
+      const std::span copies(&bins[bin * lanes], lanes);
       Magnitude any = 0;
       for (const Magnitude copy : copies) any |= copy;
       if (any == 0) continue;
       for (const Magnitude copy : copies) deposit(sum, bin, copy);
     }
+    return done;
   }
 };
 
@@ -148,6 +168,14 @@ void add_in(ExactSum &sum, const Terms &terms) {
 }
 
 }  // namespace
+
+Terms Terms::from(size_t first) const {
+  const size_t offset = first * (dtype == COHORT_FLOAT32 ? sizeof(float) : sizeof(double));
+  const auto later = [&](const void *array) {
+    return array != nullptr ? static_cast<const std::byte *>(array) + offset : nullptr;
+  };
+  return {later(x), later(y), count - first, dtype};
+}
 
 void ExactSum::add(const Terms &terms) {
   (terms.dtype == COHORT_FLOAT32 ? add_in<Binary32> : add_in<Binary64>)(*this, terms);

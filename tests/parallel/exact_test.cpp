@@ -223,6 +223,42 @@ void long_runs() {
     const T y = 2 - Limits<T>::epsilon();
     expect_sum<T>({std::vector(count, x), {}}, x * count, world(), dice);
     expect_sum<T>({std::vector(count, x), std::vector(count, y)}, x * y * count, world(), dice);
+    // Terms that cancel, but give every block the widest range.
+    std::vector spread(count, x);
+    for (size_t i = 0; i < count; i += 128) {
+      const T sign = i % 256 == 0 ? 1 : -1;
+      spread.insert(spread.end(), {x, x});
+      spread[i] = sign * Limits<T>::max();
+      spread[i + 1] = sign * Limits<T>::denorm_min();
+    }
+    expect_sum<T>({spread, {}}, x * count, world(), dice);
+    expect_sum<T>({spread, std::vector(spread.size(), y)}, x * y * count, world(), dice);
+  }
+}
+
+// Large terms cancel and bare one that lies `gap` binary places below them. Taking its rounded value away then bares
+// its last bit, or a product's rounding error.
+template <class T>
+void every_gap() {
+  Dice dice(11);
+  const auto full = [&](int exponent) {
+    return std::ldexp(
+        static_cast<T>(dice.bits() >> (64 - Limits<T>::digits) | 1 | uint64_t{1} << (Limits<T>::digits - 1)),
+        exponent + 1 - Limits<T>::digits);
+  };
+  for (int gap = 0; gap < 250; ++gap) {
+    doing("a gap of " + std::to_string(gap));
+    const int top = Limits<T>::max_exponent < 1000 || dice.one_in(2) ? 124 : static_cast<int>(dice.below(1600)) - 600;
+    Data<T> data;
+    for (const T large = full(top); data.x.size() < 510;) data.x.push_back(data.x.size() < 255 ? large : -large);
+    const T small = full(top - gap);
+    const T factor = full(0);
+    data.x.insert(data.x.end(), {small, 0});
+    expect_sum(data, small, world(), dice);
+    data.y.assign(data.x.size(), factor);
+    data.x.insert(data.x.end(), -small * factor);
+    data.y.push_back(1);
+    expect_sum(data, wanted_from<T>(data), world(), dice);
   }
 }
 
@@ -238,6 +274,23 @@ BOOST_AUTO_TEST_CASE(random_terms_agree_with_big_integers) {
 BOOST_AUTO_TEST_CASE(ties_extremes_and_special_values) {
   edge_cases<float>();
   edge_cases<double>();
+}
+
+BOOST_AUTO_TEST_CASE(terms_at_every_distance_below_the_greatest) {
+  every_gap<float>();
+  every_gap<double>();
+}
+
+BOOST_AUTO_TEST_CASE(no_exception_flag_is_raised) {
+  const std::vector<double> thirds(100, 1.0 / 3);
+  const std::vector<double> huge(100, 1e300);
+  cohort_accumulator_t sum = COHORT_ACCUMULATOR_INIT;
+  std::feclearexcept(FE_ALL_EXCEPT);
+  feenableexcept(FE_OVERFLOW);
+  accumulate<double>({thirds, thirds}, 0, thirds.size(), sum);
+  accumulate<double>({huge, huge}, 0, huge.size(), sum);
+  fedisableexcept(FE_OVERFLOW);
+  BOOST_TEST(std::fetestexcept(FE_ALL_EXCEPT) == 0);
 }
 
 BOOST_AUTO_TEST_CASE(long_runs_of_one_value) {
