@@ -8,7 +8,8 @@ AM_CXXFLAGS = $(WARNING_FLAGS) -pthread -fvisibility=hidden -fvisibility-inlines
 
 include_HEADERS = include/cohort.h include/cohort_device.h include/cohort_mpi.h include/cohort_transport.h
 include_HEADERS += include/cohort_device_set.h include/cohort_pattern.h include/cohort_value.h
-include_HEADERS += include/cohort.hpp include/cohort_buffers.hpp include/cohort_pattern.hpp
+include_HEADERS += include/cohort.hpp include/cohort_buffers.hpp include/cohort_call.hpp include/cohort_pattern.hpp
+include_HEADERS += include/cohort_request.hpp
 pkgconfigdir = $(libdir)/pkgconfig
 pkgconfig_DATA = cohort.pc
 

@@ -38,6 +38,7 @@ AS_CASE([$host_cpu],
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 
 AC_CONFIG_FILES([Makefile cohort.pc cohort-fortran.pc:packaging/cohort-fortran.pc.in])
+AC_CONFIG_FILES([cohort-fortran-i8.pc:packaging/cohort-fortran-i8.pc.in])
 AC_OUTPUT
 
 cat <<SUMMARY

@@ -12,7 +12,6 @@ program heat
   real(real64) :: total, error
   type(cohort_group) :: world
   type(cohort_pattern) :: halo
-  type(cohort_accumulator) :: accumulator
   integer :: lo(2), hi(2), i, j, step
 
   call check(cohort_init())
@@ -41,10 +40,9 @@ program heat
 
   error = 0
   do j = lo(2), hi(2)
-    call check(cohort_accumulator_add(u(lo(1):hi(1), j), accumulator))
     error = error + sum([(abs(u(i, j) - temperature(i, j, steps)), i = lo(1), hi(1))])
   end do
-  call check(cohort_accumulator_allreduce(accumulator, total, world))
+  call check(cohort_exact_sum(u(lo(1):hi(1), lo(2):hi(2)), total, world))
   call check(cohort_allreduce(error, error, COHORT_SUM, world))
   if (cohort_rank(world) == 0) then
     print '(a, es24.17, 2a)', "total heat", total, ": ", trim(merge("correct", "WRONG  ", error < 1e-10_real64))

@@ -306,6 +306,14 @@ COHORT_API cohort_result_t cohort_batch_end_plan(cohort_group_t group, cohort_pl
 COHORT_API cohort_result_t cohort_plan_start(cohort_plan_t plan, cohort_request_t *request);
 COHORT_API cohort_result_t cohort_plan_destroy(cohort_plan_t *plan);
 
+/* ---- For language bindings ---- */
+
+/* Reports a bad argument as the library reports its own. `spoilt_call`, unless NULL, makes the real call with an
+ * argument that the library refuses, so that it counts as a call. */
+COHORT_API cohort_result_t cohort_refuse(const char *function, const char *cause,
+                                         cohort_result_t (*spoilt_call)(void *context), void *context);
+COHORT_API int cohort_batch_is_open(cohort_group_t group); /* 0 for NULL */
+
 /* ---- Queries ---- */
 
 /* Of the library that is running. Any of the pointers may be NULL. */

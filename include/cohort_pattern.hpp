@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <initializer_list>
+#include <vector>
 
 #include "cohort.hpp"
 
@@ -135,13 +136,13 @@ class Pattern {
   size_t wants_size() const noexcept { return wants_size_; }
 
   // `count` is the elements of one item.
-  void exchange(Array<const void> has, Array<void> wants, size_t count = 1, Request *request = nullptr) {
+  void exchange(Array<const void> has, Array<void> wants, size_t count = 1, Request *request = nullptr) const {
     run("exchange", has, wants, count, request, [&](size_t parts, int type, cohort_request_t *slot) {
       return cohort_exchange(has.data, wants.data, parts, type, handle_, slot);
     });
   }
   void exchange_back(Array<const void> wants, Array<void> has, cohort_op_t op, size_t count = 1,
-                     Request *request = nullptr) {
+                     Request *request = nullptr) const {
     run("exchange_back", has, wants, count, request, [&](size_t parts, int type, cohort_request_t *slot) {
       return cohort_exchange_back(wants.data, has.data, parts, type, op, handle_, slot);
     });
@@ -194,7 +195,7 @@ class Pattern {
   }
 
   template <class Has, class Wants, class Function>
-  void run(const char *name, Has has, Wants wants, size_t count, Request *request, Function function) {
+  void run(const char *name, Has has, Wants wants, size_t count, Request *request, Function function) const {
     // An array of {} has no type, and takes the other's.
     const cohort_dtype_t dtype = has.dtype != 0 ? has.dtype : wants.dtype;
     const size_t parts = has.dtype != 0 ? has.parts : wants.parts;

@@ -60,6 +60,7 @@ dist_man_MANS += %D%/cohort_query_route.3
 dist_man_MANS += %D%/cohort_query_transport.3
 dist_man_MANS += %D%/cohort_rank.3
 dist_man_MANS += %D%/cohort_reduce_scatter.3
+dist_man_MANS += %D%/cohort_refuse.3
 dist_man_MANS += %D%/cohort_scan.3
 dist_man_MANS += %D%/cohort_scatter_value.3
 dist_man_MANS += %D%/cohort_send.3

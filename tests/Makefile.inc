@@ -31,6 +31,9 @@ endif
 if HAVE_FORTRAN
 built_with += Fortran
 endif
+if HAVE_MPI_MODULES
+built_with += mpi_f08
+endif
 
 # Runs the scripts in TESTS through Automake's harness, and builds nothing. Every other check-* target ends in this.
 check-only:

@@ -12,6 +12,7 @@ libinternal_la_SOURCES += \
   %D%/named_groups.cpp \
   %D%/patterns.cpp \
   %D%/queries.cpp \
+  %D%/refusals.cpp \
   %D%/requests.cpp \
   %D%/transports.cpp \
   %D%/types.cpp \

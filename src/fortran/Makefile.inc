@@ -1,27 +1,63 @@
-fortran_includes = %D%/messages.inc %D%/patterns.inc
-fortran_includes += %D%/allocatables.inc %D%/allocatable_boxes.inc %D%/allocatable_halo.inc
+fortran_includes = \
+  %D%/module/allocatable_boxes.inc %D%/module/allocatable_halo.inc %D%/module/allocatables.inc \
+  %D%/module/body.inc \
+  %D%/module/collectives.inc \
+  %D%/module/constants.inc \
+  %D%/module/conversions.inc \
+  %D%/module/exact_sums.inc \
+  %D%/module/group_procedures.inc %D%/module/groups.inc \
+  %D%/module/message_procedures.inc %D%/module/messages.inc \
+  %D%/module/patterns.inc \
+  %D%/module/request_procedures.inc %D%/module/requests.inc \
+  %D%/module/types.inc
+EXTRA_DIST += $(fortran_includes) %D%/i8_as_cohort.f90
+AM_FCFLAGS = $(MPI_FCFLAGS)
+
 if HAVE_FORTRAN
 # A library of its own, so that libcohort needs no Fortran runtime.
 lib_LTLIBRARIES += libcohort-fortran.la
-libcohort_fortran_la_SOURCES = %D%/arrays.hpp %D%/boxes.cpp %D%/boxes.hpp %D%/calls.cpp %D%/cohort.f90
-libcohort_fortran_la_SOURCES += %D%/pattern_call.hpp %D%/patterns.cpp
-%D%/cohort.lo: $(fortran_includes)
-libcohort_fortran_la_CPPFLAGS = $(AM_CPPFLAGS) $(FORTRAN_BINDING_CPPFLAGS)
-libcohort_fortran_la_LIBADD = libcohort.la $(MPI_FCLIBS) $(MPI_LIBS) $(FCLIBS)
+libcohort_fortran_la_SOURCES = \
+  %D%/cohort.F90 %D%/cohort_i8.F90 \
+  %D%/communicators.cpp \
+  src/layout/cursor.cpp src/layout/layout.cpp src/layout/sweep.cpp src/layout/transpose.cpp \
+  src/reduce/reduction.cpp \
+  src/support/copy.cpp src/support/pool.cpp
+libcohort_fortran_la_LIBADD = %D%/libarrays.la %D%/libi8.la libcohort.la $(MPI_LIBS) $(FCLIBS)
 libcohort_fortran_la_LDFLAGS = -version-info $(COHORT_LIBTOOL_VERSION)
-pkgconfig_DATA += cohort-fortran.pc
+%D%/cohort.lo %D%/cohort_i8.lo: $(fortran_includes)
+pkgconfig_DATA += cohort-fortran.pc cohort-fortran-i8.pc
 
-# The compiler writes the module file on the side, and leaves it untouched if nothing in it has changed.
+# What reads the compiler's array descriptors. The entry points are compiled again for 64-bit integers.
+noinst_LTLIBRARIES += %D%/libarrays.la %D%/libi8.la
+%C%_libi8_la_SOURCES = %D%/calls.cpp %D%/handles.cpp %D%/patterns.cpp
+%C%_libi8_la_CPPFLAGS = $(%C%_libarrays_la_CPPFLAGS) -DCOHORT_FORTRAN_I8
+%C%_libarrays_la_CPPFLAGS = $(AM_CPPFLAGS) -isystem %D%/binding
+%C%_libarrays_la_SOURCES = $(%C%_libi8_la_SOURCES) \
+  %D%/array_call.cpp %D%/array_call.hpp \
+  %D%/arrays.hpp \
+  %D%/boxes.cpp %D%/boxes.hpp \
+  %D%/deferred.cpp %D%/deferred.hpp \
+  %D%/entry.hpp \
+  %D%/operators.cpp %D%/operators.hpp \
+  %D%/pattern_call.hpp \
+  %D%/section.cpp %D%/section.hpp
+
+# The compiler writes a module file on the side, and leaves it untouched if nothing in it has changed.
 fortrandir = $(libdir)/cohort/fortran
+fortran_i8dir = $(libdir)/cohort/fortran-i8
 nodist_fortran_HEADERS = cohort.mod
+nodist_fortran_i8_HEADERS = cohort_i8.mod %D%/i8/cohort.mod
 cohort.mod: %D%/cohort.lo
-	@test -f $@ || { rm -f %D%/cohort.lo && $(MAKE) $(AM_MAKEFLAGS) %D%/cohort.lo; }
-CLEANFILES += cohort.mod
+cohort_i8.mod: %D%/cohort_i8.lo
+cohort.mod cohort_i8.mod:
+	@test -f $@ || { object=%D%/`basename $@ .mod`.lo && rm -f $$object && $(MAKE) $(AM_MAKEFLAGS) $$object; }
+%D%/i8/cohort.mod: %D%/i8_as_cohort.f90 cohort_i8.mod
+	$(AM_V_FC)$(MKDIR_P) %D%/i8 && cp cohort_i8.mod %D%/i8 && cd %D%/i8 && rm -f cohort.mod && \
+	  $(FC) $(FCFLAGS) -c "$(abs_srcdir)/%D%/i8_as_cohort.f90" && rm i8_as_cohort.$(OBJEXT)
+CLEANFILES += cohort.mod cohort_i8.mod %D%/i8/cohort.mod %D%/i8/cohort_i8.mod
 
 noinst_PROGRAMS += examples/heat
 examples_heat_SOURCES = examples/heat.f90
 examples_heat_LDADD = libcohort-fortran.la libcohort.la
 examples/heat.$(OBJEXT): cohort.mod
 endif
-AM_FCFLAGS = $(MPI_FCFLAGS)
-EXTRA_DIST += $(fortran_includes)

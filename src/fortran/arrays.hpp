@@ -1,4 +1,4 @@
-// Turns Fortran's array descriptors into buffers, which the C++ interface then checks.
+// Reads Fortran's array descriptors.
 #pragma once
 
 #ifndef _Bool
@@ -7,22 +7,23 @@
 #include <ISO_Fortran_binding.h>
 
 #include <array>
-#include <vector>
+#include <cstddef>
+#include <cstdint>
+#include <utility>
 
-#include "cohort_buffers.hpp"
+#include "cohort.h"
 
 namespace cohort::fortran {
 
 using Array = const CFI_cdesc_t *;  // NULL if the argument is absent
 
-// A refusal made here, and what the library said at that time, by which a later failure is told from it.
-inline thread_local std::string refusal, library_message;
-
 inline bool is_logical(CFI_type_t type) {
 #ifdef CFI_type_Logical
   return (type & CFI_type_mask) == CFI_type_Logical;
 #else
-  return type == CFI_type_Bool;
+  // flang has no codes for the wider logicals, and lends them these.
+  return type == CFI_type_Bool || type == CFI_type_int_least16_t || type == CFI_type_int_least32_t ||
+         type == CFI_type_int_least64_t;
 #endif
 }
 
@@ -70,8 +71,15 @@ inline bool is_contiguous(const CFI_cdesc_t &array) {
   return true;
 }
 
+// gfortran describes x(i:i-2) with the same bytes. But an array of assumed size has no gaps, and no other extent of 0.
 inline bool has_assumed_size(const CFI_cdesc_t &array) {
-  return array.rank > 0 && array.dim[array.rank - 1].extent == -1;
+  if (array.rank == 0 || array.dim[array.rank - 1].extent != -1) return false;
+  size_t bytes = array.elem_len;
+  for (int dimension = 0; dimension < array.rank; ++dimension) {
+    if (bytes == 0 || array.dim[dimension].sm != static_cast<CFI_index_t>(bytes)) return false;
+    bytes *= extent_of(array, dimension);
+  }
+  return true;
 }
 inline constexpr const char *assumed_size_flaw =
     "an array has assumed size, or is an empty section that gfortran describes alike; pass x(1:n), or "
@@ -89,78 +97,6 @@ inline void *entry_at(const CFI_cdesc_t &list, size_t index) {
 inline int64_t integer_at(const CFI_cdesc_t &list, size_t index) {
   const void *entry = entry_at(list, index);
   return list.type == CFI_type_int64_t ? *static_cast<const int64_t *>(entry) : *static_cast<const int32_t *>(entry);
-}
-
-class ArrayCall : public cohort::detail::Call {
- public:
-  using Call::Call;
-
-  cohort_dtype_t type_of(const CFI_cdesc_t &array) {
-    const cohort_dtype_t dtype = dtype_of(array);
-    require(dtype != 0, "Cohort has no type for an array's kind");
-    return dtype;
-  }
-
-  cohort::Output output(Array array, cohort_op_t op = 0) {
-    if (array == nullptr) return {};
-    require(!has_assumed_size(*array), assumed_size_flaw);
-    require(is_contiguous(*array), "an array is not contiguous; copy the section to one that is");
-    size_t count = size_of(*array);
-    const cohort_dtype_t dtype = type_of(*array);
-    require(op == 0 || !is_logical(array->type) || op == COHORT_LAND || op == COHORT_LOR || op == COHORT_LXOR ||
-                op == COHORT_REPLACE,
-            "logicals are reduced only with COHORT_LAND, COHORT_LOR or COHORT_LXOR");
-    if (dtype == COHORT_BYTE) {
-      count *= array->elem_len;
-      has_records_ = has_records_ || array->elem_len != 1;
-      require_no_records_in_blocks();
-    }
-    return {array->base_addr, count, dtype};
-  }
-
-  cohort::Input input(Array array, cohort_op_t op = 0) {
-    const cohort::Output buffer = output(array, op);
-    return {buffer.data, buffer.count, buffer.dtype};
-  }
-
-  cohort::Sizes sizes(Array array) {
-    if (array == nullptr) return {};
-    const bool is_list = array->rank == 1 && holds_integers(*array);
-    require(is_list, "counts and offsets must be rank-1 arrays of 32-bit or 64-bit integers");
-    std::vector<size_t> &list = lists_.at(used_++);
-    require_no_records_in_blocks();
-    for (size_t i = 0; is_list && i < extent_of(*array, 0); ++i) {
-      const int64_t value = integer_at(*array, i);
-      require(value >= 0, "a count or an offset is negative");
-      list.push_back(static_cast<size_t>(value));
-    }
-    return list;
-  }
-
- private:
-  // Their counts would be elements to the caller, and bytes to the library.
-  void require_no_records_in_blocks() {
-    require(!has_records_ || used_ == 0, "a v form takes no derived types or strings");
-  }
-
-  std::array<std::vector<size_t>, 4> lists_;
-  size_t used_ = 0;
-  bool has_records_ = false;
-};
-
-template <class Call = ArrayCall, class Body>
-int enter(const char *name, cohort_group_t group, cohort_request_t *request, Body body) noexcept {
-  try {
-    Call call(name, group, request);
-    body(call);
-    return COHORT_SUCCESS;
-  } catch (const cohort::Error &error) {
-    refusal = error.what();
-    library_message = cohort_last_error();
-    return error.result();
-  } catch (const std::bad_alloc &) {
-    return COHORT_ERR_MEMORY;
-  }
 }
 
 }  // namespace cohort::fortran

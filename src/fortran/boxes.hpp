@@ -1,6 +1,7 @@
 // Where a Fortran array, or a section of one, lies in a global grid.
 #pragma once
 
+#include <array>
 #include <string>
 
 #include "fortran/arrays.hpp"

@@ -1,206 +1,217 @@
-// What the Fortran module's interfaces call, but for those of patterns.
-#include "cohort_mpi.h"
-#include "fortran/arrays.hpp"
-#include "support/mpi_make.hpp"
+// What the module's interfaces for collectives, exact sums and messages call.
+#include <algorithm>
 
-using namespace cohort::fortran;
+#include "fortran/entry.hpp"
 
-extern "C" {
+namespace cohort::fortran {
+namespace {
 
-COHORT_API const char *cohort_fortran_last_error() {
-  return !refusal.empty() && library_message == cohort_last_error() ? refusal.c_str() : cohort_last_error();
+cohort_result_t elementwise(const char *name, decltype(cohort_allreduce) *function, Array send, Array recv, Integer op,
+                            cohort_group_t group, cohort_request_t *request) {
+  return enter(name, group, request, [&](ArrayCall &call) {
+    const cohort_op_t how = call.reduce_with(op, *send);
+    call.each(function, call.input(send), call.output(recv), how);
+  });
 }
 
-COHORT_API int cohort_fortran_group_from_mpi(int comm, const cohort_options_t *options, cohort_group_t *group) {
-  int started = 0;
-  int ended = 0;
-  PMPI_Initialized(&started);
-  PMPI_Finalized(&ended);
-  // Converting a handle while MPI isn't running, or with another MPI, crashes. The library says what is wrong.
-  const bool converts = started != 0 && ended == 0 && cohort::wrong_mpi() == nullptr;
-  return cohort_group_from_mpi(converts ? MPI_Comm_f2c(comm) : MPI_COMM_WORLD, options, group);
+}  // namespace
+
+COHORT_ENTRY(barrier)(cohort_group_t group, cohort_request_t *request) {
+  return enter("barrier", group, request,
+               [&](ArrayCall &call) { call.run(0, [&](int /*type*/) { return cohort_barrier(group, request); }); });
 }
 
-// Leaves `comm` alone on failure, when MPI may not be running.
-COHORT_API int cohort_fortran_group_to_mpi(cohort_group_t group, int *comm) {
-  MPI_Comm made = MPI_COMM_NULL;
-  const cohort_result_t result = cohort_group_to_mpi(group, &made);
-  if (result == COHORT_SUCCESS) *comm = MPI_Comm_c2f(made);
-  return result;
+COHORT_ENTRY(broadcast)(Array buffer, Integer root, cohort_group_t group, cohort_request_t *request) {
+  return enter("broadcast", group, request,
+               [&](ArrayCall &call) { call.broadcast(call.output(buffer), call.narrow(root)); });
 }
 
-COHORT_API int cohort_fortran_broadcast(Array buffer, int root, cohort_group_t group, cohort_request_t *request) {
-  return enter("broadcast", group, request, [&](ArrayCall &call) { call.broadcast(call.output(buffer), root); });
+COHORT_ENTRY(reduce)
+(Array send, Array recv, Integer op, Integer root, cohort_group_t group, cohort_request_t *request) {
+  return enter("reduce", group, request, [&](ArrayCall &call) {
+    const cohort_op_t how = call.reduce_with(op, *send);
+    call.reduce(call.input(send), call.output(call.at(root, recv)), how, call.narrow(root));
+  });
 }
 
-COHORT_API int cohort_fortran_reduce(Array send, Array recv, cohort_op_t op, int root, cohort_group_t group,
-                                     cohort_request_t *request) {
-  return enter("reduce", group, request,
-               [&](ArrayCall &call) { call.reduce(call.input(send, op), call.output(recv, op), op, root); });
+COHORT_ENTRY(allreduce)(Array send, Array recv, Integer op, cohort_group_t group, cohort_request_t *request) {
+  return elementwise("allreduce", cohort_allreduce, send, recv, op, group, request);
 }
 
-COHORT_API int cohort_fortran_allreduce(Array send, Array recv, cohort_op_t op, cohort_group_t group,
-                                        cohort_request_t *request) {
-  return enter("allreduce", group, request,
-               [&](ArrayCall &call) { call.each(cohort_allreduce, call.input(send, op), call.output(recv, op), op); });
+COHORT_ENTRY(scan)(Array send, Array recv, Integer op, cohort_group_t group, cohort_request_t *request) {
+  return elementwise("scan", cohort_scan, send, recv, op, group, request);
 }
 
-COHORT_API int cohort_fortran_scan(Array send, Array recv, cohort_op_t op, cohort_group_t group,
-                                   cohort_request_t *request) {
-  return enter("scan", group, request,
-               [&](ArrayCall &call) { call.each(cohort_scan, call.input(send, op), call.output(recv, op), op); });
+COHORT_ENTRY(exscan)(Array send, Array recv, Integer op, cohort_group_t group, cohort_request_t *request) {
+  return elementwise("exscan", cohort_exscan, send, recv, op, group, request);
 }
 
-COHORT_API int cohort_fortran_exscan(Array send, Array recv, cohort_op_t op, cohort_group_t group,
-                                     cohort_request_t *request) {
-  return enter("exscan", group, request,
-               [&](ArrayCall &call) { call.each(cohort_exscan, call.input(send, op), call.output(recv, op), op); });
+COHORT_ENTRY(gather)(Array send, Array recv, Integer root, cohort_group_t group, cohort_request_t *request) {
+  return enter("gather", group, request, [&](ArrayCall &call) {
+    call.gather(call.input(send), call.output(call.at(root, recv)), call.narrow(root));
+  });
 }
 
-COHORT_API int cohort_fortran_gather(Array send, Array recv, int root, cohort_group_t group,
-                                     cohort_request_t *request) {
-  return enter("gather", group, request,
-               [&](ArrayCall &call) { call.gather(call.input(send), call.output(recv), root); });
+COHORT_ENTRY(scatter)(Array send, Array recv, Integer root, cohort_group_t group, cohort_request_t *request) {
+  return enter("scatter", group, request, [&](ArrayCall &call) {
+    call.scatter(call.input(call.at(root, send)), call.output(recv), call.narrow(root));
+  });
 }
 
-COHORT_API int cohort_fortran_scatter(Array send, Array recv, int root, cohort_group_t group,
-                                      cohort_request_t *request) {
-  return enter("scatter", group, request,
-               [&](ArrayCall &call) { call.scatter(call.input(send), call.output(recv), root); });
-}
-
-COHORT_API int cohort_fortran_allgather(Array send, Array recv, cohort_group_t group, cohort_request_t *request) {
+COHORT_ENTRY(allgather)(Array send, Array recv, cohort_group_t group, cohort_request_t *request) {
   return enter("allgather", group, request,
                [&](ArrayCall &call) { call.allgather(call.input(send), call.output(recv)); });
 }
 
-COHORT_API int cohort_fortran_alltoall(Array send, Array recv, cohort_group_t group, cohort_request_t *request) {
+COHORT_ENTRY(alltoall)(Array send, Array recv, cohort_group_t group, cohort_request_t *request) {
   return enter("alltoall", group, request,
                [&](ArrayCall &call) { call.alltoall(call.input(send), call.output(recv)); });
 }
 
-COHORT_API int cohort_fortran_reduce_scatter(Array send, Array recv, cohort_op_t op, cohort_group_t group,
-                                             cohort_request_t *request) {
-  return enter("reduce_scatter", group, request,
-               [&](ArrayCall &call) { call.reduce_scatter(call.input(send, op), call.output(recv, op), op); });
+COHORT_ENTRY(reduce_scatter)(Array send, Array recv, Integer op, cohort_group_t group, cohort_request_t *request) {
+  return enter("reduce_scatter", group, request, [&](ArrayCall &call) {
+    const cohort_op_t how = call.reduce_with(op, *send);
+    call.reduce_scatter(call.input(send), call.output(recv), how);
+  });
 }
 
-COHORT_API int cohort_fortran_gatherv(Array send, Array recv, Array counts, int root, cohort_group_t group,
-                                      cohort_request_t *request, Array offsets) {
+COHORT_ENTRY(gatherv)
+(Array send, Array recv, Array counts, Integer root, cohort_group_t group, cohort_request_t *request, Array offsets) {
   return enter("gatherv", group, request, [&](ArrayCall &call) {
-    call.gatherv(call.input(send), call.output(recv), {call.sizes(counts), call.sizes(offsets)}, root);
+    const Blocks blocks = call.blocks(counts, offsets, call.at(root, recv));
+    call.gatherv(call.input(send, call.has_no_own(blocks)), call.output(call.at(root, recv), blocks), blocks,
+                 call.narrow(root));
   });
 }
 
-COHORT_API int cohort_fortran_scatterv(Array send, Array counts, Array recv, int root, cohort_group_t group,
-                                       cohort_request_t *request, Array offsets) {
+COHORT_ENTRY(scatterv)
+(Array send, Array counts, Array recv, Integer root, cohort_group_t group, cohort_request_t *request, Array offsets) {
   return enter("scatterv", group, request, [&](ArrayCall &call) {
-    call.scatterv(call.input(send), {call.sizes(counts), call.sizes(offsets)}, call.output(recv), root);
+    const Blocks blocks = call.blocks(counts, offsets, call.at(root, send));
+    call.scatterv(call.input(call.at(root, send), blocks), blocks, call.output(recv, call.has_no_own(blocks)),
+                  call.narrow(root));
   });
 }
 
-COHORT_API int cohort_fortran_allgatherv(Array send, Array recv, Array counts, cohort_group_t group,
-                                         cohort_request_t *request, Array offsets) {
+COHORT_ENTRY(allgatherv)
+(Array send, Array recv, Array counts, cohort_group_t group, cohort_request_t *request, Array offsets) {
   return enter("allgatherv", group, request, [&](ArrayCall &call) {
-    call.allgatherv(call.input(send), call.output(recv), {call.sizes(counts), call.sizes(offsets)});
+    const Blocks blocks = call.blocks(counts, offsets, recv);
+    call.allgatherv(call.input(send, call.has_no_own(blocks)), call.output(recv, blocks), blocks);
   });
 }
 
-COHORT_API int cohort_fortran_alltoallv(Array send, Array send_counts, Array recv, Array recv_counts,
-                                        cohort_group_t group, cohort_request_t *request, Array send_offsets,
-                                        Array recv_offsets) {
+COHORT_ENTRY(alltoallv)
+(Array send, Array send_counts, Array recv, Array recv_counts, cohort_group_t group, cohort_request_t *request,
+ Array send_offsets, Array recv_offsets) {
   return enter("alltoallv", group, request, [&](ArrayCall &call) {
-    call.alltoallv(call.input(send), {call.sizes(send_counts), call.sizes(send_offsets)}, call.output(recv),
-                   {call.sizes(recv_counts), call.sizes(recv_offsets)});
+    const Blocks sent = call.blocks(send_counts, send_offsets, send);
+    const Blocks received = call.blocks(recv_counts, recv_offsets, recv);
+    call.alltoallv(call.input(send, sent), sent, call.output(recv, received), received);
   });
 }
 
-COHORT_API int cohort_fortran_reduce_scatterv(Array send, Array recv, Array counts, cohort_op_t op,
-                                              cohort_group_t group, cohort_request_t *request) {
+COHORT_ENTRY(reduce_scatterv)
+(Array send, Array recv, Array counts, Integer op, cohort_group_t group, cohort_request_t *request) {
   return enter("reduce_scatterv", group, request, [&](ArrayCall &call) {
-    call.reduce_scatterv(call.input(send, op), call.output(recv, op), call.sizes(counts), op);
+    const cohort_op_t how = call.reduce_with(op, *send);
+    const Blocks blocks = call.blocks(counts, nullptr, send);
+    call.reduce_scatterv(call.input(send, blocks), call.output(recv, call.has_no_own(blocks)), blocks.counts, how);
   });
 }
 
-COHORT_API int cohort_fortran_exact_sum(Array values, Array sum, cohort_group_t group, cohort_request_t *request) {
+COHORT_ENTRY(exact_sum)(Array values, Array sum, cohort_group_t group, cohort_request_t *request) {
   return enter("exact_sum", group, request,
                [&](ArrayCall &call) { call.exact_sum(call.input(values), call.output(sum)); });
 }
 
-COHORT_API int cohort_fortran_exact_dot(Array x, Array y, Array dot, cohort_group_t group, cohort_request_t *request) {
+COHORT_ENTRY(exact_dot)(Array x, Array y, Array dot, cohort_group_t group, cohort_request_t *request) {
   return enter("exact_dot", group, request,
                [&](ArrayCall &call) { call.exact_dot(call.input(x), call.input(y), call.output(dot)); });
 }
 
-COHORT_API int cohort_fortran_send(Array buffer, int to, int tag, cohort_group_t group, cohort_request_t *request) {
-  return enter("send", group, request, [&](ArrayCall &call) { call.send(call.input(buffer), to, tag); });
+COHORT_ENTRY(accumulator_add)(Array values, cohort_accumulator_t *accumulator) {
+  return enter("accumulator_add", nullptr, nullptr,
+               [&](ArrayCall &call) { call.accumulator_add(call.input(values), COHORT_MEMORY_HOST, accumulator); });
 }
 
-COHORT_API int cohort_fortran_recv(Array buffer, int from, int tag, cohort_group_t group, cohort_request_t *request,
-                                   cohort_envelope_t *envelope) {
-  return enter("recv", group, request, [&](ArrayCall &call) { call.recv(call.output(buffer), from, tag, envelope); });
-}
-
-COHORT_API int cohort_fortran_sendrecv(Array send, int to, Array recv, int from, int tag, cohort_group_t group,
-                                       cohort_request_t *request, cohort_envelope_t *envelope) {
-  return enter("sendrecv", group, request,
-               [&](ArrayCall &call) { call.sendrecv(call.input(send), to, call.output(recv), from, tag, envelope); });
-}
-
-COHORT_API int cohort_fortran_probe(Array mold, int from, int tag, cohort_group_t group, cohort_envelope_t *envelope) {
-  return enter("probe", group, nullptr, [&](ArrayCall &call) {
-    call.run(call.type_of(*mold), [&](int type) { return cohort_probe(type, from, tag, envelope, group); });
-  });
-}
-
-COHORT_API int cohort_fortran_iprobe(Array mold, int from, int tag, int *found, cohort_group_t group,
-                                     cohort_envelope_t *envelope) {
-  return enter("iprobe", group, nullptr, [&](ArrayCall &call) {
-    call.run(call.type_of(*mold), [&](int type) { return cohort_iprobe(type, from, tag, found, envelope, group); });
-  });
-}
-
-COHORT_API int cohort_fortran_query_message_route(Array buffer, int to, cohort_memory_t memory, cohort_group_t group,
-                                                  cohort_route_t *route) {
-  return enter("query_message_route", group, nullptr, [&](ArrayCall &call) {
-    const cohort::Input message = call.input(buffer);
-    call.run(message.dtype,
-             [&](int type) { return cohort_query_message_route(to, message.count, type, memory, group, route); });
-  });
-}
-
-COHORT_API int cohort_fortran_accumulator_add(Array values, cohort_accumulator_t *accumulator) {
-  return enter("accumulator_add", nullptr, nullptr, [&](ArrayCall &call) {
-    const cohort::Input terms = call.input(values);
-    call.run(terms.dtype, [&](int type) {
-      return cohort_accumulator_add(terms.data, terms.count, type, COHORT_MEMORY_HOST, accumulator);
-    });
-  });
-}
-
-COHORT_API int cohort_fortran_accumulator_add_dot(Array x, Array y, cohort_accumulator_t *accumulator) {
+COHORT_ENTRY(accumulator_add_dot)(Array x, Array y, cohort_accumulator_t *accumulator) {
   return enter("accumulator_add_dot", nullptr, nullptr, [&](ArrayCall &call) {
-    const cohort::Input left = call.input(x);
-    const cohort::Input right = call.input(y);
-    call.require(left.count == right.count && left.dtype == right.dtype, "x and y differ in size or type");
-    call.run(left.dtype, [&](int type) {
-      return cohort_accumulator_add_dot(left.data, right.data, left.count, type, COHORT_MEMORY_HOST, accumulator);
-    });
+    call.accumulator_add_dot(call.input(x), call.input(y), COHORT_MEMORY_HOST, accumulator);
   });
 }
 
-COHORT_API int cohort_fortran_accumulator_allreduce(Array accumulators, Array sums, cohort_group_t group,
-                                                    cohort_request_t *request) {
+COHORT_ENTRY(accumulator_merge)(const cohort_accumulator_t *from, cohort_accumulator_t *into) {
+  return cohort_accumulator_merge(from, into);
+}
+
+COHORT_ENTRY(accumulator_round)(const cohort_accumulator_t *accumulator, Array sum) {
+  return enter("accumulator_round", nullptr, nullptr, [&](ArrayCall &call) {
+    const Output result = call.output(sum);
+    call.require(result.count == 1, "the sum must be one element");
+    call.run(result.dtype, [&](int type) { return cohort_accumulator_round(accumulator, result.data, type); });
+  });
+}
+
+COHORT_ENTRY(accumulator_allreduce)(Array accumulators, Array sums, cohort_group_t group, cohort_request_t *request) {
   return enter("accumulator_allreduce", group, request, [&](ArrayCall &call) {
-    const cohort::Input bytes = call.input(accumulators);
-    const cohort::Output results = call.output(sums);
-    call.require(bytes.count == results.count * sizeof(cohort_accumulator_t),
-                 "there must be one sum for each accumulator");
-    call.run(results.dtype, [&](int type) {
-      return cohort_accumulator_allreduce(static_cast<const cohort_accumulator_t *>(bytes.data), results.data,
-                                          results.count, type, group, request);
-    });
+    Input bytes = call.input(accumulators);
+    bytes.count /= sizeof(cohort_accumulator_t);
+    call.accumulator_allreduce(bytes, call.output(sums));
   });
 }
 
-}  // extern "C"
+COHORT_ENTRY(send)(Array buffer, Integer to, Integer tag, cohort_group_t group, cohort_request_t *request) {
+  return enter("send", group, request, [&](ArrayCall &call) {
+    call.send(call.input(buffer, to == COHORT_NO_RANK), call.narrow(to), call.narrow(tag));
+  });
+}
+
+COHORT_ENTRY(recv)
+(Array buffer, Integer from, Integer tag, cohort_group_t group, cohort_request_t *request,
+ cohort_envelope_t *envelope) {
+  return enter("recv", group, request, [&](ArrayCall &call) {
+    call.recv(call.output(buffer, from == COHORT_NO_RANK), call.narrow(from), call.narrow(tag), envelope);
+  });
+}
+
+COHORT_ENTRY(sendrecv)
+(Array send, Integer to, Array recv, Integer from, Integer tag, cohort_group_t group, cohort_request_t *request,
+ cohort_envelope_t *envelope) {
+  return enter("sendrecv", group, request, [&](ArrayCall &call) {
+    call.sendrecv(call.input(send, to == COHORT_NO_RANK), call.narrow(to), call.output(recv, from == COHORT_NO_RANK),
+                  call.narrow(from), call.narrow(tag), envelope);
+  });
+}
+
+COHORT_ENTRY(probe)(Array mold, Integer from, Integer tag, cohort_group_t group, cohort_envelope_t *envelope) {
+  return enter("probe", group, nullptr, [&](ArrayCall &call) {
+    const int sender = call.narrow(from);
+    const int label = call.narrow(tag);
+    call.run(call.type_of(*mold), [&](int type) { return cohort_probe(type, sender, label, envelope, group); });
+  });
+}
+
+COHORT_ENTRY(iprobe)
+(Array mold, Integer from, Integer tag, int *found, cohort_group_t group, cohort_envelope_t *envelope) {
+  return enter("iprobe", group, nullptr, [&](ArrayCall &call) {
+    const int sender = call.narrow(from);
+    const int label = call.narrow(tag);
+    call.run(call.type_of(*mold), [&](int type) { return cohort_iprobe(type, sender, label, found, envelope, group); });
+  });
+}
+
+COHORT_ENTRY(query_message_route)
+(Array buffer, Integer to, Integer memory, cohort_group_t group, cohort_route_t *route) {
+  return enter("query_message_route", group, nullptr, [&](ArrayCall &call) {
+    const Input message = call.measure(*buffer);
+    const int peer = call.narrow(to);
+    call.require(memory >= COHORT_MEMORY_ANY && memory <= COHORT_MEMORY_DEVICE, "memory is out of range");
+    const auto place =
+        static_cast<cohort_memory_t>(std::clamp<Integer>(memory, COHORT_MEMORY_ANY, COHORT_MEMORY_DEVICE));
+    call.run(message.dtype,
+             [&](int type) { return cohort_query_message_route(peer, message.count, type, place, group, route); });
+  });
+}
+
+}  // namespace cohort::fortran

@@ -1,19 +1,22 @@
 // Reads and checks the arguments of the Fortran module's calls for patterns.
 #pragma once
 
+#include <algorithm>
 #include <span>
+#include <string>
 #include <utility>
+#include <vector>
 
+#include "fortran/array_call.hpp"
 #include "fortran/boxes.hpp"
 
 namespace cohort::fortran {
 
-// The module's cohort_pattern. It keeps its arrays' shapes, to refuse any others, and begins with the handle, so that
-// cohort_pattern_destroy takes it as it is.
+// The module's cohort_pattern. It keeps its arrays' shapes, to refuse any others.
 struct Pattern {
   cohort_pattern_t handle;
   Shape has, wants;
-  int64_t has_shapes;  // not if the program has filled in a handle from C
+  cohort_group_t group;  // NULL if the program has filled in a handle from C
   std::array<int64_t, 14> reserved;
 };
 static_assert(sizeof(Pattern) == 48 * sizeof(int64_t));
@@ -94,24 +97,40 @@ class PatternCall : public ArrayCall {
     }
   }
 
-  // Calls function(has, wants, elements in an item, type).
+  // Calls function(from, to, elements in an item, type, request). `written` is one of the two arrays.
   template <class Function>
-  void exchange(Array has, Array wants, cohort_op_t op, const Pattern &pattern, Function function) {
-    const Output had = output(has, op);
-    const Output wanted = output(wants, op);
-    require(had.dtype == wanted.dtype && has->elem_len == wants->elem_len, "has and wants differ in type");
-    require(pattern.handle == nullptr || pattern.has_shapes != 0, "the pattern was not made in Fortran");
+  void exchange(Array has, Array wants, Array written, const Pattern &pattern, cohort_request_t *request,
+                Function function) {
+    note_that_group_may_be_gone();
+    // The program may work on the items that the exchange leaves alone, and unpacking would undo that.
+    require(is_contiguous(*written) || !is_deferred(),
+            "an exchange in a batch or with a request can't write a section with strides; pass the whole array, and "
+            "make the pattern from boxes that lie `within` it");
+    // An array of assumed size passes for an empty one, and then doesn't fit.
+    const Array read = written == wants ? has : wants;
+    const Input from = input(read, true);
+    const Output to = output(written, true);
+    require(from.dtype == to.dtype && has->elem_len == wants->elem_len, "has and wants differ in type");
+    require(pattern.handle == nullptr || pattern.group != nullptr, "the pattern was not made in Fortran");
     const size_t has_item = item_of("has", *has, pattern.has);
     const size_t wants_item = item_of("wants", *wants, pattern.wants);
     require(pattern.has.rank == 0 || pattern.wants.rank == 0 || has_item == wants_item,
             "has and wants differ in the leading dimensions, which make up an item");
-    const size_t elements = pattern.has.rank != 0 ? has_item : wants_item;
-    const size_t count = had.dtype == COHORT_BYTE ? elements * has->elem_len : elements;
-    run(had.dtype, [&](int type) { return function(had.data, wanted.data, count, type); });
+    const size_t bytes = (pattern.has.rank != 0 ? has_item : wants_item) * has->elem_len;
+    const size_t element = std::max<size_t>(cohort_dtype_size(to.dtype), 1);
+    require(bytes % element == 0, "an item must hold whole pairs of a value and its index");
+    run(to.dtype, [&](int type) {
+      // With a request, a batch that was begun in C refuses the call, and so keeps no pointer to a copy.
+      cohort_request_t own = nullptr;
+      const cohort_result_t result =
+          function(from.data, to.data, bytes / element, type, has_passing_sections() ? &own : request);
+      return own != nullptr ? cohort_wait(&own) : result;
+    });
   }
 
  private:
   size_t item_of(const char *name, const CFI_cdesc_t &array, const Shape &shape) {
+    require(shape.fits(array) || !has_assumed_size(array), assumed_size_flaw);
     if (!shape.fits(array) && misfit_.empty()) {
       misfit_ = std::string(name) + " has the shape " + Shape(array).text() +
                 ", but the pattern is for arrays that end in " + shape.text();

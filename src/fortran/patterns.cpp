@@ -1,7 +1,10 @@
 // What the Fortran module's interfaces for patterns call.
 #include <algorithm>
+#include <cstring>
 #include <numeric>
+#include <string>
 
+#include "fortran/entry.hpp"
 #include "fortran/pattern_call.hpp"
 
 namespace cohort::fortran {
@@ -16,11 +19,13 @@ int make(const char *name, cohort_group_t group, Pattern *pattern, Body body) {
     if (pattern->handle != nullptr) cohort_pattern_destroy(&pattern->handle);
     *pattern = {};
   }
-  pattern->has_shapes = result == COHORT_SUCCESS;
+  pattern->group = result == COHORT_SUCCESS ? group : nullptr;
   return result;
 }
 
-unsigned flags_of(const int *flags) { return flags != nullptr ? static_cast<unsigned>(*flags) : 0; }
+unsigned flags_of(PatternCall &call, const Integer *flags) {
+  return flags != nullptr ? static_cast<unsigned>(call.narrow(*flags)) : 0;
+}
 
 // The program's box holds the layers, and the library's doesn't.
 cohort_box_t interior(PatternCall &call, const Box &box, const AxisSizes &before, const AxisSizes &after) {
@@ -40,10 +45,7 @@ cohort_box_t interior(PatternCall &call, const Box &box, const AxisSizes &before
 
 }  // namespace
 
-extern "C" {
-
-COHORT_API int cohort_fortran_decompose(Array shape, cohort_group_t group, Array lower, Array upper, Array parts,
-                                        const int *rank) {
+COHORT_ENTRY(decompose)(Array shape, cohort_group_t group, Array lower, Array upper, Array parts, const Integer *rank) {
   return enter<PatternCall>("decompose", group, nullptr, [&](PatternCall &call) {
     const size_t axes = size_of(*shape);
     if (axes < 1 || axes > COHORT_BOX_AXES) call.fail("the shape must have 1 to 8 axes");
@@ -57,10 +59,10 @@ COHORT_API int cohort_fortran_decompose(Array shape, cohort_group_t group, Array
     for (size_t axis = 0; axis < axes; ++axis)
       pieces[axes - 1 - axis] = static_cast<int>(std::min<size_t>(given[axis], INT32_MAX));
 
+    const int owner = rank != nullptr ? call.narrow(*rank) : cohort_rank(group);
     cohort_box_t box{};
     call.run(static_cast<int>(axes), [&](int checked_axes) {
-      return cohort_decompose(checked_axes, extents.data(), pieces.data(), rank != nullptr ? *rank : cohort_rank(group),
-                              group, &box);
+      return cohort_decompose(checked_axes, extents.data(), pieces.data(), owner, group, &box);
     });
     for (size_t axis = 0; axis < axes; ++axis) {
       const size_t in_c = axes - 1 - axis;
@@ -71,8 +73,9 @@ COHORT_API int cohort_fortran_decompose(Array shape, cohort_group_t group, Array
   });
 }
 
-COHORT_API int cohort_fortran_pattern_from_halo(const Box *box, Array width, cohort_group_t group, Pattern *pattern,
-                                                Array periods, const int *flags, Array width_after) {
+COHORT_ENTRY(pattern_from_halo)
+(const Box *box, Array width, cohort_group_t group, Pattern *pattern, Array periods, const Integer *flags,
+ Array width_after) {
   return make("pattern_from_halo", group, pattern, [&](PatternCall &call) {
     call.accept(box->flaw());
     const auto axes = static_cast<size_t>(box->axes);
@@ -81,15 +84,15 @@ COHORT_API int cohort_fortran_pattern_from_halo(const Box *box, Array width, coh
     const AxisSizes wraps = call.axis_sizes(periods, axes);
     const cohort_box_t own = interior(call, *box, before, after);
     pattern->has = pattern->wants = box->whole;
-    call.make_pattern(flags_of(flags), [&](unsigned checked) {
+    call.make_pattern(flags_of(call, flags), [&](unsigned checked) {
       return cohort_pattern_from_halo(static_cast<int>(axes), &own, before.data(), after.data(), wraps.data(), checked,
                                       group, &pattern->handle);
     });
   });
 }
 
-COHORT_API int cohort_fortran_pattern_from_boxes(Array has, Array wants, cohort_group_t group, Pattern *pattern,
-                                                 Array periods, const int *flags) {
+COHORT_ENTRY(pattern_from_boxes)
+(Array has, Array wants, cohort_group_t group, Pattern *pattern, Array periods, const Integer *flags) {
   return make("pattern_from_boxes", group, pattern, [&](PatternCall &call) {
     size_t axes = 0;
     const std::vector<cohort_box_t> had = call.boxes(has, axes, pattern->has);
@@ -97,15 +100,14 @@ COHORT_API int cohort_fortran_pattern_from_boxes(Array has, Array wants, cohort_
     if (axes == 0 && periods != nullptr) axes = std::min<size_t>(size_of(*periods), COHORT_BOX_AXES);
     call.require(axes != 0, "a rank with no boxes must give periods, if only zeros, to tell the number of axes");
     const AxisSizes wraps = call.axis_sizes(periods, axes);
-    call.make_pattern(flags_of(flags), [&](unsigned checked) {
+    call.make_pattern(flags_of(call, flags), [&](unsigned checked) {
       return cohort_pattern_from_boxes(static_cast<int>(axes), had.data(), had.size(), wanted.data(), wanted.size(),
                                        wraps.data(), checked, group, &pattern->handle);
     });
   });
 }
 
-COHORT_API int cohort_fortran_pattern_from_ids(Array has, Array wants, cohort_group_t group, Pattern *pattern,
-                                               const int *flags) {
+COHORT_ENTRY(pattern_from_ids)(Array has, Array wants, cohort_group_t group, Pattern *pattern, const Integer *flags) {
   return make("pattern_from_ids", group, pattern, [&](PatternCall &call) {
     std::vector<int64_t> has_room;
     std::vector<int64_t> wants_room;
@@ -126,21 +128,23 @@ COHORT_API int cohort_fortran_pattern_from_ids(Array has, Array wants, cohort_gr
     }
     pattern->has = Shape::list_of(has_count);
     pattern->wants = Shape::list_of(wanted.size());
+    bool is_librarys_refusal = false;
     try {
-      call.make_pattern(flags_of(flags), [&](unsigned checked) {
-        return cohort_pattern_from_ids(had, has_count, wanted.data(), wanted.size(), checked, group, &pattern->handle);
+      call.make_pattern(flags_of(call, flags), [&](unsigned checked) {
+        const cohort_result_t result =
+            cohort_pattern_from_ids(had, has_count, wanted.data(), wanted.size(), checked, group, &pattern->handle);
+        is_librarys_refusal = result == COHORT_ERR_ARGUMENT && checked != ~0U;
+        return result;
       });
     } catch (const Error &error) {
-      if (has->rank != 0 || error.what() != std::string(cohort_last_error())) throw;
-      throw Error(
-          error.result(),
-          error.what() + std::string(" (an id named here counts from 0, and so is one less than in the program)"));
+      if (has->rank != 0 || !is_librarys_refusal) throw;
+      const std::string cause = std::strchr(error.what(), ' ') + 1;
+      call.fail((cause + " (an id named here counts from 0, and so is one less than in the program)").c_str());
     }
   });
 }
 
-COHORT_API int cohort_fortran_pattern_from_ranks(Array to, cohort_group_t group, Array arriving, Pattern *pattern,
-                                                 Array lengths) {
+COHORT_ENTRY(pattern_from_ranks)(Array to, cohort_group_t group, Array arriving, Pattern *pattern, Array lengths) {
   return make("pattern_from_ranks", group, pattern, [&](PatternCall &call) {
     std::vector<int> room;
     std::vector<size_t> runs;
@@ -160,23 +164,29 @@ COHORT_API int cohort_fortran_pattern_from_ranks(Array to, cohort_group_t group,
   });
 }
 
-COHORT_API int cohort_fortran_exchange(Array has, Array wants, const Pattern *pattern, cohort_request_t *request) {
-  return enter<PatternCall>("exchange", nullptr, request, [&](PatternCall &call) {
-    call.exchange(has, wants, 0, *pattern, [&](void *had, void *wanted, size_t count, int type) {
-      return cohort_exchange(had, wanted, count, type, pattern->handle, request);
-    });
+COHORT_ENTRY(pattern_destroy)(Pattern *pattern) {
+  const cohort_result_t result = cohort_pattern_destroy(&pattern->handle);
+  if (result == COHORT_SUCCESS) pattern->group = nullptr;
+  return result;
+}
+
+COHORT_ENTRY(exchange)(Array has, Array wants, const Pattern *pattern, cohort_request_t *request) {
+  return enter<PatternCall>("exchange", pattern->group, request, [&](PatternCall &call) {
+    call.exchange(has, wants, wants, *pattern, request,
+                  [&](const void *from, void *to, size_t count, int type, cohort_request_t *slot) {
+                    return cohort_exchange(from, to, count, type, pattern->handle, slot);
+                  });
   });
 }
 
-COHORT_API int cohort_fortran_exchange_back(Array wants, Array has, cohort_op_t op, const Pattern *pattern,
-                                            cohort_request_t *request) {
-  return enter<PatternCall>("exchange_back", nullptr, request, [&](PatternCall &call) {
-    call.exchange(has, wants, op, *pattern, [&](void *had, void *wanted, size_t count, int type) {
-      return cohort_exchange_back(wanted, had, count, type, op, pattern->handle, request);
-    });
+COHORT_ENTRY(exchange_back)(Array wants, Array has, Integer op, const Pattern *pattern, cohort_request_t *request) {
+  return enter<PatternCall>("exchange_back", pattern->group, request, [&](PatternCall &call) {
+    const cohort_op_t how = call.reduce_with(op, *has);
+    call.exchange(has, wants, has, *pattern, request,
+                  [&](const void *from, void *to, size_t count, int type, cohort_request_t *slot) {
+                    return cohort_exchange_back(from, to, count, type, how, pattern->handle, slot);
+                  });
   });
 }
-
-}  // extern "C"
 
 }  // namespace cohort::fortran

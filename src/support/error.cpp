@@ -4,6 +4,8 @@
 #include <cstdio>
 #include <new>
 
+#include "support/refusal.hpp"
+
 namespace cohort {
 namespace {
 
@@ -28,6 +30,8 @@ Error translate_current() {
   try {
     throw;
   } catch (const Error &error) {
+    if (error.result() == COHORT_ERR_ARGUMENT && cause_of_spoilt_call != nullptr)
+      return {COHORT_ERR_ARGUMENT, cause_of_spoilt_call};
     return error;
   } catch (const std::bad_alloc &) {
     return out_of_memory();

@@ -20,8 +20,10 @@ programs=(first header)
 build "${CC:?}" cohort first.c
 build "${CXX:?} -std=c++17" cohort header.cpp
 if [[ -e $libdir/libcohort-fortran.so ]]; then
-  programs+=(heat)
+  programs+=(heat heat_i8)
   build "${FC:?}" cohort-fortran heat.f90
+  cp heat.f90 heat_i8.f90
+  build "$FC -fdefault-integer-8" cohort-fortran-i8 heat_i8.f90
 else
   echo "SKIP: Cohort was configured without Fortran"
 fi

@@ -1,5 +1,8 @@
-AM_TESTS_ENVIRONMENT += export MPI_CPPFLAGS='$(MPI_CPPFLAGS)';
+AM_TESTS_ENVIRONMENT += export MPI_CPPFLAGS='$(MPI_CPPFLAGS)' FC='$(FC)' MPICC='$(MPICC)';
+AM_TESTS_ENVIRONMENT += export MPI_FCFLAGS='$(MPI_FCFLAGS)' MPI_FCLIBS='$(MPI_FCLIBS)';
 EXTRA_DIST += %D%/cxx.sh %D%/expect.inc %D%/fortran.sh
+EXTRA_DIST += %D%/module_collectives.f90 %D%/module_messages.f90 %D%/module_mpi.f90 %D%/module_patterns.f90
+EXTRA_DIST += %D%/module_reductions.f90 %D%/module_refusal.f90 %D%/module_sections.f90
 
 TESTS += %D%/cxx.sh %D%/fortran.sh
 check_PROGRAMS += %D%/header
@@ -14,15 +17,8 @@ check_PROGRAMS += %D%/header-patterns
 %C%_header_patterns_LDADD = $(%C%_header_LDADD)
 %C%_header_patterns_LDFLAGS = -no-install
 
-if HAVE_FORTRAN
-check_PROGRAMS += %D%/module
-%C%_module_SOURCES = %D%/module.f90
-%C%_module_LDADD = libcohort-fortran.la libcohort.la $(MPI_FCLIBS)
-%C%_module_LDFLAGS = -no-install
-
-check_PROGRAMS += %D%/module-patterns
-%C%_module_patterns_SOURCES = %D%/module_patterns.f90
-%C%_module_patterns_LDADD = $(%C%_module_LDADD)
-%C%_module_patterns_LDFLAGS = -no-install
-%D%/module.$(OBJEXT) %D%/module_patterns.$(OBJEXT): cohort.mod %D%/expect.inc
-endif
+# The Fortran module, built with flang against this build's libcohort. It is skipped without flang.
+other_tests += %D%/flang.sh
+check-flang: libcohort.la
+	@$(MAKE) $(only) TESTS=%D%/flang.sh
+.PHONY: check-flang

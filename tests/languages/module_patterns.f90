@@ -8,7 +8,7 @@ program patterns_test
   type(cohort_pattern) :: p
   integer :: r, n, lo(2), hi(2), i
 
-  call ok(cohort_init(cohort_options(timeout_seconds=60)))
+  call ok(cohort_init(cohort_options(timeout_seconds=120)))
   g = cohort_world()
   r = cohort_rank(g)
   n = cohort_size(g)
@@ -40,6 +40,7 @@ contains
   subroutine test_decompose()
     integer :: parts(2), covered(nx, ny), other
     integer(int64) :: first, last
+    integer(int32) :: narrow(2)
     covered = 0
     do other = 0, n - 1
       parts = [1, 0]
@@ -49,7 +50,7 @@ contains
     call expect(all(covered == 1) .and. all(parts == [1, n]) .and. lo(1) == 1 .and. hi(1) == nx, "decompose")
     call ok(cohort_decompose(n * 2_int64**32, g, first, last))
     call expect(last - first + 1 == 2_int64**32 .and. modulo(first, 2_int64**32) == 1, "64-bit bounds")
-    call refused(cohort_decompose(n * 2_int64**32, g, lo(1), hi(1)), "too large for a 32-bit")
+    call refused(cohort_decompose(n * 2_int64**32, g, narrow(1), narrow(2)), "too large for a 32-bit")
     call refused(cohort_decompose([nx, ny, 2], g, lo, hi), "one integer for each axis")
     call refused(cohort_decompose([nx, -1], g, lo, hi), "negative")
     call refused(cohort_decompose([(1, i = 1, 9)], g, lo, hi), "1 to 8")
@@ -84,7 +85,18 @@ contains
     call refused(cohort_exchange(u, u(:, lo(2):), p), "wants has the shape (")
     call refused(cohort_exchange(v(:, :, lo(2)), u, p), "has has the shape (3, ")
     call refused(cohort_exchange(u(:, lo(2)), u, p), "the pattern is for arrays that end in (")
-    call refused(cohort_exchange(v(1, :, :), u, p), "not contiguous")
+    v(2, :, :) = 0
+    v(2, lo(1):hi(1), lo(2):hi(2)) = cells(lo, hi)
+    call ok(cohort_exchange(v(2, :, :), v(2, :, :), p))
+    call expect(all(v(1, :, :) == u .and. v(2, :, :) == u .and. v(3, :, :) == u), "a section with strides")
+    call refused(cohort_exchange(u, v(1, :, :), p, request), "can't write a section")
+    call ok(cohort_batch_begin(g))
+    call refused(cohort_exchange(u, v(1, :, :), p), "can't write a section")
+    call refused(cohort_batch_end(g), "can't write a section")
+    ones = 0
+    call ok(cohort_exchange(v(2, :, :), ones, p, request))
+    call ok(cohort_wait(request))
+    call expect(all(ones(:, lo(2) - 1) == u(:, lo(2) - 1)), "a request that reads a section")
     call refused(cohort_exchange(u, v, p), "leading dimensions")
 
     call ok(cohort_batch_begin(g))
@@ -270,6 +282,11 @@ contains
     call ok(cohort_exchange(x, x, p))
     call expect(x(1) == n * (n + 1) / 2, "a shared id")
     call ok(cohort_pattern_destroy(p))
+    call ok(cohort_pattern_from_ids([5], [5], g, p, COHORT_PATTERN_SHARED))
+    vectors(:, 1) = [modulo(r - 1, n), r]
+    call ok(cohort_exchange_back(vectors, vectors, COHORT_MINLOC, p))
+    if (r == 0) call expect(all(vectors(:, 1) == [0, 1]), "minloc into an owner")
+    call ok(cohort_pattern_destroy(p))
     call ok(cohort_pattern_from_ids([(7, i = 1, merge(1, 0, r == 1))], [7], g, p))
     call ok(cohort_exchange(x(2:2), x(3:3), p))
     call expect(x(3) == 2, "ranks with empty lists")
@@ -284,7 +301,7 @@ contains
     end type
     type(particle) :: leaving(3)
     type(particle), allocatable :: arrived(:)
-    integer :: arriving
+    integer(int32) :: arriving
     integer(int64) :: wide
     leaving = [(particle(0, r, i), i = 1, 3)]
     call ok(cohort_pattern_from_ranks([1, COHORT_NO_RANK, 1], g, arriving, p))

@@ -12,7 +12,7 @@ check_PROGRAMS += %D%/plain %D%/linked
 TESTS += %D%/c-callers.sh %D%/fortran-callers.sh %D%/progress.sh
 other_tests += %D%/applications.sh %D%/large.sh
 
-if HAVE_FORTRAN
+if HAVE_MPI_MODULES
 check_PROGRAMS += %D%/fortran
 %C%_fortran_SOURCES = %D%/callers.f90 %D%/witness.c
 %C%_fortran_FCFLAGS = $(MPI_FCFLAGS)

@@ -3,6 +3,6 @@
 # shellcheck source=tests/pmpi/common.bash
 source "${top_srcdir:?}/tests/pmpi/common.bash"
 
-needs_build_with Fortran
+needs_build_with mpi_f08
 run 0 3 "${preloaded[@]}" tests/pmpi/fortran
 expect 3 "$out" '^all three bindings passed'

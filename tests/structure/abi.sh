@@ -30,7 +30,7 @@ printf '#include "%s"\n' "$here"/../../include/*.h >"$work/headers.c"
   "$work/facts"
   symbols libcohort
   symbols libcohort-pmpi
-  [[ ! -e .libs/libcohort-fortran.so ]] || symbols libcohort-fortran | grep -E ' (cohort_fortran_|__cohort_MOD_[a-z])'
+  [[ ! -e .libs/libcohort-fortran.so ]] || symbols libcohort-fortran | grep -E ' (cohort_fortran_|__cohort(_i8)?_MOD_[a-z])'
 } | sort >"$work/now"
 
 # Only with Open MPI does the drop-in have all of Fortran's names.

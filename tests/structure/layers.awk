@@ -11,7 +11,7 @@ BEGIN {
   also["src/messages"] = "^transports/shm/messages/"
   # What the parts outside that stack may include, besides include/ and their own files.
   may["include"] = "^$"
-  may["src/fortran"] = "^src/support/"
+  may["src/fortran"] = "^src/(layout|support)/"
   may["src/pmpi"] = "^src/(layout|support)/"
   may["src/tools"] = "^src/(support|topology)/"
   may["transports"] = "^(src/support/|transports/(common/|built_in[.]h))"

@@ -2,7 +2,7 @@
     type(cohort_group), intent(in) :: group
     type(cohort_pattern), intent(out) :: pattern
     type(*), intent(in), optional :: periods(..)
-    integer(c_int), intent(in), optional :: flags
+    integer(ik), intent(in), optional :: flags
     type(cohort_box) :: had, wanted
     if (allocated(has)) had = cohort_fortran_box(has, lbound(has, kind=int64))
     if (allocated(wants)) wanted = cohort_fortran_box(wants, lbound(wants, kind=int64))

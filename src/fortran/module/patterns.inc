@@ -1,12 +1,7 @@
-! The declarations of the module cohort for patterns. Integers are of assumed type, so that they may have 32 or 64 bits.
+! The declarations for patterns. Lists of integers are of assumed type, so that they may have 32 or 64 bits.
 
   private :: halo_of_real32, halo_of_real64, halo_of_complex32, halo_of_complex64, halo_of_int32, halo_of_int64
   private :: boxes_of_real32, boxes_of_real64, boxes_of_complex32, boxes_of_complex64, boxes_of_int32, boxes_of_int64
-
-  integer, parameter :: COHORT_PATTERN_GAPS = 1
-  integer, parameter :: COHORT_PATTERN_SHARED = 2
-  integer, parameter :: COHORT_PATTERN_FACES = 4
-  integer, parameter :: COHORT_BOX_AXES = 8
 
   ! These two are Pattern in pattern_call.hpp and Box in boxes.hpp.
   type, bind(c) :: cohort_pattern
@@ -27,52 +22,53 @@
   end interface
 
   interface cohort_pattern_from_halo
-    integer(c_int) function cohort_fortran_pattern_from_halo(array, width, group, pattern, periods, flags, &
-        width_after) bind(c)
+    integer(ik) function cohort_fortran_pattern_from_halo(array, width, group, pattern, periods, flags, &
+        width_after) ENTRY("pattern_from_halo")
       import
       type(cohort_box), intent(in) :: array
       type(*), intent(in) :: width(..)
       type(cohort_group), value :: group
       type(cohort_pattern), intent(out) :: pattern
       type(*), intent(in), optional :: periods(..), width_after(..)
-      integer(c_int), intent(in), optional :: flags
+      integer(ik), intent(in), optional :: flags
     end function
     module procedure halo_of_real32, halo_of_real64, halo_of_complex32, halo_of_complex64, halo_of_int32, halo_of_int64
   end interface
 
   interface cohort_pattern_from_boxes
-    integer(c_int) function cohort_fortran_pattern_from_boxes(has, wants, group, pattern, periods, flags) bind(c)
+    integer(ik) function cohort_fortran_pattern_from_boxes(has, wants, group, pattern, periods, flags) &
+        ENTRY("pattern_from_boxes")
       import
       type(cohort_box), intent(in) :: has(..), wants(..)
       type(cohort_group), value :: group
       type(cohort_pattern), intent(out) :: pattern
       type(*), intent(in), optional :: periods(..)
-      integer(c_int), intent(in), optional :: flags
+      integer(ik), intent(in), optional :: flags
     end function
     module procedure boxes_of_real32, boxes_of_real64, boxes_of_complex32, boxes_of_complex64
     module procedure boxes_of_int32, boxes_of_int64
   end interface
 
   interface
-    integer(c_int) function cohort_decompose(shape, group, lower, upper, parts, rank) &
-        bind(c, name="cohort_fortran_decompose")
+    integer(ik) function cohort_decompose(shape, group, lower, upper, parts, rank) &
+        ENTRY("decompose")
       import
       type(*), intent(in) :: shape(..)
       type(cohort_group), value :: group
       type(*), intent(inout) :: lower(..), upper(..)
       type(*), intent(inout), optional :: parts(..)
-      integer(c_int), intent(in), optional :: rank
+      integer(ik), intent(in), optional :: rank
     end function
-    integer(c_int) function cohort_pattern_from_ids(has, wants, group, pattern, flags) &
-        bind(c, name="cohort_fortran_pattern_from_ids")
+    integer(ik) function cohort_pattern_from_ids(has, wants, group, pattern, flags) &
+        ENTRY("pattern_from_ids")
       import
       type(*), intent(in) :: has(..), wants(..)
       type(cohort_group), value :: group
       type(cohort_pattern), intent(out) :: pattern
-      integer(c_int), intent(in), optional :: flags
+      integer(ik), intent(in), optional :: flags
     end function
-    integer(c_int) function cohort_pattern_from_ranks(to, group, arriving, pattern, lengths) &
-        bind(c, name="cohort_fortran_pattern_from_ranks")
+    integer(ik) function cohort_pattern_from_ranks(to, group, arriving, pattern, lengths) &
+        ENTRY("pattern_from_ranks")
       import
       type(*), intent(in) :: to(..)
       type(cohort_group), value :: group
@@ -80,21 +76,23 @@
       type(cohort_pattern), intent(out) :: pattern
       type(*), intent(in), optional :: lengths(..)
     end function
-    integer(c_int) function cohort_pattern_destroy(pattern) bind(c)
+    integer(ik) function cohort_pattern_destroy(pattern) ENTRY("pattern_destroy")
       import
       type(cohort_pattern), intent(inout) :: pattern
     end function
-    integer(c_int) function cohort_exchange(has, wants, pattern, request) bind(c, name="cohort_fortran_exchange")
+    integer(ik) function cohort_exchange(has, wants, pattern, request) ENTRY("exchange")
       import
-      type(*), intent(inout), asynchronous :: has(..), wants(..)
+      type(*), intent(in), asynchronous, target :: has(..)
+      type(*), intent(inout), asynchronous, target :: wants(..)
       type(cohort_pattern), intent(in) :: pattern
       type(cohort_request), intent(out), optional :: request
     end function
-    integer(c_int) function cohort_exchange_back(wants, has, op, pattern, request) &
-        bind(c, name="cohort_fortran_exchange_back")
+    integer(ik) function cohort_exchange_back(wants, has, op, pattern, request) &
+        ENTRY("exchange_back")
       import
-      type(*), intent(inout), asynchronous :: wants(..), has(..)
-      integer(c_int), value :: op
+      type(*), intent(in), asynchronous, target :: wants(..)
+      type(*), intent(inout), asynchronous, target :: has(..)
+      integer(ik), value :: op
       type(cohort_pattern), intent(in) :: pattern
       type(cohort_request), intent(out), optional :: request
     end function

@@ -1,0 +1,50 @@
+! The constants, which are those of cohort.h.
+
+  integer(ik), parameter :: COHORT_SUCCESS = 0
+  integer(ik), parameter :: COHORT_ERR_ARGUMENT = 1
+  integer(ik), parameter :: COHORT_ERR_STATE = 2
+  integer(ik), parameter :: COHORT_ERR_UNSUPPORTED = 3
+  integer(ik), parameter :: COHORT_ERR_NOT_FOUND = 4
+  integer(ik), parameter :: COHORT_ERR_MEMORY = 5
+  integer(ik), parameter :: COHORT_ERR_TRUNCATED = 6
+  integer(ik), parameter :: COHORT_ERR_CANCELLED = 7
+  integer(ik), parameter :: COHORT_ERR_MISMATCH = 64
+  integer(ik), parameter :: COHORT_ERR_TIMEOUT = 65
+  integer(ik), parameter :: COHORT_ERR_ABORTED = 66
+  integer(ik), parameter :: COHORT_ERR_TRANSPORT = 67
+  integer(ik), parameter :: COHORT_SUM = 101
+  integer(ik), parameter :: COHORT_PROD = 102
+  integer(ik), parameter :: COHORT_MIN = 103
+  integer(ik), parameter :: COHORT_MAX = 104
+  integer(ik), parameter :: COHORT_AVG = 105
+  integer(ik), parameter :: COHORT_BAND = 106
+  integer(ik), parameter :: COHORT_BOR = 107
+  integer(ik), parameter :: COHORT_BXOR = 108
+  integer(ik), parameter :: COHORT_LAND = 109
+  integer(ik), parameter :: COHORT_LOR = 110
+  integer(ik), parameter :: COHORT_LXOR = 111
+  integer(ik), parameter :: COHORT_MINLOC = 112
+  integer(ik), parameter :: COHORT_MAXLOC = 113
+  integer(ik), parameter :: COHORT_REPLACE = 114
+  integer(ik), parameter :: COHORT_MEMORY_ANY = 0
+  integer(ik), parameter :: COHORT_MEMORY_HOST = 1
+  integer(ik), parameter :: COHORT_MEMORY_DEVICE = 2
+  integer(ik), parameter :: COHORT_LEVEL_NODE = 1
+  integer(ik), parameter :: COHORT_LEVEL_PACKAGE = 2
+  integer(ik), parameter :: COHORT_LEVEL_NUMA = 3
+  integer(ik), parameter :: COHORT_LEVEL_L3 = 4
+  integer(ik), parameter :: COHORT_VERSION_MAJOR = 0
+  integer(ik), parameter :: COHORT_VERSION_MINOR = 1
+  integer(ik), parameter :: COHORT_VERSION_PATCH = 0
+  integer(ik), parameter :: COHORT_NO_COLOR = -1
+  integer(ik), parameter :: COHORT_NO_RANK = -2
+  integer(ik), parameter :: COHORT_ANY_RANK = -3
+  integer(ik), parameter :: COHORT_ANY_TAG = -1
+  integer(ik), parameter :: COHORT_MAX_TAG = 32767
+  integer(ik), parameter :: COHORT_PATTERN_GAPS = 1
+  integer(ik), parameter :: COHORT_PATTERN_SHARED = 2
+  integer(ik), parameter :: COHORT_PATTERN_FACES = 4
+  integer(ik), parameter :: COHORT_BOX_AXES = 8
+  ! Unlike the constants above, this one differs from C's SIZE_MAX, since Fortran has no unsigned integers.
+  integer(ik) :: COHORT_NO_INDEX
+  parameter (COHORT_NO_INDEX = -1)
