@@ -1,10 +1,15 @@
 #include "support/pool.hpp"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 #include <bit>
+#include <cstdint>
 #include <cstdlib>
 #include <new>
+
+#include "support/rounding.hpp"
 
 #if defined(__has_feature)
 #define COHORT_HAS_FEATURE(name) __has_feature(name)
@@ -65,7 +70,11 @@ void *allocate(size_t bytes) {
     return block != nullptr ? block : throw std::bad_alloc();
   }
   const size_t index = class_of(bytes);
-  if (index >= classes) return ::operator new(bytes);
+  if (index >= classes) {
+    void *const block = ::operator new(bytes);
+    prefer_huge_pages(block, bytes);
+    return block;
+  }
   Shelf &shelf = shelves[index];
   if (FreeBlock *block = shelf.first) {
     shelf.first = block->next;
@@ -73,6 +82,14 @@ void *allocate(size_t bytes) {
     return block;
   }
   return allocate_anew(smallest << index);
+}
+
+void prefer_huge_pages(void *block, size_t bytes) noexcept {
+  constexpr size_t huge_page = size_t{2} << 20;
+  if (bytes < 2 * huge_page) return;
+  const auto address = reinterpret_cast<uintptr_t>(block);
+  const size_t skipped = round_up(address, huge_page) - address;
+  madvise(static_cast<std::byte *>(block) + skipped, (bytes - skipped) / huge_page * huge_page, MADV_HUGEPAGE);
 }
 
 void stock(size_t most_bytes, size_t blocks) {

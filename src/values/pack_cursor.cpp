@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
+#include <utility>
 
 #include "support/error.hpp"
 
@@ -78,6 +80,13 @@ size_t extended(size_t length, size_t part_bytes) {
 void PackCursor::load_next() {
   static_assert(COHORT_MAX_AXES <= layout::most_axes);
   const Part part = part_(next_++);
+  array_ = part.elements.pointer;
+  // Making a layout would take longer than copying a small array.
+  is_dense_ = part.elements.strides == nullptr && part.slice.axis == Slice::whole;
+  if (is_dense_) {
+    left_ = std::accumulate(part.shape.begin(), part.shape.end(), part.element_size, std::multiplies());
+    return;
+  }
   std::array<layout::Axis, COHORT_MAX_AXES> axes{};
   size_t count = 0;
   size_t dense = 1;
@@ -92,11 +101,14 @@ void PackCursor::load_next() {
   *layout_ = {};
   layout_->add_box(static_cast<ptrdiff_t>(offset), {axes.data(), count});
   cursor_ = {*layout_, part.element_size};
-  array_ = part.elements.pointer;
   left_ = layout_->items() * part.element_size;
 }
 
 void PackCursor::move_within_part(Copier &copier, Pointer dense, size_t bytes, bool reads) {
+  if (is_dense_) {
+    const Pointer next = std::exchange(array_, array_ + bytes);
+    return copier.copy(reads ? dense : next, reads ? next : dense, bytes);
+  }
   if (array_.device == host && dense.device == host)
     return reads ? cursor_.pack(array_.data, dense.data, bytes) : cursor_.unpack(array_.data, dense.data, bytes);
   for (size_t done = 0; done < bytes;) {
@@ -130,9 +142,9 @@ void PackCursor::move(Pointer dense, size_t bytes, bool reads) {
 std::byte *PackCursor::borrow(size_t bytes) {
   if (bytes == 0) return nullptr;
   while (left_ == 0) load_next();
-  if (array_.device != host || !layout_->is_run() || bytes > left_) return nullptr;
+  if (array_.device != host || !(is_dense_ || layout_->is_run()) || bytes > left_) return nullptr;
   left_ -= bytes;
-  return array_.data + cursor_.next(bytes).offset;
+  return is_dense_ ? std::exchange(array_, array_ + bytes).data : array_.data + cursor_.next(bytes).offset;
 }
 
 }  // namespace cohort::values

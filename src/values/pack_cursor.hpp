@@ -62,7 +62,8 @@ class PackCursor {
   gpu::Pointer array_;
   std::unique_ptr<layout::Layout> layout_ = std::make_unique<layout::Layout>();
   layout::Cursor cursor_;
-  size_t left_ = 0;  // bytes
+  bool is_dense_ = false;  // Then it has no layout, and `array_` moves instead.
+  size_t left_ = 0;        // bytes
 };
 
 }  // namespace cohort::values

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "gpu/ordering.hpp"
 #include "support/error.hpp"
@@ -27,43 +28,59 @@ bool is_same(const cohort_value_t &a, const cohort_value_t &b) {
   return true;
 }
 
+// Equal for two descriptions of the same elements.
+uint32_t hash_of(const cohort_value_t &value) {
+  constexpr uint64_t scramble = 0x9e3779b97f4a7c15;
+  const bool has_data = value.kind == COHORT_VALUE_ARRAY && value.data != nullptr;
+  uint64_t hash = reinterpret_cast<uintptr_t>(has_data ? value.data : &value) * scramble;
+  for (size_t axis = 0, dense = 1; has_data && axis < value.count; ++axis) {
+    const size_t extent = value.shape[value.count - 1 - axis];
+    const size_t stride = value.strides != nullptr ? static_cast<size_t>(value.strides[value.count - 1 - axis]) : dense;
+    hash = (std::rotl(hash, 29) + extent + (extent > 1 ? stride << 24 : 0)) * scramble;
+    dense *= extent;
+  }
+  return static_cast<uint32_t>(hash >> 32);
+}
+
 // The values that have become nodes. A hash table of indices, since a map's allocations would outweigh a small array.
+// A slot holds the hash too, so that a collision doesn't fetch the other value.
 class Seen {
  public:
   static constexpr Index nothing = UINT32_MAX;
 
-  Index find(const cohort_value_t &value) { return slot(value); }
+  Index find(const cohort_value_t &value, uint32_t hash) const {
+    for (size_t at = hash;; ++at) {
+      const Slot &slot = slots_[at & (slots_.size() - 1)];
+      if (slot.index == nothing || (slot.hash == hash && is_same(*values_[slot.index], value))) return slot.index;
+    }
+  }
   void reserve(size_t nodes) {
     if (2 * nodes <= slots_.size()) return;
-    slots_.assign(std::bit_ceil(2 * nodes), nothing);
-    values_.reserve(slots_.size() / 2);
-    for (size_t index = 0; index < values_.size(); ++index) slot(*values_[index]) = static_cast<Index>(index);
+    values_.reserve(nodes);
+    for (const Slot slot : std::exchange(slots_, std::vector<Slot>(std::bit_ceil(2 * nodes)))) {
+      if (slot.index != nothing) insert(slot);
+    }
   }
-  void add(const cohort_value_t &value) {
+  // It must be new.
+  void add(const cohort_value_t &value, uint32_t hash) {
     reserve(values_.size() + 1);
-    slot(value) = static_cast<Index>(values_.size());
+    insert({static_cast<Index>(values_.size()), hash});
     values_.push_back(&value);
   }
 
  private:
-  Index &slot(const cohort_value_t &value) {
-    constexpr uint64_t scramble = 0x9e3779b97f4a7c15;
-    const bool has_data = value.kind == COHORT_VALUE_ARRAY && value.data != nullptr;
-    uint64_t hash = reinterpret_cast<uintptr_t>(has_data ? value.data : &value) * scramble;
-    for (size_t axis = 0, dense = 1; has_data && axis < value.count; ++axis) {
-      const size_t extent = value.shape[value.count - 1 - axis];
-      const size_t stride =
-          value.strides != nullptr ? static_cast<size_t>(value.strides[value.count - 1 - axis]) : dense;
-      hash = (std::rotl(hash, 29) + extent + (extent > 1 ? stride << 24 : 0)) * scramble;
-      dense *= extent;
-    }
-    for (size_t at = hash >> 31;; ++at) {
-      Index &index = slots_[at & (slots_.size() - 1)];
-      if (index == nothing || is_same(*values_[index], value)) return index;
-    }
+  struct Slot {
+    Index index = nothing;
+    uint32_t hash = 0;
+  };
+
+  void insert(Slot slot) {
+    size_t at = slot.hash;
+    while (slots_[at & (slots_.size() - 1)].index != nothing) ++at;
+    slots_[at & (slots_.size() - 1)] = slot;
   }
 
-  std::vector<Index> slots_ = std::vector<Index>(64, nothing);
+  std::vector<Slot> slots_ = std::vector<Slot>(64);
   std::vector<const cohort_value_t *> values_;
 };
 
@@ -77,7 +94,8 @@ class Reader {
     const int kind = enum_value(value.kind);
     if (kind < 0 || kind > COHORT_VALUE_MAP) refuse("has the unknown kind ", kind);
     if (kind == COHORT_VALUE_ARRAY) check_array(value);
-    if (const Index known = seen_.find(value); known != Seen::nothing) {
+    const uint32_t hash = hash_of(value);
+    if (const Index known = seen_.find(value, hash); known != Seen::nothing) {
       if (path_.size() + heights_[known] > COHORT_MAX_NESTING) refuse_nesting();
       return known;
     }
@@ -95,7 +113,7 @@ class Reader {
     tree.schema.nodes.push_back(node);
     tree.elements.push_back(elements);
     heights_.push_back(height);
-    seen_.add(value);
+    seen_.add(value, hash);
     return tree.schema.top();
   }
 

@@ -78,6 +78,7 @@ Result::Result(Schema schema, int device)
     : cohort_value_t{},
       schema_(std::move(schema)),
       payload_(gpu::Memory::wait_and_allocate(device, packed_length(schema_))) {
+  if (device == gpu::host) pool::prefer_huge_pages(payload().data, packed_length(schema_));
   size_t offset = 0;
   build([&](Index /*index*/, const Node &node) -> Elements {
     const size_t bytes = schema_.bytes(node);

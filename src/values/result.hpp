@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "support/pool.hpp"
 #include "values/pack_cursor.hpp"
 
 namespace cohort::values {
@@ -29,7 +30,7 @@ class Result : public cohort_value_t {
 
   Schema schema_;
   gpu::Memory payload_;
-  std::vector<cohort_value_t> nodes_;
+  pool::Vector<cohort_value_t> nodes_;
   std::vector<cohort_value_t *> items_;
   std::vector<const char *> names_;
   std::vector<ptrdiff_t> strides_;
