@@ -86,8 +86,16 @@ struct WideRangeMean {
   static constexpr T scale = 0x1p32;
 
   COHORT_SCALAR static Partial lift(T value, double /*factor*/) { return {value, value * (1 / scale)}; }
+  // The program may trap overflows. So a plain sum that would overflow, as the sum of the halves shows, is made a quiet
+  // NaN beforehand.
   COHORT_SCALAR static Partial combine(Partial left, Partial right) {
-    return {left.first + right.first, left.second + right.second};
+    using Format = FormatOf<T>;
+    using Bits = typename Format::Stored;
+    constexpr Bits top_binade = Format::greatest & (Format::greatest << 1);
+    const Bits half = same_bits<Bits>(left.first * T{0.5} + right.first * T{0.5}) & Format::magnitude;
+    const Bits overflows = 0 - ((top_binade - 1 - half) >> (Format::width - 1));
+    return {same_bits<T>(same_bits<Bits>(left.first) | (Format::nan & overflows)) + right.first,
+            left.second + right.second};
   }
   COHORT_SCALAR static T finish(Partial sums, int ranks) {
     using Format = FormatOf<T>;

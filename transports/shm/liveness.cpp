@@ -18,6 +18,7 @@ namespace {
 
 struct Status {
   char state;
+  long threads;
   uint64_t started;
 };
 
@@ -29,13 +30,13 @@ std::optional<Status> read_status(int64_t number) {
   text.fill(0);
   const ssize_t length = read(file, text.data(), text.size() - 1);
   close(file);
-  // The second field is the program's name, in brackets, and may hold anything. The state is the third, and the start
-  // time the 22nd.
+  // The second field is the program's name, in brackets, and may hold anything. The state is the third, the number of
+  // threads the 20th, and the start time the 22nd.
   const char *rest = length > 0 ? std::strrchr(text.data(), ')') : nullptr;
   Status status{};
   if (rest == nullptr ||
-      std::sscanf(rest, ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %" SCNu64,
-                  &status.state, &status.started) != 2) {
+      std::sscanf(rest, ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %ld %*s %" SCNu64,
+                  &status.state, &status.threads, &status.started) != 3) {
     return std::nullopt;
   }
   return status;
@@ -58,8 +59,13 @@ ProcessId this_process() {
 bool has_died(const ProcessId &process, const ProcessId &self) {
   if (process.number == 0 || process.name_space != self.name_space) return false;
   const std::optional<Status> status = read_status(process.number);
-  if (!status) return kill(static_cast<pid_t>(process.number), 0) != 0 && errno == ESRCH;
-  return status->state == 'Z' || status->started != process.started;
+  // The state is that of the first thread, which may end before the others.
+  const bool seems_dead = status ? (status->state == 'Z' && status->threads <= 1) || status->started != process.started
+                                 : kill(static_cast<pid_t>(process.number), 0) != 0 && errno == ESRCH;
+  if (!seems_dead) return false;
+  // A job that has been restored from a checkpoint consists of new processes, so the ids say nothing any more.
+  const ProcessId now = this_process();
+  return now.number == self.number && now.started == self.started && now.name_space == self.name_space;
 }
 
 }  // namespace cohort::shm

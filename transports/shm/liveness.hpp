@@ -14,7 +14,7 @@ struct ProcessId {
 
 ProcessId this_process();
 
-// False where that can't be known, as from another PID namespace.
+// False where that can't be known, as from another PID namespace, or once the job has been restored from a checkpoint.
 bool has_died(const ProcessId &process, const ProcessId &self);
 
 }  // namespace cohort::shm
