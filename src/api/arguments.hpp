@@ -17,9 +17,15 @@ inline size_t bytes_of(size_t count, size_t size) {
   return bytes;
 }
 
+inline uintptr_t address(const void *pointer) { return reinterpret_cast<uintptr_t>(pointer); }
+
+// MPI_IN_PLACE is 1 in Open MPI and the standard ABI, and -1 in MPICH, so one comparison finds it and NULL.
 inline void require_buffer(const void *buffer, size_t bytes, const char *name) {
-  if (buffer == nullptr && bytes != 0) [[unlikely]] {
-    fail(COHORT_ERR_ARGUMENT, name, " is NULL, but must hold ", bytes, " bytes");
+  if (address(buffer) + 1 <= 2 && bytes != 0) [[unlikely]] {
+    if (buffer == nullptr) fail(COHORT_ERR_ARGUMENT, name, " is NULL, but must hold ", bytes, " bytes");
+    fail(COHORT_ERR_ARGUMENT, name,
+         " is MPI_IN_PLACE, which Cohort doesn't take. To work in place, pass the same pointer as send and recv; where "
+         "one has a block for each rank, pass this rank's own block of it as the other");
   }
 }
 
@@ -28,8 +34,6 @@ inline void require_rank(int rank, int size, const char *name) {
     fail(COHORT_ERR_ARGUMENT, name, " is ", rank, ", but the group's ranks are 0 to ", size - 1);
   }
 }
-
-inline uintptr_t address(const void *pointer) { return reinterpret_cast<uintptr_t>(pointer); }
 
 inline bool overlap(const void *a, size_t a_bytes, const void *b, size_t b_bytes) {
   return a_bytes != 0 && b_bytes != 0 && address(a) < address(b) + b_bytes && address(b) < address(a) + a_bytes;

@@ -7,8 +7,7 @@ using namespace cohort;
 
 // A broken group's batch is ended too.
 group::Group &given(cohort_group_t handle) {
-  if (handle == nullptr) group::raise_no_group();
-  if (!handle->is_recording()) handle->engine().require_unbroken();
+  if (!group::existing(handle).is_recording()) handle->engine().require_unbroken();
   return *handle;
 }
 
@@ -36,12 +35,16 @@ cohort_result_t cohort_batch_end_plan(cohort_group_t group, cohort_plan_t *plan)
 
 cohort_result_t cohort_plan_start(cohort_plan_t plan, cohort_request_t *request) {
   if (request != nullptr) *request = nullptr;
-  return guarded(__func__, [&] { required(plan, "plan").start(request); });
+  return guarded(__func__, [&] {
+    batch::Plan::refuse_if_stale(plan);
+    required(plan, "plan").start(request);
+  });
 }
 
 cohort_result_t cohort_plan_destroy(cohort_plan_t *plan) {
   return guarded(__func__, [&] {
     cohort_plan_t &handle = required(plan, "plan");
+    batch::Plan::refuse_if_stale(handle);
     if (handle != nullptr && handle->is_pending()) fail(COHORT_ERR_STATE, "the plan is pending; wait for it first");
     delete std::exchange(handle, nullptr);
   });

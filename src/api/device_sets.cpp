@@ -41,7 +41,10 @@ cohort_result_t cohort_device_set_create(const int *devices, int size, cohort_de
 }
 
 cohort_result_t cohort_device_set_destroy(cohort_device_set_t *set) {
-  return guarded(__func__, [&] { delete std::exchange(required(set, "set"), nullptr); });
+  return guarded(__func__, [&] {
+    device_sets::Set::refuse_if_stale(required(set, "set"));
+    delete std::exchange(*set, nullptr);
+  });
 }
 
 cohort_result_t cohort_device_set_broadcast(void *const *buffers, size_t count, cohort_dtype_t dtype, int root,

@@ -40,6 +40,7 @@ cohort_result_t enter(const char *function, Direction direction, const void *fro
                       cohort_dtype_t dtype, cohort_op_t op, cohort_pattern_t handle, cohort_request_t *request) {
   if (request != nullptr) *request = nullptr;
   return guarded(function, [&] {
+    cohort_pattern::refuse_if_stale(handle);
     const cohort_pattern &pattern = required(handle, "pattern");
     exchange::Exchanger *const exchanger = pattern.graph->exchanger();
     if (exchanger == nullptr) fail(COHORT_ERR_STATE, "the pattern's group has been destroyed; destroy the pattern too");

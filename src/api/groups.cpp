@@ -12,6 +12,8 @@ namespace {
 
 using namespace cohort;
 
+bool is_live(cohort_group_t group) { return group != nullptr && group::Group::is_live(group); }
+
 // The result is NULL unless `make` succeeds.
 template <class Maker>
 cohort_result_t make_group(const char *function, cohort_group_t *result, Maker make) {
@@ -34,9 +36,9 @@ int cohort_is_initialized() { return static_cast<int>(group::world() != nullptr)
 
 cohort_group_t cohort_world() { return group::world(); }
 
-int cohort_rank(cohort_group_t group) { return group == nullptr ? -1 : group->rank(); }
+int cohort_rank(cohort_group_t group) { return is_live(group) ? group->rank() : -1; }
 
-int cohort_size(cohort_group_t group) { return group == nullptr ? -1 : group->size(); }
+int cohort_size(cohort_group_t group) { return is_live(group) ? group->size() : -1; }
 
 cohort_result_t cohort_group_from_mpi(MPI_Comm comm, const cohort_options_t *options, cohort_group_t *group) {
   return make_group(__func__, group, [&] {
@@ -60,6 +62,7 @@ cohort_result_t cohort_group_create(cohort_group_t parent, const int *ranks, int
     group::Group &whole = group::usable(parent);
     if (size < 0) fail(COHORT_ERR_ARGUMENT, "size is ", size);
     if (size > 0) required(ranks, "ranks");
+    whole.engine().move_to_this_thread();
     return group::create(whole, {ranks, static_cast<size_t>(size)}, options);
   });
 }
@@ -77,16 +80,16 @@ cohort_result_t cohort_group_split_level(cohort_group_t parent, cohort_level_t l
 
 cohort_result_t cohort_group_translate(cohort_group_t from, int rank, cohort_group_t to, int *translated) {
   return guarded(__func__, [&] {
-    if (from == nullptr || to == nullptr) group::raise_no_group();
+    const group::Group &source = group::existing(from);
+    const bootstrap::PeerTable &others = group::existing(to).peer_table();
     int &result = required(translated, "translated");
     if (rank == COHORT_NO_RANK) {
       result = rank;
       return;
     }
-    api::require_rank(rank, from->size(), "rank");
-    const int world_rank = from->peer_table().world_rank_of(rank);
-    const uint64_t process = from->peer_table().process_of(rank);
-    const bootstrap::PeerTable &others = to->peer_table();
+    api::require_rank(rank, source.size(), "rank");
+    const int world_rank = source.peer_table().world_rank_of(rank);
+    const uint64_t process = source.peer_table().process_of(rank);
     result = COHORT_NO_RANK;
     for (int other = 0; other < to->size() && result == COHORT_NO_RANK; ++other) {
       if (others.world_rank_of(other) == world_rank && others.process_of(other) == process) result = other;
@@ -96,8 +99,7 @@ cohort_result_t cohort_group_translate(cohort_group_t from, int rank, cohort_gro
 
 cohort_result_t cohort_group_abort(cohort_group_t group) {
   return guarded(__func__, [&] {
-    if (group == nullptr) group::raise_no_group();
-    progress::Engine &engine = group->engine();
+    progress::Engine &engine = group::existing(group).engine();
     if (engine.is_closed()) engine.require_unbroken();
     engine.break_with(
         Error(COHORT_ERR_ABORTED, concat(bootstrap::with_hosts(group->peer_table(), std::array{group->rank()}),
@@ -106,10 +108,7 @@ cohort_result_t cohort_group_abort(cohort_group_t group) {
 }
 
 cohort_result_t cohort_group_print_calls(cohort_group_t group) {
-  return guarded(__func__, [&] {
-    if (group == nullptr) group::raise_no_group();
-    group->engine().print_history();
-  });
+  return guarded(__func__, [&] { group::existing(group).engine().print_history(); });
 }
 
 cohort_result_t cohort_group_set_stream(cohort_group_t group, void *stream) {
@@ -120,6 +119,7 @@ cohort_result_t cohort_group_destroy(cohort_group_t *group) {
   return guarded(__func__, [&] {
     cohort_group_t &handle = required(group, "group");
     if (handle == nullptr) return;
+    group::Group::refuse_if_stale(handle);
     if (group::is_world(handle)) fail(COHORT_ERR_ARGUMENT, "the world is borrowed; it ends with cohort_finalize");
     if (handle->engine().has_open_requests()) {
       fail(COHORT_ERR_STATE, "group ", handle->engine().label(), " has requests pending; wait for them first");

@@ -60,6 +60,7 @@ cohort_result_t cohort_group_join(const cohort_unique_id_t *id, int size, int ra
     cohort_group_t &handle = required(group, "group");
     handle = nullptr;
     group::Group &world = live_world();
+    world.engine().move_to_this_thread();
     if (size < 1 || size > world.size()) {
       fail(COHORT_ERR_ARGUMENT, "size is ", size, "; it must be from 1 to the world's size, ", world.size());
     }

@@ -53,11 +53,11 @@ const patterns::Decomposition &decomposition_of(const patterns::BlockGrid &reque
 cohort_result_t cohort_decompose(int axes, const size_t *shape, int *parts, int rank, cohort_group_t group,
                                  cohort_box_t *box) {
   return guarded(__func__, [&] {
-    if (group == nullptr) group::raise_no_group();
+    const int size = group::existing(group).size();
     required(box, "box");
-    api::require_rank(rank, group->size(), "rank");
+    api::require_rank(rank, size, "rank");
     const patterns::Decomposition &decomposition =
-        decomposition_of(patterns::BlockGrid::checked(axes, shape, parts, group->size()), *group);
+        decomposition_of(patterns::BlockGrid::checked(axes, shape, parts, size), *group);
     *box = decomposition.box_of(rank, axes);
     std::copy_n(decomposition.grid.parts.begin(), axes, parts);
   });
@@ -95,5 +95,8 @@ cohort_result_t cohort_pattern_from_ranks(const int *to, const size_t *lengths, 
 }
 
 cohort_result_t cohort_pattern_destroy(cohort_pattern_t *pattern) {
-  return guarded(__func__, [&] { delete std::exchange(required(pattern, "pattern"), nullptr); });
+  return guarded(__func__, [&] {
+    cohort_pattern::refuse_if_stale(required(pattern, "pattern"));
+    delete std::exchange(*pattern, nullptr);
+  });
 }

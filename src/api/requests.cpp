@@ -14,6 +14,7 @@ std::span<cohort_request_t> checked(cohort_request_t *requests, size_t count, co
   if (count != 0) required(requests, name);
   const std::span all(requests, count);
   for (cohort_request_t request : all) {
+    progress::Request::refuse_if_stale(request);
     if (request != nullptr && request->is_pending() && !request->engine->thread().is_current()) {
       fail(COHORT_ERR_STATE, "another thread has started the request, and only that one can finish it");
     }
@@ -56,8 +57,11 @@ cohort_result_t cohort_wait_all(cohort_request_t *requests, size_t count) {
     std::optional<Error> failure;
     size_t failed = 0;
     for (size_t i = 0; i < count; ++i) {
-      const std::unique_ptr<progress::Request> request(std::exchange(requests[i], nullptr));
-      if (request == nullptr || !request->failure) continue;
+      cohort_request_t handle = std::exchange(requests[i], nullptr);
+      // One that is listed twice has just been freed.
+      if (handle == nullptr || !progress::Request::is_live(handle)) continue;
+      const std::unique_ptr<progress::Request> request(handle);
+      if (!request->failure) continue;
       if (failure && (breaks_group(failure->result()) || !breaks_group(request->failure->result()))) continue;
       failure = request->failure;
       failed = i;

@@ -6,7 +6,7 @@
 #include "batch/batch.hpp"
 #include "batch/plan_messages.hpp"
 
-struct cohort_plan {
+struct cohort_plan : cohort::Handle<cohort::HandleKind::plan> {
  public:
   // Local. It works once it is connected.
   cohort_plan(cohort::group::Group &group, std::unique_ptr<cohort::batch::Batch> batch);

@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "bootstrap/watchdog.hpp"
 #include "progress/waiting.hpp"
 #include "support/hash.hpp"
 
@@ -26,6 +27,8 @@ constinit std::mutex mutex;
 // They are never destroyed at exit, when the MPI may be gone.
 constinit Retirement *first = nullptr;
 constinit Retirement **end = &first;
+// In MPI_Finalize, for ranks that may be waiting for this one.
+constinit std::atomic<bool> is_lingering{false};
 
 // The sum of these names a spare.
 uint64_t next_nonce() {
@@ -85,7 +88,10 @@ void Retirement::start_round() {
 bool Retirement::advance() {
   int done = 0;
   check(PMPI_Test(&round_, &done, MPI_STATUS_IGNORE), "MPI_Test");
-  if (done == 0) return false;
+  if (done == 0) {
+    if (is_lingering) lanes_.balance += answer_as_finalized(lanes_.comms[COHORT_LANE_COLLECTIVE]);
+    return false;
+  }
   if (sums_[failures] != 0 || ++rounds_ == most_rounds) return true;
   if (sums_[balance] == 0) {
     id = sums_[nonce] | 1;
@@ -147,10 +153,18 @@ void Retirement::poll_all() noexcept {
 
 // This runs among the callbacks of MPI_Finalize, whose order may differ between ranks. A peer may be in a callback of
 // the program's that waits for this rank, so the wait must end. An allreduce that is left unfinished makes UCX warn.
+// It outlasts the default of COHORT_STALL, so that a rank which waits for this one learns that it has finalized.
 void Retirement::finish_all() noexcept {
-  constexpr double most_seconds = 30;
-  const double deadline = PMPI_Wtime() + most_seconds;
-  progress::wait_until([&] { return advance_all() || PMPI_Wtime() > deadline; });
+  constexpr double seconds_before_answering = 0.1;
+  constexpr double seconds_before_resting = 5;
+  constexpr double most_seconds = 180;
+  const double began = PMPI_Wtime();
+  progress::wait_until([&] {
+    const double waited = PMPI_Wtime() - began;
+    is_lingering = waited > seconds_before_answering;
+    if (waited > seconds_before_resting) usleep(1000);
+    return advance_all() || waited > most_seconds;
+  });
 }
 
 }  // namespace cohort::bootstrap

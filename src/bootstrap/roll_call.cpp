@@ -36,19 +36,19 @@ void RollCall::advance(double now, const Ask &ask) {
     if (!branch.is_asked) {
       branch.is_asked = true;
       branch.asked_at = now;
-      ask(branch.head, {caller(), branch.end, sequence(), (ends_ - now) * share_of_time});
-    } else if (branch.awaits_report && !branch.has_answered && now >= branch.asked_at + patience &&
-               branches_.size() < most_branches) {
+      ask(branch.head, {caller(), branch.end, sequence(), (ends_ - now) * share_of_time, question_.serial});
+    } else if (branch.awaits_report && branches_.size() < most_branches &&
+               (branch.has_answered() ? branch.stance == Stance::finalized : now >= branch.asked_at + patience)) {
       branch.awaits_report = false;
       divide(branch.head + 1, branch.end);
     }
   }
 }
 
-void RollCall::note_answer(int rank, uint64_t reached) {
+void RollCall::note_answer(int rank, uint64_t reached, Stance stance) {
   const auto branch = std::ranges::find(branches_, rank, &Branch::head);
   if (branch == branches_.end()) return;
-  branch->has_answered = true;
+  branch->stance = stance;
   branch->reached = reached;
 }
 
@@ -63,7 +63,7 @@ void RollCall::note_report(int rank, std::span<const Laggard> laggards, Counts c
 
 bool RollCall::is_complete() const {
   return std::ranges::all_of(branches_,
-                             [](const Branch &branch) { return branch.has_answered && !branch.awaits_report; });
+                             [](const Branch &branch) { return branch.has_answered() && !branch.awaits_report; });
 }
 
 RollCall::Findings RollCall::findings(double now, size_t most) const {
@@ -73,10 +73,10 @@ RollCall::Findings RollCall::findings(double now, size_t most) const {
       const bool holds_caller = branch.head < caller() && caller() < branch.end;
       found.counts.unknown += branch.end - branch.head - (holds_caller ? 2 : 1);
     }
-    if (!branch.has_answered && (!branch.is_asked || now < branch.asked_at + patience)) {
+    if (!branch.has_answered() && (!branch.is_asked || now < branch.asked_at + patience)) {
       ++found.counts.unknown;
     } else if (branch.reached < sequence()) {
-      found.laggards.push_back({branch.head, branch.reached});
+      found.laggards.push_back({branch.head, branch.stance, branch.reached});
     }
   }
   std::ranges::sort(found.laggards, {}, &Laggard::rank);

@@ -17,10 +17,14 @@ class RollCall {
     int caller = 0;
     int end = 0;  // of the receiver's branch
     uint64_t sequence = 0;
-    double seconds = 0;  // within which to report
+    double seconds = 0;   // within which to report
+    uint32_t serial = 0;  // among the caller's
   };
+  // What a rank is doing when it is asked.
+  enum class Stance : int32_t { silent, busy, waiting, stuck, finalized };
   struct Laggard {
-    int64_t rank;
+    int rank;
+    Stance stance;
     uint64_t reached;  // 0 if it gave no answer
   };
   struct Counts {
@@ -39,10 +43,12 @@ class RollCall {
 
   int caller() const { return question_.caller; }
   int asker() const { return asker_; }
+  const Question &question() const { return question_; }
   uint64_t sequence() const { return question_.sequence; }
 
   void advance(double now, const Ask &ask);
-  void note_answer(int rank, uint64_t reached);
+  bool is_answered_by(const Question &echo) const { return echo.caller == caller() && echo.serial == question_.serial; }
+  void note_answer(int rank, uint64_t reached, Stance stance);
   void note_report(int rank, std::span<const Laggard> laggards, Counts counts);
 
   bool has_expired(double now) const { return now >= ends_; }
@@ -56,8 +62,10 @@ class RollCall {
     double asked_at = 0;
     uint64_t reached = 0;
     bool is_asked = false;
-    bool has_answered = false;
+    Stance stance = Stance::silent;
     bool awaits_report = false;
+
+    bool has_answered() const { return stance != Stance::silent; }
   };
 
   void divide(int first, int end);

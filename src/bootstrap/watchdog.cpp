@@ -3,13 +3,11 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <cstdio>
-#include <cstring>
+#include <cstdint>
+#include <utility>
 
-#include "bootstrap/roll_call.hpp"
-#include "progress/signature.hpp"
+#include "bootstrap/watchdog_message.hpp"
 #include "transports/mpi/calls.hpp"
 
 namespace cohort::bootstrap {
@@ -17,26 +15,21 @@ namespace {
 
 // In seconds. A timeout is reported within the sum of the last four after its limit, which is under two.
 constexpr double look_interval = 1e-3;
-constexpr double stagger = 0.2;    // so that low ranks call the roll first, and the others needn't
-constexpr double deference = 0.7;  // the wait for the outcome of another rank's roll call
+constexpr double wait_before_listening = 0.05;  // in the thread's other groups
+constexpr double stagger = 0.2;                 // so that low ranks call the roll first, and the others needn't
+constexpr double deference = 0.7;               // the wait for the outcome of another rank's roll call
 constexpr double answer_time = 0.6;
 constexpr double flush_time = 0.4;
 
 }  // namespace
 
-struct Watchdog::Message {
-  static constexpr size_t most_laggards = 48;
-
-  enum Kind : int32_t { abort, question, answer, report } kind = abort;
-  cohort_result_t result = COHORT_SUCCESS;
-  uint64_t number = 0;  // of the call that an answer's sender has reached, or of a report's laggards
-  RollCall::Question asked{};
-  RollCall::Counts counts{};
-  std::array<char, most_laggards * sizeof(RollCall::Laggard)> body{};  // an abort's text, or a report's laggards
-};
-
-Watchdog::Watchdog(Communicators &comms, const PeerTable &peer_table, progress::Engine &engine, double timeout)
-    : comms_(comms), peer_table_(peer_table), engine_(engine), timeout_(timeout) {
+Watchdog::Watchdog(Communicators &comms, const PeerTable &peer_table, progress::Engine &engine,
+                   const Settings &settings)
+    : comms_(comms),
+      peer_table_(peer_table),
+      engine_(engine),
+      timeout_(settings.timeout_seconds),
+      stall_(*this, settings.stall_seconds) {
   // Now, since the first wait that lasts may be a warm call's.
   incoming_.reset(new (std::nothrow) Message);
 }
@@ -45,62 +38,34 @@ Watchdog::~Watchdog() = default;
 
 // A rank that can't be reached is left out.
 void Watchdog::send(int rank, const Message &message) noexcept {
-  const bool has_body = message.kind == Message::abort || message.kind == Message::report;
-  const size_t bytes = has_body ? sizeof message : offsetof(Message, body);
   try {
-    comms_.control().send(rank, ControlChannel::watchdog, std::as_bytes(std::span(&message, 1)).first(bytes));
+    if (mpi::this_thread_may_call()) comms_.control().send(rank, ControlChannel::watchdog, message.bytes());
   } catch (...) {  // It finds out by its own timeout.
   }
 }
 
 void Watchdog::look() {
-  if (!mpi::this_thread_may_call()) return;
-  const double now = PMPI_Wtime();
-  if (now < next_look_) return;
-  next_look_ = now + look_interval;
+  now_ = PMPI_Wtime();
+  // The clock of a restored process may have gone back.
+  if (std::abs(now_ - read_at_) < look_interval || !mpi::this_thread_may_call()) return;
+  read_at_ = now_;
   read_messages();
   if (reported_) throw Error(*reported_);
+  carry_on(now_);
+}
+
+// ---- Roll calls ----
+
+bool Watchdog::is_calling_roll() const { return roll_call_ && roll_call_->caller() == rank(); }
+
+// The lowest ranks are furthest apart, so that even in a large group the first one's question comes in time.
+double Watchdog::turn() const { return stagger * std::log2(rank() + 1) / std::log2(comms_.size() + 1); }
+
+void Watchdog::call_roll(uint64_t sequence, double seconds, double now) {
+  roll_call_ = std::make_unique<RollCall>(RollCall::Question{rank(), comms_.size(), sequence, seconds, ++serial_}, 0,
+                                          rank(), now);
   carry_on(now);
 }
-
-void Watchdog::read_messages() {
-  comms_.control().flush();
-  if (incoming_ == nullptr) incoming_.reset(new (std::nothrow) Message);
-  if (incoming_ == nullptr) return;  // until there is memory
-  Message &message = *incoming_;
-  while (const std::optional<int> from = comms_.control().listen(
-             ControlChannel::watchdog, std::as_writable_bytes(std::span(&message, 1)), listening_)) {
-    const int sender = *from;
-    if (message.kind == Message::abort) {
-      message.body.back() = 0;
-      if (!reported_) reported_.emplace(message.result, message.body.data());
-      lowest_reporter_ = std::min(lowest_reporter_, sender);
-    } else if (message.kind == Message::question) {
-      if (!engine_.is_broken()) answer(sender, message);
-    } else if (roll_call_ && message.kind == Message::answer) {
-      roll_call_->note_answer(sender, message.number);
-    } else if (roll_call_ && message.asked.caller == roll_call_->caller() &&
-               message.asked.sequence == roll_call_->sequence()) {
-      std::array<RollCall::Laggard, Message::most_laggards> laggards{};
-      std::memcpy(laggards.data(), message.body.data(), sizeof laggards);
-      roll_call_->note_report(sender, {laggards.data(), message.number}, message.counts);
-    }
-  }
-}
-
-// Of several roll calls at once, only the lowest caller's goes on.
-void Watchdog::answer(int sender, const Message &question) {
-  const double now = asked_at_ = PMPI_Wtime();
-  send(sender, {.kind = Message::answer, .number = engine_.history().sequence()});
-  if (roll_call_ && !roll_call_->has_expired(now) && roll_call_->caller() < question.asked.caller) return;
-  if (question.asked.end > comms_.rank() + 1) {
-    roll_call_ = std::make_unique<RollCall>(question.asked, comms_.rank() + 1, sender, now);
-  } else if (is_calling_roll() && question.asked.caller < comms_.rank()) {
-    roll_call_.reset();
-  }
-}
-
-bool Watchdog::is_calling_roll() const { return roll_call_ && roll_call_->caller() == comms_.rank(); }
 
 void Watchdog::carry_on(double now) {
   if (!roll_call_) return;
@@ -109,99 +74,114 @@ void Watchdog::carry_on(double now) {
   });
   if (is_calling_roll() || !(roll_call_->is_complete() || roll_call_->has_expired(now))) return;
   const RollCall::Findings findings = roll_call_->findings(now, Message::most_laggards);
-  Message report{.kind = Message::report,
-                 .number = findings.laggards.size(),
-                 .asked = {.caller = roll_call_->caller(), .sequence = roll_call_->sequence()},
-                 .counts = findings.counts};
-  std::ranges::copy(std::as_bytes(std::span(findings.laggards)), reinterpret_cast<std::byte *>(report.body.data()));
+  Message report{.kind = Message::report, .asked = roll_call_->question(), .counts = findings.counts};
+  report.set_body(std::as_bytes(std::span(findings.laggards)));
   send(roll_call_->asker(), report);
   roll_call_.reset();
 }
 
-void Watchdog::time(progress::Request &request) {
-  const double limit = request.time_limit != 0 ? request.time_limit : timeout_;
-  if (limit <= 0) return;
-  const double now = PMPI_Wtime();
-  if (!request.awaited_since) request.awaited_since = now;
-  const double overdue = now - *request.awaited_since - limit;
-  if (overdue < 0) return;
-  if (request.sequence == 0) raise_missing_message(request.message, limit);
-
-  // An earlier collective may be what holds this one up.
-  const uint64_t sequence = engine_.first_collective()->sequence;
-  if (is_calling_roll() && roll_call_->sequence() == sequence) {
-    if (roll_call_->has_expired(now)) raise_missing_ranks(limit);
-    return;
-  }
-  // The lowest ranks are furthest apart, so that even in a large group the first one's question comes in time.
-  const double turn = stagger * std::log2(comms_.rank() + 1) / std::log2(comms_.size() + 1);
-  const bool defers = now < asked_at_ + deference && overdue < turn + deference;
-  if (overdue < turn || defers) return;
-  has_called_roll_ = true;
-  roll_call_ = std::make_unique<RollCall>(RollCall::Question{comms_.rank(), comms_.size(), sequence, answer_time}, 0,
-                                          comms_.rank(), now);
-  carry_on(now);
+void Watchdog::hush_others(double seconds) {
+  int largest = 0;
+  engine_.thread().visit_groups(SIZE_MAX, [&](progress::Engine &engine) {
+    if (!engine.is_broken()) largest = std::max(largest, of(engine).comms_.size());
+  });
+  engine_.thread().visit_groups(SIZE_MAX, [&](progress::Engine &engine) {
+    if (engine.is_broken() || of(engine).comms_.size() != largest) return;
+    largest = 0;
+    of(engine).call_roll(0, seconds, PMPI_Wtime());
+  });
 }
 
-void Watchdog::raise_missing_ranks(double limit) {
+// ---- Inquiries ----
+
+void Watchdog::begin_inquiry(const progress::Request &request, double seconds, uint32_t number, double now) {
+  const uint64_t sequence = awaited_sequence(request);
+  sequence != 0 ? call_roll(sequence, seconds, now) : static_cast<void>(++serial_);
+  inquiry_ =
+      std::make_unique<Inquiry>(Inquiry{*request.awaited_since, seconds, number, serial_, now + seconds, sequence});
+  if (sequence != 0) return;
+  const progress::MessageNote message = inquiry_->message = awaited_message(request);
+  const int peer = inquiry_->peer = message.to >= 0 ? message.to : message.from;
+  if (std::ranges::binary_search(finalized_, peer)) {
+    inquiry_->testimony.stance = RollCall::Stance::finalized;
+  } else if (peer >= 0) {
+    send(peer, {.kind = Message::query, .asked = {.caller = rank(), .serial = serial_}, .awaited = message});
+  }
+}
+
+std::optional<Finding> Watchdog::inquire(const progress::Request &request, double seconds, uint32_t number) {
+  if (!mpi::this_thread_may_call()) return Finding{"the MPI's thread level forbids this thread to ask the other ranks"};
+  const double now = PMPI_Wtime();
+  const bool is_own = inquiry_ && inquiry_->awaited_since == request.awaited_since && inquiry_->number == number &&
+                      inquiry_->seconds == seconds && inquiry_->sequence == awaited_sequence(request);
+  // Requests that are overdue together take turns.
+  if (inquiry_ && !is_own && inquiry_->number == number && now < inquiry_->ends) return std::nullopt;
+  // A lower rank's roll call may have displaced this one's.
+  if (!is_own ||
+      (inquiry_->sequence != 0 && !(is_calling_roll() && roll_call_->question().serial == inquiry_->serial))) {
+    if (is_own && roll_call_ && !is_calling_roll()) return std::nullopt;
+    begin_inquiry(request, seconds, number, now);
+  }
+  const bool is_answered = inquiry_->sequence != 0
+                               ? roll_call_->is_complete()
+                               : inquiry_->peer < 0 || inquiry_->testimony.stance != RollCall::Stance::silent;
+  if (!is_answered && now < inquiry_->ends) return std::nullopt;
+
   read_messages();
   // A rank that has sent an abort message no longer answers, and would be taken for missing.
   if (reported_) throw Error(*reported_);
-  if (!is_calling_roll()) return;  // A lower rank has taken over.
-  const uint64_t sequence = roll_call_->sequence();
-  const auto [laggards, counts] = roll_call_->findings(PMPI_Wtime(), SIZE_MAX);
-  std::vector<uint64_t> reached(peer_table_.size(), sequence);
-  for (const RollCall::Laggard &laggard : laggards) reached[static_cast<size_t>(laggard.rank)] = laggard.reached;
-  engine_.find_arrivals(reached);
-  std::vector<int> missing;
-  bool all_are_known = true;
-  for (int rank = 0; rank < comms_.size(); ++rank) {
-    const auto index = static_cast<size_t>(rank);
-    if (rank == comms_.rank() || reached[index] >= sequence) continue;
-    missing.push_back(rank);
-    all_are_known = all_are_known && reached[index] != 0;
-  }
-
-  const cohort_signature_t *signature = engine_.history().find(sequence);
-  const std::string call = concat("call ", sequence, " on group ", engine_.label(),
-                                  signature != nullptr ? concat(", ", progress::describe(*signature), ",") : "",
-                                  " timed out after ", in_seconds(limit), ": ");
-  const std::string unknown = counts.unknown != 0 ? concat(counts.unknown, " ranks could not be asked in time") : "";
-  if (missing.empty() && counts.unlisted != 0)
-    fail(COHORT_ERR_TIMEOUT, call, "up to ", counts.unlisted, " ranks have not arrived");
-  if (missing.empty() && !unknown.empty()) fail(COHORT_ERR_TIMEOUT, call, unknown, ", and the others have arrived");
-  if (missing.empty()) {
-    fail(COHORT_ERR_TIMEOUT, call,
-         "all ranks have arrived. Run with COHORT_CHECK=1 to see whether they disagree; otherwise the network or a GPU "
-         "is stuck, or the limit is too short");
-  }
-  // Some calls let a rank leave before all have come, and then it doesn't answer either.
-  const bool holds_everyone =
-      signature != nullptr && (signature->collective == COHORT_BARRIER || signature->collective == COHORT_ALLREDUCE ||
-                               signature->collective == progress::pattern_kind);
-  fail(COHORT_ERR_TIMEOUT, call, with_hosts(peer_table_, missing), missing.size() == 1 ? " has" : " have",
-       " not arrived", all_are_known || holds_everyone ? "" : ", or left early and gave no answer",
-       counts.unlisted != 0 ? concat("; nor have ", counts.unlisted, " others") : "", unknown.empty() ? "" : "; ",
-       unknown);
+  if (inquiry_->sequence == 0) return conclude_query(engine_, peer_table_, *std::exchange(inquiry_, nullptr));
+  if (!is_calling_roll()) return std::nullopt;
+  const uint64_t sequence = std::exchange(inquiry_, nullptr)->sequence;
+  return conclude_roll_call(engine_, peer_table_, sequence, std::exchange(roll_call_, nullptr)->findings(now, SIZE_MAX),
+                            finalized_);
 }
 
-void Watchdog::raise_missing_message(const progress::MessageNote &message, double limit) const {
-  std::vector<int> peers;
-  for (const int peer : {std::min(message.to, message.from), std::max(message.to, message.from)}) {
-    if (peer >= 0 && (peers.empty() || peers[0] != peer)) peers.push_back(peer);
-  }
-  const bool is_known = message.to != COHORT_NO_RANK || message.from != COHORT_NO_RANK ||
-                        message.tag == progress::MessageNote::exchange_tag;
-  const std::string call = message.tag == progress::MessageNote::plan_tag ? "the start of a plan"
-                           : is_known                                     ? progress::describe(message)
-                                                                          : "a batch of messages";
-  fail(COHORT_ERR_TIMEOUT, call, " by rank ", comms_.rank(), " on group ", engine_.label(), " timed out after ",
-       in_seconds(limit), ": the matching call has not come",
-       peers.empty() ? "" : concat(" from ", with_hosts(peer_table_, peers)),
-       ", or its rank has started it and stays outside Cohort",
-       message.tag == progress::MessageNote::exchange_tag ? ". Run with COHORT_CHECK=1 to see whether the two disagree"
-                                                          : "");
+void Watchdog::pass_on(int rank, const StallReport &report) {
+  Message message{.kind = Message::stall};
+  message.set_body(std::as_bytes(std::span(&report, 1)));
+  send(rank, message);
 }
+
+// ---- Waits ----
+
+void Watchdog::time(progress::Request &request) {
+  const progress::Wait &wait = *engine_.thread().wait;
+  // A poll has just looked, and may be part of a warm loop.
+  const double now = wait.manner == progress::Wait::polling ? now_ : PMPI_Wtime();
+  const auto [is_new_wait, was_suspended] = clock_.tick(wait, engine_.history().calls(), now);
+  if (is_new_wait) stall_.end_wait();
+  if (was_suspended) {
+    inquiry_.reset();
+    roll_call_.reset();
+  }
+  if (!request.awaited_since) request.awaited_since = clock_.running_time();
+  const bool stands_for_wait = &request == wait.first_pending();
+  if (stands_for_wait && clock_.waited() >= wait_before_listening) listen_in_other_groups(now);
+
+  const double limit = request.time_limit != 0 ? request.time_limit : timeout_;
+  const double overdue = clock_.running_time() - *request.awaited_since - limit;
+  if (limit > 0 && overdue >= 0) return time_out(request, limit, overdue, now);
+  if (stands_for_wait) stall_.advance(wait, clock_.waited());
+}
+
+void Watchdog::time_out(const progress::Request &request, double limit, double overdue, double now) {
+  const bool is_collective = request.sequence != 0;
+  if (is_collective && !(is_calling_roll() && inquiry_)) {
+    const bool defers = now < asked_at_ + deference && overdue < turn() + deference;
+    if (overdue < turn() || defers) return;
+    inquiry_.reset();
+  }
+  // A stall's inquiries have numbers from 1.
+  const std::optional<Finding> finding = inquire(request, answer_time, 0);
+  if (!finding) return;
+  const std::string call =
+      is_collective ? describe_wait(request) + ","
+                    : concat(progress::describe(request.message), " by rank ", rank(), " on group ", engine_.label());
+  fail(COHORT_ERR_TIMEOUT, call, " timed out after ", in_seconds(limit), ": ", finding->text);
+}
+
+// ---- The end ----
 
 // When many ranks break at once, the lowest of them tells everyone and the others soon stop.
 void Watchdog::tell_others(const Error &cause) noexcept {
@@ -211,7 +191,7 @@ void Watchdog::tell_others(const Error &cause) noexcept {
     read_messages();
     if (reported_) return;
     Message message{.kind = Message::abort, .result = cause.result()};
-    std::snprintf(message.body.data(), message.body.size(), "%s", cause.what());
+    message.set_text(cause.what());
     for (int rank = 0; rank < comms_.size() && lowest_reporter_ > comms_.rank(); ++rank) {
       if (rank != comms_.rank()) send(rank, message);
       if (rank % ranks_between_looks == ranks_between_looks - 1) read_messages();
@@ -224,6 +204,7 @@ void Watchdog::tell_others(const Error &cause) noexcept {
 }
 
 void Watchdog::drain() noexcept {
+  if (listening_ == MPI_REQUEST_NULL) return;
   try {
     read_messages();
   } catch (...) {  // The messages stay unreceived.

@@ -94,6 +94,7 @@ std::string device_sets::against_nccl(std::span<const int> members, bool is_allo
 
 device_sets::Set &device_sets::usable(cohort_device_set_t set) {
   if (set == nullptr) fail(COHORT_ERR_STATE, "the device set is NULL; make one with cohort_device_set_create");
+  Set::refuse_if_stale(set);
   return *set;
 }
 

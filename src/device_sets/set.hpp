@@ -6,6 +6,7 @@
 
 #include "cohort_device_set.h"
 #include "device_sets/work.hpp"
+#include "support/handle.hpp"
 
 namespace cohort::device_sets {
 
@@ -27,7 +28,7 @@ struct Arguments {
 
 }  // namespace cohort::device_sets
 
-struct cohort_device_set {
+struct cohort_device_set : cohort::Handle<cohort::HandleKind::device_set> {
  public:
   cohort_device_set(std::span<const int> members, bool may_use_nccl);
   ~cohort_device_set();

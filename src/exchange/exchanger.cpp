@@ -139,9 +139,7 @@ progress::Task Exchanger::finish(Lease exchange, progress::Request &request) {
     });
   } catch (...) {
     // The engine would let a message fail alone, but the partners are waiting.
-    Error error = current_error();
-    if (!breaks_group(error.result())) error.set_result(COHORT_ERR_ABORTED);
-    throw Error(error);
+    throw progress::as_breakage(current_error());
   }
 }
 

@@ -30,7 +30,7 @@ cohort_group::cohort_group(bootstrap::Communicators &comms, Settings settings, s
       engine_(tag_.empty() ? concat("of ", comms.size()) : in_quotes(tag_), comms.rank()),
       log_(settings_.debug && comms.rank() == 0 ? engine_.label() : ""),
       comms_(std::move(comms)),
-      watchdog_(comms_, peer_table_, engine_, settings_.timeout_seconds) {}
+      watchdog_(comms_, peer_table_, engine_, settings_) {}
 
 cohort_group::~cohort_group() {
   group::withdraw(*this);

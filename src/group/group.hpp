@@ -43,7 +43,7 @@ class BatchState {
 
 }  // namespace cohort::group
 
-struct cohort_group {
+struct cohort_group : cohort::Handle<cohort::HandleKind::group> {
  public:
   using Call = cohort::collectives::Call;
 
@@ -168,11 +168,16 @@ using Group = cohort_group;
 
 [[noreturn]] void raise_no_group();
 
-// The group behind a handle from the program.
-inline Group &usable(cohort_group_t group) {
+// The group behind a handle from the program, even if it is broken.
+inline Group &existing(cohort_group_t group) {
   if (group == nullptr) [[unlikely]]
     raise_no_group();
-  group->engine().require_unbroken();
+  Group::refuse_if_stale(group);
+  return *group;
+}
+
+inline Group &usable(cohort_group_t group) {
+  existing(group).engine().require_unbroken();
   return *group;
 }
 

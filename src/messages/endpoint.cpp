@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstring>
+#include <set>
+#include <utility>
 
 #include "support/quarantine.hpp"
 
@@ -212,15 +214,13 @@ std::optional<Envelope> Endpoint::probe(int from, int tag, bool waits) {
     try {
       if (const Envelope *message = port_->probe(from, tag)) found = *message;
     } catch (...) {
-      Error error = current_error();
-      if (!breaks_group(error.result())) error.set_result(COHORT_ERR_ABORTED);
-      throw Error(error);
+      throw progress::as_breakage(current_error());
     }
     return found.has_value();
   };
   if (waits) {
     progress::Request request;
-    request.message = {COHORT_NO_RANK, from, tag};
+    request.message = {progress::MessageNote::probes, from, tag};
     request.task = wait_for(look);
     progress::run_blocking(engine_, Kind::message, request);
   } else {
@@ -259,6 +259,26 @@ void Endpoint::serve_peers() noexcept {
   } catch (...) {
     engine_.break_with(current_error());
   }
+}
+
+std::vector<progress::MessageNote> Endpoint::unmatched_messages(int from) {
+  using progress::MessageNote;
+  std::vector<Envelope> messages;
+  try {
+    messages = router_.unexpected_messages();
+  } catch (...) {
+    raise_breakage();
+  }
+  std::set<std::pair<int, int>> seen;
+  std::vector<MessageNote> notes;
+  for (const Envelope &message : messages) {
+    if (message.context == Context::schedule || (from != COHORT_ANY_RANK && message.source != from)) continue;
+    const int tag = message.context == Context::user   ? message.tag
+                    : message.context == Context::plan ? MessageNote::plan_tag
+                                                       : MessageNote::exchange_tag;
+    if (seen.emplace(message.source, tag).second) notes.push_back({.from = message.source, .tag = tag});
+  }
+  return notes;
 }
 
 void Endpoint::finish_requests() noexcept {

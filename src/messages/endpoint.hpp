@@ -121,6 +121,8 @@ class Endpoint final : public progress::Driver {
   void poll() override;
   void insist() override;
   void serve_peers() noexcept override;
+  std::vector<progress::MessageNote> unmatched_messages(int from) override;
+  bool has_unmatched_receive(int from, int tag) const override { return port_->has_receive_for(from, tag); }
   void finish_requests() noexcept;
 
   progress::Engine &engine_;

@@ -98,6 +98,12 @@ const Envelope *Router::probe(int from, int tag) {
   return matcher_->probe(from, tag);
 }
 
+std::vector<Envelope> Router::unexpected_messages() {
+  const Section section(node());
+  for (int polls = 0; polls < 64 && poll_within_section(true); ++polls) continue;
+  return matcher_->unexpected_messages();
+}
+
 bool Router::poll_all() {
   const Section section(node());
   return poll_within_section(false);

@@ -3,6 +3,7 @@
 
 #include <optional>
 #include <span>
+#include <vector>
 
 #include "messages/inter_node.hpp"
 #include "messages/intra_node/intra_node.hpp"
@@ -72,6 +73,9 @@ class Router final : public Port {
     if (neighbour == elsewhere || !node_->sender().reaches(neighbour)) return {};
     return {node_->sender(), neighbour};
   }
+
+  // Oldest first. It takes in what has come, even where no receive waits.
+  std::vector<Envelope> unexpected_messages();
 
   // For a wait that has lasted. It may take system calls, and disturb other ranks.
   void insist();

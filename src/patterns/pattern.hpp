@@ -6,7 +6,7 @@
 #include "exchange/graph.hpp"
 #include "group/group.hpp"
 
-struct cohort_pattern : cohort::pool::Pooled {
+struct cohort_pattern : cohort::Handle<cohort::HandleKind::pattern> {
   cohort_pattern(cohort::group::Group &its_group, std::shared_ptr<cohort::exchange::Graph> its_graph)
       : group(&its_group), graph(std::move(its_graph)) {}
 

@@ -11,4 +11,5 @@ libinternal_la_SOURCES += \
   %D%/tags.hpp \
   %D%/task.hpp \
   %D%/thread_state.cpp %D%/thread_state.hpp \
+  %D%/wait.hpp \
   %D%/waiting.cpp %D%/waiting.hpp

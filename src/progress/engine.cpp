@@ -4,16 +4,12 @@
 #include "support/log.hpp"
 
 namespace cohort::progress {
-namespace {
 
-// The same text, under a result that says that the group is broken.
 Error as_breakage(const Error &cause) noexcept {
   Error breakage = cause;
   if (!breaks_group(cause.result())) breakage.set_result(COHORT_ERR_ABORTED);
   return breakage;
 }
-
-}  // namespace
 
 void Engine::Queue::push(Request &request) {
   request.next = nullptr;

@@ -14,6 +14,9 @@
 
 namespace cohort::progress {
 
+// The same text, under a result that says that the group is broken. A message's task that throws it breaks the group.
+Error as_breakage(const Error &cause) noexcept;
+
 class Engine {
  public:
   // Collectives run one after another, and any failure of one breaks the group. Messages run side by side.
@@ -31,6 +34,10 @@ class Engine {
   void start_serving(Monitor &monitor, Driver &driver, Link &mpi);
   // Afterwards no other group's wait touches this one.
   void stop_serving() noexcept;
+
+  // NULL while it isn't serving.
+  Monitor *monitor() const { return monitor_; }
+  Driver *driver() const { return driver_; }
 
   // The thread that has used the group last. Its waits keep the group moving.
   ThreadState &thread() const { return *thread_; }

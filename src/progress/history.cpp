@@ -9,9 +9,12 @@ namespace cohort::progress {
 
 std::string describe(const MessageNote &message) {
   if (message.tag == MessageNote::exchange_tag) return "an exchange";
-  const bool sends = message.to != COHORT_NO_RANK;
+  if (message.tag == MessageNote::plan_tag) return "the start of a plan";
+  const bool sends = message.to >= 0;
   const bool receives = message.from != COHORT_NO_RANK;
-  std::string text = concat(sends ? "send" : "", receives ? "recv" : "", "(");
+  if (!sends && !receives) return "a batch of messages";
+  std::string text =
+      message.to == MessageNote::probes ? "probe(" : concat(sends ? "send" : "", receives ? "recv" : "", "(");
   if (sends) text += concat("to rank ", message.to, ", ");
   if (receives) text += message.from == COHORT_ANY_RANK ? "from any rank, " : concat("from rank ", message.from, ", ");
   return text + (message.tag == COHORT_ANY_TAG ? "any tag)" : concat("tag ", message.tag, ")"));

@@ -8,14 +8,17 @@
 
 namespace cohort::progress {
 
-// A send, a receive, or both.
+// A send, a receive, or both; or a probe.
 struct MessageNote {
   static constexpr int plan_tag = COHORT_ANY_TAG - 1;      // stands for all of a plan's messages
   static constexpr int exchange_tag = COHORT_ANY_TAG - 2;  // and for those of an exchange
+  static constexpr int probes = COHORT_ANY_RANK;           // in place of `to`
 
   int to = COHORT_NO_RANK;
   int from = COHORT_NO_RANK;
   int tag = 0;
+
+  bool is_planned() const { return tag == plan_tag || tag == exchange_tag; }
 };
 
 // "send(to rank 1, tag 7)".
@@ -26,6 +29,7 @@ class History {
   // Taken before a collective's arguments are looked at, so that a refused call uses one up.
   uint64_t next_sequence() { return ++sequence_; }
   uint64_t sequence() const { return sequence_; }
+  uint64_t calls() const { return sequence_ + message_count_; }
 
   void note(const cohort_signature_t &signature) { collectives_[signature.sequence % length] = signature; }
   void note(const MessageNote &message) { messages_[message_count_++ % length] = {message, sequence_}; }

@@ -8,8 +8,8 @@
 #include "progress/history.hpp"
 #include "progress/task.hpp"
 #include "support/error.hpp"
+#include "support/handle.hpp"
 #include "support/intrusive_list.hpp"
-#include "support/pool.hpp"
 
 namespace cohort::progress {
 class Engine;
@@ -17,7 +17,7 @@ class Engine;
 
 // The engine polls a request that has a task. One without is parked, and its driver says when it ends. Once finished it
 // refers to nothing, so it may outlive its group.
-struct cohort_request : cohort::pool::Pooled, cohort::ListNode {
+struct cohort_request : cohort::Handle<cohort::HandleKind::request>, cohort::ListNode {
   // Not defaulted, so that making one doesn't first clear all of a subclass.
   cohort_request() {}  // NOLINT(modernize-use-equals-default)
   cohort_request(const cohort_request &) = delete;

@@ -9,9 +9,6 @@
 namespace cohort::progress {
 namespace {
 
-// Bounds the time of a wait's pause in a program with thousands of groups.
-constexpr size_t most_served_at_once = 32;
-
 constinit thread_local ThreadState *own_state = nullptr;
 constinit std::atomic<void (*)() noexcept> background_work{nullptr};
 
@@ -54,13 +51,17 @@ void ThreadState::poll_links() noexcept {
     std::exchange(entry, busy_.after(*entry))->engine->poll_links();
 }
 
-void ThreadState::serve_idle_groups() noexcept {
+void ThreadState::visit_groups(size_t most, const std::function<void(Engine &)> &visit) {
   const std::lock_guard lock(mutex_);
-  for (size_t left = std::min(engine_count_, most_served_at_once); left != 0; --left) {
+  for (size_t left = std::min(engine_count_, most); left != 0; --left) {
     Entry &entry = *engines_.pop_front();
     engines_.push_back(entry);
-    entry.engine->serve_peers();
+    visit(*entry.engine);
   }
+}
+
+void ThreadState::serve_idle_groups() noexcept {
+  visit_groups(most_served_at_once, [](Engine &engine) { engine.serve_peers(); });
 }
 
 void ThreadState::take_turn() noexcept {

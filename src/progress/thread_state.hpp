@@ -4,6 +4,7 @@
 #include <pthread.h>
 
 #include <cstdint>
+#include <functional>
 #include <mutex>
 
 #include "support/intrusive_list.hpp"
@@ -12,6 +13,7 @@
 namespace cohort::progress {
 
 class Engine;
+struct Wait;
 
 // One instruction, where a thread_local in a shared library takes a call.
 inline uintptr_t this_thread_key() {
@@ -47,6 +49,8 @@ class ThreadState {
   void advance_requests() noexcept;
   // For a wait that has outlasted its spin: lets the links of all busy groups look around, which keeps the MPI moving.
   void poll_links() noexcept;
+  // Calls `visit` for up to `most` of its groups, which take turns. Meanwhile none can change threads or end.
+  void visit_groups(size_t most, const std::function<void(Engine &)> &visit);
   // Makes room for the senders of groups that have nothing pending.
   void serve_idle_groups() noexcept;
 
@@ -60,6 +64,12 @@ class ThreadState {
 
   // Work of the process that is no group's, which is polled at each turn. NULL for none.
   static void set_background_work(void (*poll)() noexcept);
+
+  // Bounds the time of a wait's pause in a program with thousands of groups.
+  static constexpr size_t most_served_at_once = 32;
+
+  const Wait *wait = nullptr;  // that it is in
+  uint64_t waits = 0;
 
  private:
   static constexpr uint64_t microseconds_between_turns = 50;

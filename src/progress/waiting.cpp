@@ -3,6 +3,9 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <utility>
+
+#include "progress/wait.hpp"
 
 namespace cohort::progress {
 namespace {
@@ -25,6 +28,22 @@ void time(std::span<Request *const> requests) {
   }
 }
 
+// Shows the wait in its thread's state, for its scope.
+class Waiting {
+ public:
+  Waiting(ThreadState &thread, std::span<Request *const> requests, Wait::Manner manner)
+      : thread_(thread),
+        wait_{requests, manner, manner == Wait::polling ? thread.waits : ++thread.waits},
+        outer_(std::exchange(thread.wait, &wait_)) {}
+  Waiting(const Waiting &) = delete;
+  ~Waiting() { thread_.wait = outer_; }
+
+ private:
+  ThreadState &thread_;
+  Wait wait_;
+  const Wait *outer_;
+};
+
 }  // namespace
 
 bool Backoff::pause() noexcept {
@@ -42,6 +61,8 @@ bool Backoff::pause() noexcept {
 void wait_for(Request &request, Backoff backoff) noexcept {
   if (!request.is_pending()) return keep_moving();
   ThreadState &thread = request.engine->thread();
+  Request *const awaited = &request;
+  const Waiting waiting(thread, {&awaited, 1}, Wait::for_one);
   thread.keep_moving();
   for (bool has_rested = false; request.is_pending();) {
     thread.advance_requests();
@@ -52,9 +73,13 @@ void wait_for(Request &request, Backoff backoff) noexcept {
 
 size_t wait_for_any(std::span<Request *const> requests) noexcept {
   if (std::ranges::all_of(requests, [](const Request *request) { return request == nullptr; })) return requests.size();
+  // Without one, the requests are another thread's and have ended.
+  ThreadState *thread = ThreadState::current_if_any();
+  if (thread == nullptr) return first_ended(requests);
+  const Waiting waiting(*thread, requests, Wait::for_any);
   Backoff backoff;
   for (bool has_rested = false;; has_rested = backoff.pause()) {
-    advance_requests();
+    thread->advance_requests();
     if (has_rested) time(requests);
     if (const size_t ended = first_ended(requests); ended != requests.size()) return ended;
   }
@@ -62,8 +87,10 @@ size_t wait_for_any(std::span<Request *const> requests) noexcept {
 
 size_t poll(std::span<Request *const> requests) noexcept {
   ThreadState *thread = ThreadState::current_if_any();
-  if (thread != nullptr) thread->keep_moving();
-  if (thread == nullptr || first_ended(requests) != requests.size()) return first_ended(requests);
+  if (thread == nullptr) return first_ended(requests);
+  const Waiting waiting(*thread, requests, Wait::polling);
+  thread->keep_moving();
+  if (const size_t ended = first_ended(requests); ended != requests.size()) return ended;
   // The program may be computing between its polls, so each one keeps MPI moving. Only an oversubscribed one yields.
   thread->poll_links();
   time(requests);

@@ -6,6 +6,7 @@ libinternal_la_SOURCES += \
   %D%/duration.cpp %D%/duration.hpp \
   %D%/error.cpp %D%/error.hpp \
   %D%/error_policy.cpp %D%/error_policy.hpp \
+  %D%/handle.cpp %D%/handle.hpp \
   %D%/hash.hpp \
   %D%/intrusive_list.hpp \
   %D%/log.cpp %D%/log.hpp \

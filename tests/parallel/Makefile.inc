@@ -29,6 +29,7 @@ check_PROGRAMS += %D%/suites
   %D%/inquiries_test.cpp \
   %D%/large_test.cpp \
   %D%/messages_test.cpp \
+  %D%/mishaps_test.cpp \
   %D%/mismatch_test.cpp \
   %D%/named_groups_test.cpp \
   %D%/node_test.cpp \
@@ -43,6 +44,7 @@ check_PROGRAMS += %D%/suites
   %D%/reach_test.cpp \
   %D%/refusals_test.cpp \
   %D%/spares_test.cpp \
+  %D%/stalls_test.cpp \
   %D%/stress_test.cpp \
   %D%/unmatched_test.cpp
 

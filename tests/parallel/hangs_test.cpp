@@ -237,21 +237,40 @@ BOOST_AUTO_TEST_CASE(the_last_calls_are_printed_on_request) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
-// On 40 ranks, the roll call reaches ranks 21 and 31 through their neighbours, of which 20 is absent itself.
+// On 40 ranks, the roll call reaches ranks 21 and 31 through their neighbours, of which 20 is absent itself. Only rank
+// 9 waits for the barrier, once the others have started it, so the outcome doesn't depend on who is first to time out.
 BOOST_AUTO_TEST_CASE(a_large_group_names_the_absent, *boost::unit_test::disabled()) {
-  expect_usable(world());
+  constexpr int caller = 9;
+  const int rank = cohort_rank(world());
   const Warnings warnings;
   cohort_options_t options = COHORT_OPTIONS_INIT;
-  options.timeout_seconds = 1;
+  options.timeout_seconds = 0.1;
   options.transports = "mpi";
   Group group;
   SUCCEEDS(cohort_group_from_mpi(MPI_COMM_WORLD, &options, group.out()));
-  if (world_rank() != 20 && world_rank() != 31)
-    FAILS(cohort_barrier(group, nullptr), COHORT_ERR_TIMEOUT, "20", "31", "not arrived");
-  int lines = warnings.count("is broken");
-  SUCCEEDS(cohort_allreduce(&lines, &lines, 1, COHORT_INT32, COHORT_SUM, world(), nullptr));
-  BOOST_TEST(lines >= 8);
-  BOOST_TEST(lines < 20);
+  const bool is_absent = rank == 20 || rank == 31;
+  cohort_request_t request = nullptr;
+  if (!is_absent) SUCCEEDS(cohort_barrier(group, &request));
+  expect_usable(world());
+  const auto expect_timeout = [&] {
+    FAILS(cohort_wait(&request), COHORT_ERR_TIMEOUT, "ranks 20, 31 (on ", "not arrived");
+  };
+  if (rank == caller) expect_timeout();
+
+  // Those that are present answer from within a test for a message that never comes. They rest between tests, so that
+  // a crowded machine has time for the roll call.
+  cohort_request_t idle = nullptr;
+  SUCCEEDS(cohort_recv(nullptr, 0, COHORT_BYTE, caller, 0, nullptr, world(), &idle));
+  MPI_Request meeting = MPI_REQUEST_NULL;
+  MPI_Ibarrier(MPI_COMM_WORLD, &meeting);
+  for (int done = 0; done == 0; usleep(5000)) {
+    if (!is_absent) SUCCEEDS(cohort_test(&idle, &done));
+    MPI_Test(&meeting, &done, MPI_STATUS_IGNORE);
+  }
+  FAILS(cohort_cancel(&idle), COHORT_ERR_CANCELLED);
+  if (request != nullptr) expect_timeout();
+  // The first eight ranks print it, and the one that timed out.
+  BOOST_TEST(warnings.count("is broken") == (rank < 8 || rank == caller ? 1 : 0));
 }
 
 // Needs a job of its own, whose launcher doesn't notice the death. MPI can't be finalized after that.

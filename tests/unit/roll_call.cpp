@@ -32,7 +32,7 @@ Outcome call_roll(int ranks, int caller, const std::function<bool(int)> &is_abse
         ++questions[static_cast<size_t>(rank)];
         if (is_absent(asked)) return;
         under_way.emplace_back([&, rank, asked, question] {
-          parts.at(rank).note_answer(asked, sequence);
+          parts.at(rank).note_answer(asked, sequence, RollCall::Stance::waiting);
           if (question.end > asked + 1) parts.emplace(asked, RollCall(question, asked + 1, rank, now));
         });
       });

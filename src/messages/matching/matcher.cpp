@@ -103,6 +103,14 @@ const Envelope *Matcher::probe(int from, int tag) const {
   return entry != nullptr ? &entry->message->envelope : nullptr;
 }
 
+std::vector<Envelope> Matcher::unexpected_messages() const {
+  std::vector<Envelope> envelopes;
+  for (const Unexpected::Entry *entry = all_.front(); entry != nullptr; entry = all_.after(*entry)) {
+    if (entry->message->entries[0].is_linked()) envelopes.push_back(entry->message->envelope);
+  }
+  return envelopes;
+}
+
 Transfer *Matcher::find_receive(const Envelope &envelope) const {
   const auto [source, tag, context, bytes, signature] = envelope;
   Transfer *oldest = posted_.front(key_of(context, source, tag));

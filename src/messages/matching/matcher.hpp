@@ -3,6 +3,7 @@
 
 #include <array>
 #include <memory>
+#include <vector>
 
 #include "messages/matching/keyed_queues.hpp"
 #include "messages/matching/transfer.hpp"
@@ -101,6 +102,7 @@ class Matcher final : Holder {
 
   bool has_fetched() const { return !fetched_.is_empty(); }
   bool has_unexpected() const { return !all_.is_empty(); }
+  std::vector<Envelope> unexpected_messages() const;
   // The receive that would take such a message, or NULL.
   Transfer *find_receive(const Envelope &envelope) const;
 
