@@ -4,6 +4,7 @@ libinternal_la_SOURCES += \
   %D%/collectives.cpp \
   %D%/description.cpp %D%/description.hpp \
   %D%/device_sets.cpp \
+  %D%/drop_in.cpp \
   %D%/exact.cpp \
   %D%/exchanges.cpp \
   %D%/gpus.cpp \

@@ -30,6 +30,7 @@ template <cohort_collective_t collective>
         }
         collectives::Call call;
         collectives::BlockArrays layout = describe(call, group.next_sequence());
+        call.signature.counts_digest ^= group.context();
         if (request == nullptr) {
           group.run(call);
         } else {

@@ -15,11 +15,12 @@ namespace {
 // The options are checked only once the new group has communicators, so that a rank with bad ones can tell the others.
 // `members` are ranks of the parent.
 std::unique_ptr<Group> form(bootstrap::Communicators comms, const Group *parent, std::span<const int> members,
-                            const cohort_options_t *options, const char *default_tag = "") {
+                            const cohort_options_t *options, const char *default_tag = "",
+                            SettingsSource read_settings = nullptr) {
   std::unique_ptr<Group> group;
   bootstrap::Attempt attempt;
   attempt.run([&] {
-    Settings settings = parent != nullptr ? parent->settings() : settings_from_environment(comms.rank() == 0);
+    Settings settings = parent != nullptr ? parent->settings() : read_settings(comms.rank() == 0);
     const cohort_options_t known = checked_options(options);
     apply_options(known, settings);
     const char *inherited_tag = parent != nullptr ? parent->tag().c_str() : default_tag;
@@ -92,7 +93,8 @@ std::unique_ptr<Group> split_by(Group &parent, int key, const cohort_options_t *
 
 }  // namespace
 
-std::unique_ptr<Group> from_mpi(MPI_Comm comm, const cohort_options_t *options, const char *default_tag) {
+std::unique_ptr<Group> from_mpi(MPI_Comm comm, const cohort_options_t *options, const char *default_tag,
+                                SettingsSource read_settings) {
   int started = 0;
   PMPI_Initialized(&started);
   if (started == 0) fail(COHORT_ERR_STATE, "MPI has not been started; call MPI_Init or cohort_init first");
@@ -101,7 +103,7 @@ std::unique_ptr<Group> from_mpi(MPI_Comm comm, const cohort_options_t *options, 
   int is_inter = 0;
   mpi::check(PMPI_Comm_test_inter(comm, &is_inter), "MPI_Comm_test_inter");
   if (is_inter != 0) fail(COHORT_ERR_ARGUMENT, "this is an intercommunicator; join its sides with MPI_Intercomm_merge");
-  return form(bootstrap::Communicators::copy_of(comm), nullptr, {}, options, default_tag);
+  return form(bootstrap::Communicators::copy_of(comm), nullptr, {}, options, default_tag, read_settings);
 }
 
 std::unique_ptr<Group> create(Group &parent, std::span<const int> ranks, const cohort_options_t *options) {

@@ -8,7 +8,10 @@
 
 namespace cohort::group {
 
-std::unique_ptr<Group> from_mpi(MPI_Comm comm, const cohort_options_t *options, const char *default_tag);
+using SettingsSource = Settings (*)(bool speaker);
+
+std::unique_ptr<Group> from_mpi(MPI_Comm comm, const cohort_options_t *options, const char *default_tag,
+                                SettingsSource read_settings = settings_from_environment);
 std::unique_ptr<Group> create(Group &parent, std::span<const int> ranks, const cohort_options_t *options);
 std::unique_ptr<Group> split(Group &parent, int color, int key, const cohort_options_t *options);
 std::unique_ptr<Group> split_level(Group &parent, int level, const cohort_options_t *options);

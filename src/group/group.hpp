@@ -87,6 +87,10 @@ struct cohort_group : cohort::Handle<cohort::HandleKind::group> {
     return engine_.history().next_sequence();
   }
 
+  // Tells apart, in the signatures, the communicators for which the drop-in uses the group. Otherwise it is 0.
+  uint32_t context() const { return context_; }
+  void set_context(uint32_t context) { context_ = context; }
+
   cohort::collectives::Route route(const Call &call) const { return front_->select(call); }
   void require_route(const Call &call) const { team_->require_route(call); }
   // The head of the chain of runners, for work that is itself one of the engine's collectives.
@@ -159,6 +163,7 @@ struct cohort_group : cohort::Handle<cohort::HandleKind::group> {
   std::any decomposition_;
   bool has_own_gpu_ = false;  // that the group may use
   bool is_recording_ = false;
+  uint32_t context_ = 0;
   std::unique_ptr<cohort::group::BatchState> batch_state_;
 };
 

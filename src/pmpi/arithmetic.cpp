@@ -1,5 +1,7 @@
 #include "pmpi/arithmetic.hpp"
 
+#include <algorithm>
+
 namespace cohort::pmpi {
 
 void learn_operators() {
@@ -22,6 +24,10 @@ void learn_operators() {
       {MPI_LOR, fortran_logical, COHORT_BOR},
       {MPI_LXOR, fortran_logical, COHORT_BXOR},
   });
+}
+
+bool is_predefined_operator(MPI_Op handle) {
+  return std::ranges::find(arithmetic::operators, handle, &arithmetic::Operator::handle) != arithmetic::operators.end();
 }
 
 }  // namespace cohort::pmpi

@@ -22,6 +22,8 @@ inline std::array<Operator, 15> operators;
 
 void learn_operators();
 
+bool is_predefined_operator(MPI_Op handle);
+
 // 0 for the program's own operators, and for pairings that Cohort or the standard lacks.
 inline cohort_op_t operator_for(MPI_Op handle, const Type &type) {
   if (type.dtype == 0) return 0;

@@ -1,9 +1,23 @@
 #include "pmpi/buffers.hpp"
 
 #include <algorithm>
+#include <array>
 #include <limits>
+#include <numeric>
+
+#include "support/text.hpp"
 
 namespace cohort::pmpi {
+
+std::string in_mpi_terms(MPI_Count count, MPI_Datatype type) {
+  if (count == 0) return "nothing";
+  std::array<char, MPI_MAX_OBJECT_NAME> name{};
+  int length = 0;
+  MPI_Count size = 0;
+  PMPI_Type_get_name(type, name.data(), &length);
+  PMPI_Type_size_x(type, &size);
+  return concat(count, " x ", length != 0 ? name.data() : "a derived type", " (", count * size, " bytes)");
+}
 
 std::byte *PackedCopy::reserve() {
   if (!bytes_) bytes_ = allocate_bytes(blocks_, count_ * type_.size);
@@ -16,7 +30,22 @@ std::byte *PackedCopy::load(size_t first, size_t blocks) {
   return bytes_.get();
 }
 
-void PackedCopy::store() const { unpack(bytes_.get(), displaced(address_, 0), blocks_ * count_, type_, comm_); }
+void PackedCopy::store() const {
+  if (count_ == room_) return unpack(bytes_.get(), displaced(address_, 0), blocks_ * count_, type_, comm_);
+  for (size_t block = 0; block < blocks_; ++block) {
+    std::byte *elements = displaced(address_, static_cast<MPI_Aint>(block * room_) * type_.extent);
+    unpack(bytes_.get() + block * count_ * type_.size, elements, count_, type_, comm_);
+  }
+}
+
+EvenBuffer EvenBuffer::copied(const void *address, MPI_Count count, MPI_Datatype handle, int blocks, size_t bytes,
+                              MPI_Comm comm) {
+  const Type type = type_of(handle, comm);
+  EvenBuffer buffer;
+  buffer.block_bytes_ = bytes;
+  buffer.copy_ = std::make_unique<PackedCopy>(address, bytes / type.size, count, type, blocks, comm);
+  return buffer;
+}
 
 EvenBuffer EvenBuffer::examine(const void *address, MPI_Count count, MPI_Datatype handle, int blocks, MPI_Comm comm) {
   EvenBuffer buffer;
@@ -27,7 +56,7 @@ EvenBuffer EvenBuffer::examine(const void *address, MPI_Count count, MPI_Datatyp
   if (type.is_dense) {
     buffer.bytes_ = displaced(address, type.start);
   } else if (type.size != 0) {
-    buffer.copy_ = std::make_unique<PackedCopy>(address, count, type, blocks, comm);
+    buffer.copy_ = std::make_unique<PackedCopy>(address, count, count, type, blocks, comm);
   }
   return buffer;
 }
@@ -59,27 +88,38 @@ UnevenBuffer::UnevenBuffer(const void *address, Integers counts, Integers displa
 void UnevenBuffer::lay_out(std::span<size_t> arrays) {
   counts_ = arrays.first(static_cast<size_t>(blocks_));
   offsets_ = arrays.last(static_cast<size_t>(blocks_));
-  size_t end = 0;
   for (int i = 0; i < blocks_; ++i) {
-    offsets_[i] = end;
     counts_[i] = static_cast<size_t>(element_counts_[i]) * type_.size;
-    end += counts_[i];
+    offsets_[i] = 0;
   }
   if (total_bytes_ == 0) return;
-  if (!type_.is_dense) {
-    copy_ = allocate_bytes(total_bytes_, 1);
-    bytes_ = copy_.get();
-    return;
-  }
+  if (!type_.is_dense) return use_copy();
   // Displacements may be negative, and Cohort's offsets may not.
   MPI_Count lowest = std::numeric_limits<MPI_Count>::max();
   for (int i = 0; i < blocks_; ++i) {
     if (counts_[i] != 0) lowest = std::min(lowest, displacements_[i]);
   }
   for (int i = 0; i < blocks_; ++i) {
-    offsets_[i] = counts_[i] != 0 ? static_cast<size_t>(displacements_[i] - lowest) * type_.size : 0;
+    if (counts_[i] == 0) continue;
+    offsets_[i] = static_cast<size_t>(displacements_[i] - lowest) * type_.size;
+    blocks_ascend_ = blocks_ascend_ && offsets_[i] >= hull_bytes_;
+    hull_bytes_ = std::max(hull_bytes_, offsets_[i] + counts_[i]);
   }
   bytes_ = displaced(address_, type_.start + lowest * type_.extent);
+}
+
+void UnevenBuffer::use_copy() {
+  std::exclusive_scan(counts_.begin(), counts_.end(), offsets_.begin(), size_t{0});
+  copy_ = allocate_bytes(total_bytes_, 1);
+  bytes_ = copy_.get();
+}
+
+std::vector<Span> UnevenBuffer::spans() const {
+  std::vector<Span> blocks;
+  for (int i = 0; !copy_ && i < blocks_; ++i) {
+    if (counts_[i] != 0) blocks.emplace_back(at(i), counts_[i]);
+  }
+  return blocks;
 }
 
 std::byte *UnevenBuffer::load(int block) const {

@@ -8,17 +8,23 @@
 #include <climits>
 #include <optional>
 #include <span>
+#include <string>
+#include <vector>
 
 #include "pmpi/communicator.hpp"
+#include "pmpi/overlap.hpp"
 #include "pmpi/packing.hpp"
 
 namespace cohort::pmpi {
 
-// A packed copy of blocks of one size whose type is not dense.
+// "3 x MPI_INT (12 bytes)".
+std::string in_mpi_terms(MPI_Count count, MPI_Datatype type);
+
+// A packed copy of blocks of one size, of which the first `count` elements are used.
 class PackedCopy {
  public:
-  PackedCopy(const void *address, size_t count, const Type &type, size_t blocks, MPI_Comm comm)
-      : address_(address), count_(count), blocks_(blocks), type_(type), comm_(comm) {}
+  PackedCopy(const void *address, size_t count, size_t room, const Type &type, size_t blocks, MPI_Comm comm)
+      : address_(address), count_(count), room_(room), blocks_(blocks), type_(type), comm_(comm) {}
 
   std::byte *reserve();
   std::byte *load() { return load(0, blocks_); }
@@ -27,7 +33,7 @@ class PackedCopy {
 
  private:
   const void *address_;
-  size_t count_, blocks_;
+  size_t count_, room_, blocks_;
   Type type_;
   MPI_Comm comm_;
   OwnedBytes bytes_;
@@ -48,8 +54,14 @@ class EvenBuffer {
     }
   }
 
+  // Receives into a copy, whatever the type, and only the first `bytes` of each block. Those are whole elements.
+  static EvenBuffer copied(const void *address, MPI_Count count, MPI_Datatype handle, int blocks, size_t bytes,
+                           MPI_Comm comm);
+
   bool is_legal() const { return is_legal_; }
   size_t block_bytes() const { return block_bytes_; }
+  // Empty if Cohort sees only a copy.
+  Span span(int blocks) const { return copy_ ? Span() : Span(bytes_, block_bytes_ * static_cast<size_t>(blocks)); }
 
   std::byte *reserve() { return copy_ ? bytes_ = copy_->reserve() : bytes_; }
   std::byte *load() { return copy_ ? bytes_ = copy_->load() : bytes_; }
@@ -90,6 +102,11 @@ class Integers {
   MPI_Count (*read_)(const void *, int) = nullptr;
 };
 
+// Rounded up, so that it is 0 only if all blocks are empty.
+inline size_t mean_block(size_t total, const Communicator &c) {
+  return total == 0 ? 0 : 1 + (total - 1) / static_cast<size_t>(c.size());
+}
+
 // A block for each rank, of any size and at any place.
 class UnevenBuffer {
  public:
@@ -103,6 +120,13 @@ class UnevenBuffer {
   // Must come before the functions below. Writes the counts and offsets to `arrays`, and allocates the packed copy if
   // one is needed.
   void lay_out(std::span<size_t> arrays);
+  // The program's memory that Cohort sees, from its first block to its last, and block by block.
+  Span hull() const { return copy_ ? Span() : Span(bytes_, hull_bytes_); }
+  bool blocks_ascend() const { return blocks_ascend_; }
+  std::vector<Span> spans() const;
+  // Goes through a packed copy from now on.
+  void use_copy();
+
   const size_t *counts() const { return counts_.data(); }
   const size_t *offsets() const { return offsets_.data(); }
   size_t bytes_of(int block) const { return counts_[static_cast<size_t>(block)]; }
@@ -122,7 +146,9 @@ class UnevenBuffer {
   MPI_Comm comm_{};
   Type type_;
   size_t total_bytes_ = 0;
+  size_t hull_bytes_ = 0;
   bool is_legal_ = true;
+  bool blocks_ascend_ = true;
   std::span<size_t> counts_, offsets_;  // in bytes
   std::byte *bytes_ = nullptr;
   OwnedBytes copy_;

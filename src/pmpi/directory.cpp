@@ -1,43 +1,77 @@
 #include "pmpi/directory.hpp"
 
 #include <mutex>
+#include <new>
 #include <utility>
 
-#include "pmpi/arithmetic.hpp"
-#include "pmpi/interception.hpp"
+#include "pmpi/failure.hpp"
+#include "pmpi/job.hpp"
 
-namespace cohort::pmpi {
+namespace cohort::pmpi::directory {
 namespace {
 
-using directory::Entry;
-
-std::atomic<bool> is_closed;
+int key = MPI_KEYVAL_INVALID;
 std::mutex spares_mutex;
 Entry *spares = nullptr;
-Entry *newest = nullptr;
+std::atomic<int> unfinished_duplicates;
+thread_local Entry *idup_parent = nullptr;
 
-Entry &take_spare() {
+Entry &take_spare(Way way) {
   const std::lock_guard lock(spares_mutex);
-  return spares != nullptr ? *std::exchange(spares, spares->next_spare)
-                           : *(newest = new Entry{MPI_COMM_NULL, nullptr, newest, {}});
+  Entry &entry = spares != nullptr ? *std::exchange(spares, spares->next_spare) : *new Entry();
+  entry.handle = MPI_COMM_NULL;
+  entry.way = way;
+  entry.is_within_world = entry.is_settled = false;
+  return entry;
 }
 
+void note_finished(Entry &entry) {
+  if (std::exchange(entry.may_be_unfinished, false)) --unfinished_duplicates;
+}
+
+// The two callbacks must not call MPI, which may hold its lock.
 int forget(MPI_Comm /*comm*/, int /*key*/, void *value, void * /*state*/) {
   Entry &entry = *static_cast<Entry *>(value);
   entry.handle = MPI_COMM_NULL;
   entry.communicator.reset();
+  note_finished(entry);
   const std::lock_guard lock(spares_mutex);
   entry.next_spare = std::exchange(spares, &entry);
   return MPI_SUCCESS;
 }
 
-// The tables need a running MPI, and every call that reads them has come through here.
-int start() {
-  learn_predefined_types();
-  learn_operators();
-  int key = MPI_KEYVAL_INVALID;
-  check_mpi(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget, &key, nullptr));
-  return key;
+// Open MPI also calls this in MPI_Comm_create_group, so it can't serve every duplicate.
+int copy_for_idup(MPI_Comm /*comm*/, int /*key*/, void * /*state*/, void *value, void *copy, int *is_copied) {
+  *is_copied = 0;
+  if (value != idup_parent) return MPI_SUCCESS;
+  Entry &parent = *std::exchange(idup_parent, nullptr);
+  try {
+    Entry &entry = take_spare(parent.communicator ? Way::made_by_idup : parent.way);
+    entry.inherit_from(parent);
+    entry.may_be_unfinished = true;
+    ++unfinished_duplicates;
+    *static_cast<Entry **>(copy) = &entry;
+    *is_copied = 1;
+    return MPI_SUCCESS;
+  } catch (const std::bad_alloc &) {
+    return MPI_ERR_NO_MEM;
+  }
+}
+
+Entry *attribute_of(MPI_Comm comm) {
+  Entry *entry = nullptr;
+  int is_known = 0;
+  check_mpi(PMPI_Comm_get_attr(comm, key, static_cast<void *>(&entry), &is_known));
+  return is_known != 0 ? entry : nullptr;
+}
+
+Way way_of_stranger(MPI_Comm comm) {
+  int is_inter = 0;
+  int size = 0;
+  check_mpi(PMPI_Comm_test_inter(comm, &is_inter));
+  check_mpi(PMPI_Comm_size(comm, &size));
+  if (is_inter != 0) return Way::intercommunicator;
+  return size == 1 ? Way::one_rank : job.way != Way::taken ? job.way : Way::unknown_origin;
 }
 
 // For a communicator of one rank, an entry only shortens the way to the MPI. Sampling finds those that are used often.
@@ -47,56 +81,75 @@ bool is_worth_an_entry() {
   return ++calls % one_in == 0;
 }
 
-Entry &enter(MPI_Comm comm, int size, int key) {
-  int is_inter = 0;
-  check_mpi(PMPI_Comm_test_inter(comm, &is_inter));
-  Entry &entry = take_spare();
-  if (is_inter == 0 && size > 1) entry.communicator.emplace(comm);
-  check_mpi(PMPI_Comm_set_attr(comm, key, &entry));
-  entry.handle = comm;
+template <Way way>
+Entry &stand_in() {
+  static constinit Entry entry{{}, way, false, false, false, std::nullopt, nullptr};
   return entry;
-}
-
-// The library closes the groups from within MPI_Finalize, among the program's own callbacks, which may call
-// collectives. Their order can differ between ranks, so all of those calls must go to the MPI.
-int close(MPI_Comm /*comm*/ = MPI_COMM_SELF, int /*key*/ = 0, void * /*value*/ = nullptr, void * /*state*/ = nullptr) {
-  is_closed = true;
-  for (std::atomic<Entry *> &place : directory::cache) place = nullptr;
-  return MPI_SUCCESS;
 }
 
 }  // namespace
 
-Communicator *directory::look_up(MPI_Comm comm) {
-  if (comm == MPI_COMM_NULL || is_closed.load(std::memory_order_relaxed)) return nullptr;
-  int size = 0;
-  check_mpi(PMPI_Comm_size(comm, &size));
-  if (size == 1 && !is_worth_an_entry()) return nullptr;
-
-  static const int key = start();
-  Entry *entry = nullptr;
-  int is_known = 0;
-  check_mpi(PMPI_Comm_get_attr(comm, key, static_cast<void *>(&entry), &is_known));
-  if (is_known == 0) entry = &enter(comm, size, key);
-  cache[hash_of<cache_bits>(comm)].store(entry, std::memory_order_release);
-  return entry->communicator ? &*entry->communicator : nullptr;
+void Entry::settle(const SharedGroup::Outcome &outcome) {
+  way = outcome.way;
+  is_settled = true;
+  if (outcome.group == nullptr) return;
+  communicator.emplace(*outcome.group, job.is_threaded ? 0 : outcome.group->next_context());
+  communicator->set_handle(handle);
 }
 
-// MPI_Finalize deletes this attribute before the library's, which is older.
-void close_directory_with_mpi() {
-  static std::atomic<bool> is_arranged;
-  if (is_arranged.exchange(true)) return;
-  int key = MPI_KEYVAL_INVALID;
-  check_mpi(PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, close, &key, nullptr));
-  check_mpi(PMPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr));
+void Entry::inherit_from(Entry &parent) {
+  is_within_world = parent.is_within_world;
+  if (!parent.communicator || job.is_threaded) return;
+  way = Way::taken;
+  is_settled = true;
+  parent.communicator->shared_group().share();
+  communicator.emplace(parent.communicator->shared_group(), parent.communicator->context_for_duplicate());
+  communicator->set_handle(handle);
+}
+
+void open() { check_mpi(PMPI_Comm_create_keyval(copy_for_idup, forget, &key, nullptr)); }
+
+void close() noexcept {
+  for (std::atomic<Entry *> &place : cache) place = nullptr;
   PMPI_Comm_free_keyval(&key);
 }
 
-}  // namespace cohort::pmpi
-
-COHORT_ENTRY int MPI_Finalize() {
-  cohort::pmpi::close();
-  // Before any of the program's callbacks, which may wait for other ranks.
-  for (auto *entry = cohort::pmpi::newest; entry != nullptr; entry = entry->made_before) entry->communicator.reset();
-  return PMPI_Finalize();
+Entry &entry_of(MPI_Comm comm) {
+  if (Entry *entry = cached(comm)) return *entry;
+  Entry *entry = attribute_of(comm);
+  if (entry == nullptr) {
+    entry = &take_spare(way_of_stranger(comm));
+    check_mpi(PMPI_Comm_set_attr(comm, key, entry));
+  }
+  note_finished(*entry);
+  if (entry->communicator) entry->communicator->set_handle(comm);
+  entry->handle = comm;
+  cache[hash_of<cache_bits>(comm)].store(entry, std::memory_order_release);
+  return *entry;
 }
+
+bool is_within_world(MPI_Comm comm) {
+  const Entry *entry = attribute_of(comm);
+  return entry != nullptr && entry->is_within_world;
+}
+
+Entry &look_up(MPI_Comm comm) {
+  if (job.way == Way::not_running) return stand_in<Way::not_running>();
+  if (comm == MPI_COMM_NULL) return stand_in<Way::invalid>();
+  int size = 0;
+  int is_inter = 0;
+  check_mpi(PMPI_Comm_size(comm, &size));
+  if (size == 1) check_mpi(PMPI_Comm_test_inter(comm, &is_inter));
+  return size == 1 && is_inter == 0 && !is_worth_an_entry() ? stand_in<Way::one_rank>() : entry_of(comm);
+}
+
+NonblockingDuplication::NonblockingDuplication(MPI_Comm parent) {
+  Entry &entry = look_up(parent);
+  if (entry.way != Way::one_rank) idup_parent = &entry;
+}
+
+NonblockingDuplication::~NonblockingDuplication() { idup_parent = nullptr; }
+
+bool may_have_idup_pending() { return unfinished_duplicates != 0; }
+
+}  // namespace cohort::pmpi::directory

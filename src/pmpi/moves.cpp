@@ -1,149 +1,172 @@
 // The collectives that only move data. Arguments that MPI ignores on this rank are never looked at.
+#include <algorithm>
+#include <optional>
+#include <string>
+#include <utility>
+
 #include "pmpi/buffers.hpp"
 #include "pmpi/interception.hpp"
+#include "pmpi/pieces.hpp"
+#include "support/text.hpp"
 
 namespace cohort::pmpi {
 namespace {
 
-EvenBuffer buffer_if(bool is_used, const void *address, MPI_Count count, MPI_Datatype type, int blocks,
-                     const Communicator &c) {
-  return is_used ? EvenBuffer(address, count, type, blocks, c.handle()) : EvenBuffer();
+[[noreturn, gnu::noinline]] void raise_mismatch(MPI_Count count, MPI_Datatype type) {
+  throw Failure{MPI_ERR_NOT_SAME, Failure::broken_group,
+                concat("ranks disagree, and this one's blocks are ", in_mpi_terms(count, type))};
 }
 
-// An MPI may let unequal blocks pass. But passing the call on would hang, unless the other ranks saw the same fault.
-void require_equal_blocks(const EvenBuffer &send, const EvenBuffer &recv, const char *function) {
-  if (send.block_bytes() != recv.block_bytes()) raise_unequal_blocks(function, send.block_bytes(), recv.block_bytes());
+// One side of a call whose blocks have one size, as the program gave it. It has no blocks if this rank doesn't use it.
+struct Given {
+  const void *address;
+  MPI_Count count;
+  MPI_Datatype type;
+  int blocks;
+
+  EvenBuffer buffer(const Communicator &c) const {
+    return blocks != 0 ? EvenBuffer(address, count, type, blocks, c.handle()) : EvenBuffer();
+  }
+
+  // The library speaks of bytes, so a mismatch adds what the program wrote.
+  void check(cohort_result_t result) const {
+    if (result == COHORT_ERR_MISMATCH) [[unlikely]]
+      raise_mismatch(count, type);
+    pmpi::check(result);
+  }
+};
+
+// The other ranks may be in Cohort, so the call can't be passed on. A block with room to spare is filled from its
+// start.
+[[gnu::noinline]] EvenBuffer receive_unequal_blocks(const Communicator &c, Given send, Given recv) {
+  const size_t sent = send.buffer(c).block_bytes();
+  const size_t room = recv.buffer(c).block_bytes();
+  std::string text = concat("it sends blocks of ", in_mpi_terms(send.count, send.type), " but receives blocks of ",
+                            in_mpi_terms(recv.count, recv.type), "; MPI demands that they be equal");
+  if (sent > room || sent % (room / static_cast<size_t>(recv.count)) != 0) c.refuse(MPI_ERR_COUNT, std::move(text));
+  c.tolerate(MPI_ERR_COUNT, std::move(text));
+  return EvenBuffer::copied(recv.address, recv.count, recv.type, recv.blocks, sent, c.handle());
 }
 
-bool barrier(Communicator &c) {
-  if (!c.takes(COHORT_BARRIER, 0)) return false;
+// The two buffers of a call whose blocks have one size.
+struct EvenBuffers {
+  EvenBuffers(const Communicator &c, Given from, Given to)
+      : send(from.buffer(c)),
+        recv(to.buffer(c)),
+        bytes((from.blocks != 0 ? send : recv).block_bytes()),
+        from_(from),
+        to_(to) {}
+
+  // If the call is taken, the buffers are then ready for it.
+  Way decide(const Communicator &c, cohort_collective_t collective) {
+    if (!send.is_legal() || !recv.is_legal()) return Way::invalid;
+    if (const Way way = c.way_of(collective, bytes); way != Way::taken) return way;
+    const bool is_copied = needs_copy(c, send.span(from_.blocks), recv.span(to_.blocks));
+    if (to_.blocks != 0 && recv.block_bytes() != bytes) [[unlikely]] {
+      recv = receive_unequal_blocks(c, from_, to_);
+    } else if (is_copied) [[unlikely]] {
+      recv = EvenBuffer::copied(to_.address, to_.count, to_.type, to_.blocks, bytes, c.handle());
+    }
+    return Way::taken;
+  }
+
+  void check(cohort_result_t result) const { (from_.blocks != 0 ? from_ : to_).check(result); }
+
+  EvenBuffer send, recv;
+  size_t bytes;  // of a block
+
+ private:
+  Given from_, to_;
+};
+
+Way barrier(Communicator &c) {
+  if (const Way way = c.way_of(COHORT_BARRIER, 0); way != Way::taken) return way;
   check(cohort_barrier(c.group(), nullptr));
-  return true;
+  return Way::taken;
 }
 
-bool broadcast(Communicator &c, void *address, MPI_Count count, MPI_Datatype type, int root) {
-  EvenBuffer buffer(address, count, type, 1, c.handle());
-  if (!c.has_rank(root) || !buffer.is_legal() || !c.takes(COHORT_BROADCAST, buffer.block_bytes())) return false;
+// A rank doesn't know the others' types, so all cut alike. From this size on Cohort writes past the caches.
+constexpr size_t piece_bytes = size_t{16} << 20;
+
+[[gnu::noinline]] void broadcast_in_pieces(const Communicator &c, Given given, size_t bytes, int root) {
+  const Type type = type_of(given.type, c.handle());
+  const OwnedBytes copy = type.is_dense ? nullptr : allocate_bytes(piece_bytes, 1);
+  std::optional<PieceCursor> cursor;
+  if (copy) cursor.emplace(given.address, type, c.handle());
+  for (size_t done = 0; done < bytes; done += piece_bytes) {
+    const size_t length = std::min(piece_bytes, bytes - done);
+    std::byte *piece = copy ? copy.get() : displaced(given.address, type.start + static_cast<MPI_Aint>(done));
+    if (cursor && c.rank() == root) cursor->pack(piece, length);
+    given.check(cohort_broadcast(piece, piece, length, COHORT_BYTE, root, c.group(), nullptr));
+    if (cursor && c.rank() != root) cursor->unpack(piece, length);
+  }
+}
+
+Way broadcast(Communicator &c, void *address, MPI_Count count, MPI_Datatype type, int root) {
+  const Given given{address, count, type, 1};
+  EvenBuffer buffer = given.buffer(c);
+  if (!c.has_rank(root) || !buffer.is_legal()) return Way::invalid;
+  if (const Way way = c.way_of(COHORT_BROADCAST, buffer.block_bytes()); way != Way::taken) return way;
+  if (buffer.span(1).is_missing()) refuse_missing_buffer(c, c.rank() == root);
+  if (buffer.block_bytes() > piece_bytes) [[unlikely]] {
+    broadcast_in_pieces(c, given, buffer.block_bytes(), root);
+    return Way::taken;
+  }
   std::byte *bytes = c.rank() == root ? buffer.load() : buffer.reserve();
-  check(cohort_broadcast(bytes, bytes, buffer.block_bytes(), COHORT_BYTE, root, c.group(), nullptr));
+  given.check(cohort_broadcast(bytes, bytes, buffer.block_bytes(), COHORT_BYTE, root, c.group(), nullptr));
   if (c.rank() != root) buffer.store();
-  return true;
+  return Way::taken;
 }
 
-bool gather(Communicator &c, const void *from, MPI_Count send_count, MPI_Datatype send_type, void *to,
-            MPI_Count recv_count, MPI_Datatype recv_type, int root) {
+Way gather(Communicator &c, const void *from, MPI_Count send_count, MPI_Datatype send_type, void *to,
+           MPI_Count recv_count, MPI_Datatype recv_type, int root) {
+  if (!c.has_rank(root)) return Way::invalid;
   const bool is_root = c.rank() == root;
   const bool in_place = is_root && from == MPI_IN_PLACE;
-  EvenBuffer send = buffer_if(!in_place, from, send_count, send_type, 1, c);
-  EvenBuffer recv = buffer_if(is_root, to, recv_count, recv_type, c.size(), c);
-  const size_t bytes = (in_place ? recv : send).block_bytes();
-  if (!c.has_rank(root) || !send.is_legal() || !recv.is_legal() || !c.takes(COHORT_GATHER, bytes)) return false;
-  if (is_root && !in_place) require_equal_blocks(send, recv, "MPI_Gather");
-  check(cohort_gather(in_place ? recv.load(root) : send.load(), recv.reserve(), bytes, COHORT_BYTE, root, c.group(),
-                      nullptr));
-  recv.store();
-  return true;
+  EvenBuffers b(c, {from, send_count, send_type, in_place ? 0 : 1},
+                {to, recv_count, recv_type, is_root ? c.size() : 0});
+  if (const Way way = b.decide(c, COHORT_GATHER); way != Way::taken) return way;
+  b.check(cohort_gather(in_place ? b.recv.load(root) : b.send.load(), b.recv.reserve(), b.bytes, COHORT_BYTE, root,
+                        c.group(), nullptr));
+  b.recv.store();
+  return Way::taken;
 }
 
-bool scatter(Communicator &c, const void *from, MPI_Count send_count, MPI_Datatype send_type, void *to,
-             MPI_Count recv_count, MPI_Datatype recv_type, int root) {
+Way scatter(Communicator &c, const void *from, MPI_Count send_count, MPI_Datatype send_type, void *to,
+            MPI_Count recv_count, MPI_Datatype recv_type, int root) {
+  if (!c.has_rank(root)) return Way::invalid;
   const bool is_root = c.rank() == root;
   const bool in_place = is_root && to == MPI_IN_PLACE;
-  EvenBuffer send = buffer_if(is_root, from, send_count, send_type, c.size(), c);
-  EvenBuffer recv = buffer_if(!in_place, to, recv_count, recv_type, 1, c);
-  const size_t bytes = (in_place ? send : recv).block_bytes();
-  if (!c.has_rank(root) || !send.is_legal() || !recv.is_legal() || !c.takes(COHORT_SCATTER, bytes)) return false;
-  if (is_root && !in_place) require_equal_blocks(send, recv, "MPI_Scatter");
-  const std::byte *blocks = send.load();
-  check(
-      cohort_scatter(blocks, in_place ? send.at(root) : recv.reserve(), bytes, COHORT_BYTE, root, c.group(), nullptr));
-  recv.store();
-  return true;
+  EvenBuffers b(c, {from, send_count, send_type, is_root ? c.size() : 0},
+                {to, recv_count, recv_type, in_place ? 0 : 1});
+  if (const Way way = b.decide(c, COHORT_SCATTER); way != Way::taken) return way;
+  const std::byte *blocks = b.send.load();
+  b.check(cohort_scatter(blocks, in_place ? b.send.at(root) : b.recv.reserve(), b.bytes, COHORT_BYTE, root, c.group(),
+                         nullptr));
+  b.recv.store();
+  return Way::taken;
 }
 
-bool allgather(Communicator &c, const void *from, MPI_Count send_count, MPI_Datatype send_type, void *to,
-               MPI_Count recv_count, MPI_Datatype recv_type) {
-  const bool in_place = from == MPI_IN_PLACE;
-  EvenBuffer send = buffer_if(!in_place, from, send_count, send_type, 1, c);
-  EvenBuffer recv(to, recv_count, recv_type, c.size(), c.handle());
-  if (!send.is_legal() || !recv.is_legal() || !c.takes(COHORT_ALLGATHER, recv.block_bytes())) return false;
-  if (!in_place) require_equal_blocks(send, recv, "MPI_Allgather");
-  check(cohort_allgather(in_place ? recv.load(c.rank()) : send.load(), recv.reserve(), recv.block_bytes(), COHORT_BYTE,
-                         c.group(), nullptr));
-  recv.store();
-  return true;
-}
-
-bool alltoall(Communicator &c, const void *from, MPI_Count send_count, MPI_Datatype send_type, void *to,
+Way allgather(Communicator &c, const void *from, MPI_Count send_count, MPI_Datatype send_type, void *to,
               MPI_Count recv_count, MPI_Datatype recv_type) {
   const bool in_place = from == MPI_IN_PLACE;
-  EvenBuffer send = buffer_if(!in_place, from, send_count, send_type, c.size(), c);
-  EvenBuffer recv(to, recv_count, recv_type, c.size(), c.handle());
-  if (!send.is_legal() || !recv.is_legal() || !c.takes(COHORT_ALLTOALL, recv.block_bytes())) return false;
-  if (!in_place) require_equal_blocks(send, recv, "MPI_Alltoall");
-  check(cohort_alltoall(in_place ? recv.load() : send.load(), recv.reserve(), recv.block_bytes(), COHORT_BYTE,
-                        c.group(), nullptr));
-  recv.store();
-  return true;
+  EvenBuffers b(c, {from, send_count, send_type, in_place ? 0 : 1}, {to, recv_count, recv_type, c.size()});
+  if (const Way way = b.decide(c, COHORT_ALLGATHER); way != Way::taken) return way;
+  b.check(cohort_allgather(in_place ? b.recv.load(c.rank()) : b.send.load(), b.recv.reserve(), b.bytes, COHORT_BYTE,
+                           c.group(), nullptr));
+  b.recv.store();
+  return Way::taken;
 }
 
-bool gatherv(Communicator &c, const void *from, MPI_Count send_count, MPI_Datatype send_type, void *to, Integers counts,
-             Integers displacements, MPI_Datatype recv_type, int root) {
-  const bool is_root = c.rank() == root;
-  const bool in_place = is_root && from == MPI_IN_PLACE;
-  EvenBuffer send = buffer_if(!in_place, from, send_count, send_type, 1, c);
-  UnevenBuffer recv = is_root ? UnevenBuffer(to, counts, displacements, recv_type, c) : UnevenBuffer();
-  if (!c.has_rank(root) || !send.is_legal() || !recv.is_legal() || !c.takes(COHORT_GATHERV, 0)) return false;
-  recv.lay_out(c.layout(0));
-  check(cohort_gatherv(in_place ? recv.load(root) : send.load(), in_place ? recv.bytes_of(root) : send.block_bytes(),
-                       recv.data(), recv.counts(), recv.offsets(), COHORT_BYTE, root, c.group(), nullptr));
-  recv.store();
-  return true;
-}
-
-bool scatterv(Communicator &c, const void *from, Integers counts, Integers displacements, MPI_Datatype send_type,
-              void *to, MPI_Count recv_count, MPI_Datatype recv_type, int root) {
-  const bool is_root = c.rank() == root;
-  const bool in_place = is_root && to == MPI_IN_PLACE;
-  UnevenBuffer send = is_root ? UnevenBuffer(from, counts, displacements, send_type, c) : UnevenBuffer();
-  EvenBuffer recv = buffer_if(!in_place, to, recv_count, recv_type, 1, c);
-  if (!c.has_rank(root) || !send.is_legal() || !recv.is_legal() || !c.takes(COHORT_SCATTERV, 0)) return false;
-  send.lay_out(c.layout(0));
-  check(cohort_scatterv(send.load(), send.counts(), send.offsets(), in_place ? send.at(root) : recv.reserve(),
-                        in_place ? send.bytes_of(root) : recv.block_bytes(), COHORT_BYTE, root, c.group(), nullptr));
-  recv.store();
-  return true;
-}
-
-bool allgatherv(Communicator &c, const void *from, MPI_Count send_count, MPI_Datatype send_type, void *to,
-                Integers counts, Integers displacements, MPI_Datatype recv_type) {
+Way alltoall(Communicator &c, const void *from, MPI_Count send_count, MPI_Datatype send_type, void *to,
+             MPI_Count recv_count, MPI_Datatype recv_type) {
   const bool in_place = from == MPI_IN_PLACE;
-  EvenBuffer send = buffer_if(!in_place, from, send_count, send_type, 1, c);
-  UnevenBuffer recv(to, counts, displacements, recv_type, c);
-  const size_t mean_bytes = recv.total_bytes() / static_cast<size_t>(c.size());
-  if (!send.is_legal() || !recv.is_legal() || !c.takes(COHORT_ALLGATHERV, mean_bytes)) return false;
-  recv.lay_out(c.layout(0));
-  check(cohort_allgatherv(in_place ? recv.load(c.rank()) : send.load(),
-                          in_place ? recv.bytes_of(c.rank()) : send.block_bytes(), recv.data(), recv.counts(),
-                          recv.offsets(), COHORT_BYTE, c.group(), nullptr));
-  recv.store();
-  return true;
-}
-
-bool alltoallv(Communicator &c, const void *from, Integers send_counts, Integers send_displacements,
-               MPI_Datatype send_type, void *to, Integers recv_counts, Integers recv_displacements,
-               MPI_Datatype recv_type) {
-  const bool in_place = from == MPI_IN_PLACE;
-  UnevenBuffer apart = in_place ? UnevenBuffer() : UnevenBuffer(from, send_counts, send_displacements, send_type, c);
-  UnevenBuffer recv(to, recv_counts, recv_displacements, recv_type, c);
-  if (!apart.is_legal() || !recv.is_legal() || !c.takes(COHORT_ALLTOALLV, 0)) return false;
-  apart.lay_out(c.layout(0));
-  recv.lay_out(c.layout(1));
-  const UnevenBuffer &send = in_place ? recv : apart;
-  check(cohort_alltoallv(send.load(), send.counts(), send.offsets(), recv.data(), recv.counts(), recv.offsets(),
-                         COHORT_BYTE, c.group(), nullptr));
-  recv.store();
-  return true;
+  EvenBuffers b(c, {from, send_count, send_type, in_place ? 0 : c.size()}, {to, recv_count, recv_type, c.size()});
+  if (const Way way = b.decide(c, COHORT_ALLTOALL); way != Way::taken) return way;
+  b.check(cohort_alltoall(in_place ? b.recv.load() : b.send.load(), b.recv.reserve(), b.bytes, COHORT_BYTE, c.group(),
+                          nullptr));
+  b.recv.store();
+  return Way::taken;
 }
 
 }  // namespace
@@ -151,57 +174,31 @@ bool alltoallv(Communicator &c, const void *from, Integers send_counts, Integers
 
 using namespace cohort::pmpi;
 
-COHORT_ENTRY int MPI_Barrier(MPI_Comm comm) { return intercept<barrier, PMPI_Barrier>(comm); }
-
-// A classic call on one rank may match one with large counts on another, so both kinds must be taken.
 // NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)
-#define COHORT_MOVES(kind, Count, Displacement)                                                                        \
-  COHORT_ENTRY int MPI_Bcast##kind(void *buffer, Count count, MPI_Datatype type, int root, MPI_Comm comm) {            \
-    return intercept<broadcast, PMPI_Bcast##kind>(comm, buffer, count, type, root);                                    \
-  }                                                                                                                    \
-  COHORT_ENTRY int MPI_Gather##kind(const void *from, Count send_count, MPI_Datatype send_type, void *to,              \
-                                    Count recv_count, MPI_Datatype recv_type, int root, MPI_Comm comm) {               \
-    return intercept<gather, PMPI_Gather##kind>(comm, from, send_count, send_type, to, recv_count, recv_type, root);   \
-  }                                                                                                                    \
-  COHORT_ENTRY int MPI_Scatter##kind(const void *from, Count send_count, MPI_Datatype send_type, void *to,             \
-                                     Count recv_count, MPI_Datatype recv_type, int root, MPI_Comm comm) {              \
-    return intercept<scatter, PMPI_Scatter##kind>(comm, from, send_count, send_type, to, recv_count, recv_type, root); \
-  }                                                                                                                    \
-  COHORT_ENTRY int MPI_Allgather##kind(const void *from, Count send_count, MPI_Datatype send_type, void *to,           \
-                                       Count recv_count, MPI_Datatype recv_type, MPI_Comm comm) {                      \
-    return intercept<allgather, PMPI_Allgather##kind>(comm, from, send_count, send_type, to, recv_count, recv_type);   \
-  }                                                                                                                    \
-  COHORT_ENTRY int MPI_Alltoall##kind(const void *from, Count send_count, MPI_Datatype send_type, void *to,            \
-                                      Count recv_count, MPI_Datatype recv_type, MPI_Comm comm) {                       \
-    return intercept<alltoall, PMPI_Alltoall##kind>(comm, from, send_count, send_type, to, recv_count, recv_type);     \
-  }                                                                                                                    \
-  COHORT_ENTRY int MPI_Gatherv##kind(const void *from, Count send_count, MPI_Datatype send_type, void *to,             \
-                                     const Count counts[], const Displacement places[], MPI_Datatype recv_type,        \
-                                     int root, MPI_Comm comm) {                                                        \
-    return intercept<gatherv, PMPI_Gatherv##kind>(comm, from, send_count, send_type, to, counts, places, recv_type,    \
-                                                  root);                                                               \
-  }                                                                                                                    \
-  COHORT_ENTRY int MPI_Scatterv##kind(const void *from, const Count counts[], const Displacement places[],             \
-                                      MPI_Datatype send_type, void *to, Count recv_count, MPI_Datatype recv_type,      \
-                                      int root, MPI_Comm comm) {                                                       \
-    return intercept<scatterv, PMPI_Scatterv##kind>(comm, from, counts, places, send_type, to, recv_count, recv_type,  \
-                                                    root);                                                             \
-  }                                                                                                                    \
-  COHORT_ENTRY int MPI_Allgatherv##kind(const void *from, Count send_count, MPI_Datatype send_type, void *to,          \
-                                        const Count counts[], const Displacement places[], MPI_Datatype recv_type,     \
-                                        MPI_Comm comm) {                                                               \
-    return intercept<allgatherv, PMPI_Allgatherv##kind>(comm, from, send_count, send_type, to, counts, places,         \
-                                                        recv_type);                                                    \
-  }                                                                                                                    \
-  COHORT_ENTRY int MPI_Alltoallv##kind(const void *from, const Count send_counts[], const Displacement send_places[],  \
-                                       MPI_Datatype send_type, void *to, const Count recv_counts[],                    \
-                                       const Displacement recv_places[], MPI_Datatype recv_type, MPI_Comm comm) {      \
-    return intercept<alltoallv, PMPI_Alltoallv##kind>(comm, from, send_counts, send_places, send_type, to,             \
-                                                      recv_counts, recv_places, recv_type);                            \
-  }
+COHORT_COLLECTIVE(Barrier, COHORT_BARRIER, barrier, (MPI_Comm comm))
 
-COHORT_MOVES(, int, int)
+#define COHORT_ROOTED(name, collective, take, Count)                                                         \
+  COHORT_COLLECTIVE(name, collective, take,                                                                  \
+                    (const void *from, Count send_count, MPI_Datatype send_type, void *to, Count recv_count, \
+                     MPI_Datatype recv_type, int root, MPI_Comm comm),                                       \
+                    from, send_count, send_type, to, recv_count, recv_type, root)
+#define COHORT_ROOTLESS(name, collective, take, Count)                                                       \
+  COHORT_COLLECTIVE(name, collective, take,                                                                  \
+                    (const void *from, Count send_count, MPI_Datatype send_type, void *to, Count recv_count, \
+                     MPI_Datatype recv_type, MPI_Comm comm),                                                 \
+                    from, send_count, send_type, to, recv_count, recv_type)
+// A classic call on one rank may match one with large counts on another, so both kinds must be taken.
+#define COHORT_MOVES(kind, Count)                                                                                 \
+  COHORT_COLLECTIVE(Bcast##kind, COHORT_BROADCAST, broadcast,                                                     \
+                    (void *buffer, Count count, MPI_Datatype type, int root, MPI_Comm comm), buffer, count, type, \
+                    root)                                                                                         \
+  COHORT_ROOTED(Gather##kind, COHORT_GATHER, gather, Count)                                                       \
+  COHORT_ROOTED(Scatter##kind, COHORT_SCATTER, scatter, Count)                                                    \
+  COHORT_ROOTLESS(Allgather##kind, COHORT_ALLGATHER, allgather, Count)                                            \
+  COHORT_ROOTLESS(Alltoall##kind, COHORT_ALLTOALL, alltoall, Count)
+
+COHORT_MOVES(, int)
 #if MPI_VERSION >= 4
-COHORT_MOVES(_c, MPI_Count, MPI_Aint)
+COHORT_MOVES(_c, MPI_Count)
 #endif
 // NOLINTEND(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)

@@ -178,16 +178,8 @@ void unpack(const std::byte *packed, void *elements, size_t count, const Type &t
   });
 }
 
-void move_to_start(void *buffer, size_t offset, size_t bytes, MPI_Comm comm) {
-  if (offset == 0) return;
-  const Type &type = datatypes::entry_for(MPI_BYTE);
-  std::array<std::byte, 16384> piece;
-  for (size_t done = 0; done < bytes; done += piece.size()) {
-    const size_t length = std::min(piece.size(), bytes - done);
-    std::byte *to = static_cast<std::byte *>(buffer) + done;
-    pack(to + offset, length, type, piece.data(), comm);
-    unpack(piece.data(), to, length, type, comm);
-  }
+const layout::Layout *host_layout_of(const Type &type, MPI_Comm comm) {
+  return has_gpu_runtime() ? nullptr : cached_layout_of(type, comm);
 }
 
 }  // namespace cohort::pmpi

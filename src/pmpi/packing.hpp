@@ -18,7 +18,7 @@ OwnedBytes allocate_bytes(size_t count, size_t size);
 void pack(const void *elements, size_t count, const Type &type, std::byte *packed, MPI_Comm comm);
 void unpack(const std::byte *packed, void *elements, size_t count, const Type &type, MPI_Comm comm);
 
-// Moves the bytes at `offset` to the buffer's start.
-void move_to_start(void *buffer, size_t offset, size_t bytes, MPI_Comm comm);
+// The layout of one element, if it has one and all buffers are in host memory. Otherwise NULL.
+const layout::Layout *host_layout_of(const Type &type, MPI_Comm comm);
 
 }  // namespace cohort::pmpi

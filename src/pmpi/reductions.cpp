@@ -9,40 +9,53 @@ namespace {
 struct Operands {
   const void *send;
   size_t send_count;
-  void *recv;  // NULL where this rank gets no result
-  size_t recv_count;
+  void *recv;
+  size_t recv_count;  // 0 where this rank gets no result
+  bool is_in_place;   // by MPI_IN_PLACE, so `send` is the receive buffer
 };
+
+Operands operands_of(const void *send, size_t send_count, void *recv, size_t recv_count, bool gets_result = true) {
+  const bool is_in_place = send == MPI_IN_PLACE;
+  return {is_in_place ? recv : send, send_count, recv, gets_result ? recv_count : 0, is_in_place};
+}
 
 class ReductionCall {
  public:
   ReductionCall(Communicator &c, MPI_Datatype type, MPI_Op op)
-      : c_(c), type_(number_type_of(type)), op_(type_ != nullptr ? operator_for(op, *type_) : 0) {}
+      : c_(c), type_(number_type_of(type)), given_op_(op), op_(type_ != nullptr ? operator_for(op, *type_) : 0) {}
 
-  bool is_taken(cohort_collective_t collective, MPI_Count count) const {
-    return op_ != 0 && count >= 0 && c_.takes(collective, static_cast<size_t>(count) * type_->size);
+  Way way_of(cohort_collective_t collective, MPI_Count count) const {
+    if (count < 0) return Way::invalid;
+    if (op_ == 0) return is_predefined_operator(given_op_) ? Way::other_type : Way::own_operator;
+    return c_.way_of(collective, static_cast<size_t>(count) * type_->size);
   }
 
-  // Calls call(send, recv, dtype, op) on operands in Cohort's format.
+  // Calls call(send, recv, dtype, op) on operands in Cohort's format. In place, MPI wants a rank's block of a
+  // reduce-scatter at the start of the buffer, and Cohort leaves it where it was. `is_first` says that the two agree.
   template <class Call>
-  void run(const Operands &operands, Call call) const {
+  void run(const Operands &operands, Call call, bool is_first = true) const {
+    const auto extent = static_cast<size_t>(type_->extent);
+    const Span send(operands.send, operands.send_count * extent);
+    const Span recv(operands.recv, operands.recv_count * extent);
+    if (operands.is_in_place) require_buffers(c_, {}, send);
+    const bool is_copied = operands.is_in_place ? !is_first : needs_copy(c_, send, recv);
     if (type_->pair_format != nullptr) return run_on_pairs(operands, call);
-    check(call(operands.send, operands.recv, type_->dtype, op_));
-  }
-
-  // In place, MPI leaves a rank's block at the start of the buffer, and Cohort where it was: from element `first`.
-  template <class Call>
-  void run_scattering(const Operands &operands, size_t first, Call call) const {
-    if (operands.send != operands.recv || type_->pair_format != nullptr) return run(operands, call);
-    const size_t offset = first * type_->size;
-    check(call(operands.send, displaced(operands.recv, static_cast<MPI_Aint>(offset)), type_->dtype, op_));
-    move_to_start(operands.recv, offset, operands.recv_count * type_->size, c_.handle());
+    if (is_copied) return run_into_copy(operands, call);
+    check(call(operands.send, operands.recv_count != 0 ? operands.recv : nullptr, type_->dtype, op_));
   }
 
  private:
   template <class Call>
+  [[gnu::noinline]] void run_into_copy(Operands operands, Call call) const {
+    const OwnedBytes result = allocate_bytes(operands.recv_count, type_->size);
+    check(call(operands.send, result.get(), type_->dtype, op_));
+    unpack(result.get(), operands.recv, operands.recv_count, *type_, c_.handle());
+  }
+
+  template <class Call>
   [[gnu::noinline]] void run_on_pairs(Operands operands, Call call) const {
     const size_t wide_size = cohort_dtype_size(type_->dtype);
-    const size_t results = operands.recv != nullptr ? operands.recv_count : 0;
+    const size_t results = operands.recv_count;
     const OwnedBytes scratch = allocate_bytes(2 * operands.send_count + results, wide_size);
     std::byte *const send = scratch.get();
     std::byte *const packed = send + operands.send_count * wide_size;
@@ -56,69 +69,70 @@ class ReductionCall {
 
   Communicator &c_;
   const Type *type_;
+  MPI_Op given_op_;
   cohort_op_t op_;
 };
 
-const void *input(const void *send, const void *recv) { return send == MPI_IN_PLACE ? recv : send; }
-
-bool reduce(Communicator &c, const void *send, void *recv, MPI_Count count, MPI_Datatype type, MPI_Op op, int root) {
+Way reduce(Communicator &c, const void *send, void *recv, MPI_Count count, MPI_Datatype type, MPI_Op op, int root) {
   const bool is_root = c.rank() == root;
+  if (!c.has_rank(root) || (is_root ? recv : send) == MPI_IN_PLACE) return Way::invalid;
   const ReductionCall reduction(c, type, op);
-  if (!c.has_rank(root) || (is_root ? recv : send) == MPI_IN_PLACE || !reduction.is_taken(COHORT_REDUCE, count)) {
-    return false;
-  }
+  if (const Way way = reduction.way_of(COHORT_REDUCE, count); way != Way::taken) return way;
   const auto length = static_cast<size_t>(count);
-  reduction.run({input(send, recv), length, is_root ? recv : nullptr, length},
+  reduction.run(operands_of(send, length, recv, length, is_root),
                 [=, group = c.group()](const void *from, void *to, cohort_dtype_t dtype, cohort_op_t how) {
                   return cohort_reduce(from, to, length, dtype, how, root, group, nullptr);
                 });
-  return true;
+  return Way::taken;
 }
 
 // Allreduce and the scans.
 template <cohort_collective_t collective, auto function>
-bool reduce_everywhere(Communicator &c, const void *send, void *recv, MPI_Count count, MPI_Datatype type, MPI_Op op) {
+Way reduce_everywhere(Communicator &c, const void *send, void *recv, MPI_Count count, MPI_Datatype type, MPI_Op op) {
+  if (recv == MPI_IN_PLACE) return Way::invalid;
   const ReductionCall reduction(c, type, op);
-  if (recv == MPI_IN_PLACE || !reduction.is_taken(collective, count)) return false;
-  const bool gets_result = collective != COHORT_EXSCAN || c.rank() != 0;
+  if (const Way way = reduction.way_of(collective, count); way != Way::taken) return way;
   const auto length = static_cast<size_t>(count);
-  reduction.run({input(send, recv), length, gets_result ? recv : nullptr, length},
+  reduction.run(operands_of(send, length, recv, length, collective != COHORT_EXSCAN || c.rank() != 0),
                 [=, group = c.group()](const void *from, void *to, cohort_dtype_t dtype, cohort_op_t how) {
                   return function(from, to, length, dtype, how, group, nullptr);
                 });
-  return true;
+  return Way::taken;
 }
 
 constexpr auto allreduce = reduce_everywhere<COHORT_ALLREDUCE, cohort_allreduce>;
 constexpr auto scan = reduce_everywhere<COHORT_SCAN, cohort_scan>;
 constexpr auto exscan = reduce_everywhere<COHORT_EXSCAN, cohort_exscan>;
 
-bool reduce_scatter(Communicator &c, const void *send, void *recv, MPI_Count count, MPI_Datatype type, MPI_Op op) {
+Way reduce_scatter(Communicator &c, const void *send, void *recv, MPI_Count count, MPI_Datatype type, MPI_Op op) {
+  if (recv == MPI_IN_PLACE) return Way::invalid;
   const ReductionCall reduction(c, type, op);
-  if (recv == MPI_IN_PLACE || !reduction.is_taken(COHORT_REDUCE_SCATTER, count)) return false;
+  if (const Way way = reduction.way_of(COHORT_REDUCE_SCATTER, count); way != Way::taken) return way;
   const auto length = static_cast<size_t>(count);
-  reduction.run_scattering({input(send, recv), length * static_cast<size_t>(c.size()), recv, length},
-                           length * static_cast<size_t>(c.rank()),
-                           [=, group = c.group()](const void *from, void *to, cohort_dtype_t dtype, cohort_op_t how) {
-                             return cohort_reduce_scatter(from, to, length, dtype, how, group, nullptr);
-                           });
-  return true;
+  reduction.run(
+      operands_of(send, length * static_cast<size_t>(c.size()), recv, length),
+      [=, group = c.group()](const void *from, void *to, cohort_dtype_t dtype, cohort_op_t how) {
+        return cohort_reduce_scatter(from, to, length, dtype, how, group, nullptr);
+      },
+      c.rank() == 0);
+  return Way::taken;
 }
 
-bool reduce_scatterv(Communicator &c, const void *send, void *recv, Integers counts, MPI_Datatype type, MPI_Op op) {
-  const ReductionCall reduction(c, type, op);
+Way reduce_scatterv(Communicator &c, const void *send, void *recv, Integers counts, MPI_Datatype type, MPI_Op op) {
   const std::optional<size_t> total = counts.sum(c.size());
-  if (!total || recv == MPI_IN_PLACE ||
-      !reduction.is_taken(COHORT_REDUCE_SCATTERV, static_cast<MPI_Count>(*total) / c.size())) {
-    return false;
-  }
+  if (!total || recv == MPI_IN_PLACE) return Way::invalid;
+  const ReductionCall reduction(c, type, op);
+  const auto mean = static_cast<MPI_Count>(mean_block(*total, c));
+  if (const Way way = reduction.way_of(COHORT_REDUCE_SCATTERV, mean); way != Way::taken) return way;
   size_t *lengths = c.layout(0).data();
   for (int i = 0; i < c.size(); ++i) lengths[i] = static_cast<size_t>(counts[i]);
-  reduction.run_scattering({input(send, recv), *total, recv, lengths[c.rank()]}, counts.sum(c.rank()).value_or(0),
-                           [=, group = c.group()](const void *from, void *to, cohort_dtype_t dtype, cohort_op_t how) {
-                             return cohort_reduce_scatterv(from, to, lengths, dtype, how, group, nullptr);
-                           });
-  return true;
+  reduction.run(
+      operands_of(send, *total, recv, lengths[c.rank()]),
+      [=, group = c.group()](const void *from, void *to, cohort_dtype_t dtype, cohort_op_t how) {
+        return cohort_reduce_scatterv(from, to, lengths, dtype, how, group, nullptr);
+      },
+      counts.sum(c.rank()) == size_t{0});
+  return Way::taken;
 }
 
 }  // namespace
@@ -128,21 +142,20 @@ using namespace cohort::pmpi;
 
 // A classic call on one rank may match one with large counts on another, so both kinds must be taken.
 // NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)
-#define COHORT_REDUCTION(name, take, Counts)                                                            \
-  COHORT_ENTRY int MPI_##name(const void *send, void *recv, Counts count, MPI_Datatype type, MPI_Op op, \
-                              MPI_Comm comm) {                                                          \
-    return intercept<take, PMPI_##name>(comm, send, recv, count, type, op);                             \
-  }
-#define COHORT_REDUCTIONS(kind, Count)                                                                                 \
-  COHORT_REDUCTION(Allreduce##kind, allreduce, Count)                                                                  \
-  COHORT_REDUCTION(Scan##kind, scan, Count)                                                                            \
-  COHORT_REDUCTION(Exscan##kind, exscan, Count)                                                                        \
-  COHORT_REDUCTION(Reduce_scatter_block##kind, reduce_scatter, Count)                                                  \
-  COHORT_REDUCTION(Reduce_scatter##kind, reduce_scatterv, const Count *)                                               \
-  COHORT_ENTRY int MPI_Reduce##kind(const void *send, void *recv, Count count, MPI_Datatype type, MPI_Op op, int root, \
-                                    MPI_Comm comm) {                                                                   \
-    return intercept<reduce, PMPI_Reduce##kind>(comm, send, recv, count, type, op, root);                              \
-  }
+#define COHORT_REDUCTION(name, collective, take, Counts)                                                             \
+  COHORT_COLLECTIVE(name, collective, take,                                                                          \
+                    (const void *send, void *recv, Counts count, MPI_Datatype type, MPI_Op op, MPI_Comm comm), send, \
+                    recv, count, type, op)
+#define COHORT_REDUCTIONS(kind, Count)                                                                                \
+  COHORT_REDUCTION(Allreduce##kind, COHORT_ALLREDUCE, allreduce, Count)                                               \
+  COHORT_REDUCTION(Scan##kind, COHORT_SCAN, scan, Count)                                                              \
+  COHORT_REDUCTION(Exscan##kind, COHORT_EXSCAN, exscan, Count)                                                        \
+  COHORT_REDUCTION(Reduce_scatter_block##kind, COHORT_REDUCE_SCATTER, reduce_scatter, Count)                          \
+  COHORT_REDUCTION(Reduce_scatter##kind, COHORT_REDUCE_SCATTERV, reduce_scatterv, const Count *)                      \
+  COHORT_COLLECTIVE(                                                                                                  \
+      Reduce##kind, COHORT_REDUCE, reduce,                                                                            \
+      (const void *send, void *recv, Count count, MPI_Datatype type, MPI_Op op, int root, MPI_Comm comm), send, recv, \
+      count, type, op, root)
 
 COHORT_REDUCTIONS(, int)
 #if MPI_VERSION >= 4

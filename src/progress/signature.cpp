@@ -46,7 +46,10 @@ std::string describe(const cohort_signature_t &signature) {
   }
   if (!is_collective(signature.collective)) return "an unknown collective";
   const CollectiveTraits &traits = traits_of(signature.collective);
-  if (signature.collective == COHORT_BARRIER) return traits.name;
+  // Where there are no counts to digest, the field holds just the context that the drop-in has given the group.
+  const bool has_context = signature.counts_digest != 0 && !(traits.varies && traits.sizes_are_shared());
+  const std::string context = has_context ? concat(" on communicator #", signature.counts_digest) : "";
+  if (signature.collective == COHORT_BARRIER) return traits.name + context;
   if (std::string exact = describe_exact(signature); !exact.empty()) return exact;
   std::string text = concat(traits.name, "(");
   if (traits.sizes_are_shared()) text += concat(signature.count, " x ");
@@ -55,7 +58,7 @@ std::string describe(const cohort_signature_t &signature) {
     text += concat(" in all, counts with checksum ", signature.counts_digest);
   if (traits.reduces) text += concat(", ", reduce::operator_label(signature.op));
   if (traits.is_rooted()) text += concat(", root ", signature.root);
-  return text + ")";
+  return concat(text, ")", context);
 }
 
 std::string describe_mismatch(std::string_view group_label, std::span<const cohort_signature_t *const> signatures,

@@ -16,7 +16,7 @@ enum : int {
   control_tags = 16,
 };
 
-// The MPI transport probes for the last tag, with which nothing is sent.
+// The MPI transport waits for the last tag, with which nothing is sent.
 static_assert(first_control_tag + control_tags <= COHORT_MAX_TAG);
 
 }  // namespace cohort::progress

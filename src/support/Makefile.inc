@@ -3,6 +3,7 @@ libinternal_la_SOURCES += \
   %D%/cache_line.hpp \
   %D%/collective_traits.hpp \
   %D%/copy.cpp %D%/copy.hpp \
+  %D%/drop_in.h \
   %D%/duration.cpp %D%/duration.hpp \
   %D%/error.cpp %D%/error.hpp \
   %D%/error_policy.cpp %D%/error_policy.hpp \

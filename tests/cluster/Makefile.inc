@@ -11,8 +11,8 @@ cluster_tests = %D%/slurm.sh %D%/hosts.sh
 other_tests += $(cluster_tests)
 EXTRA_DIST += %D%/namespaces.bash %D%/on-hosts.sh %D%/srun.sh examples/poisson.sbatch
 
-check-cluster: tests/parallel/suites$(EXEEXT) examples/poisson$(EXEEXT)
-	@$(MAKE) $(only) TESTS='$(cluster_tests)'
+check-cluster: tests/parallel/suites$(EXEEXT) examples/poisson$(EXEEXT) $(pmpi_programs)
+	@$(MAKE) $(only) TESTS='$(cluster_tests) tests/pmpi/hosts.sh'
 
 # Simulated ranks. They need SimGrid (Debian: libsimgrid-dev) and GNU make.
 EXTRA_DIST += %D%/simgrid/build.mk %D%/simgrid/fat-tree.xml %D%/simgrid/main.cpp %D%/simgrid/shims.cpp \

@@ -2,7 +2,8 @@
 # on-hosts.sh RANKS PROGRAM [ARGUMENT...]: like tests/launch, but on several hosts that are joined by TCP.
 #
 # TEST_NODES has a letter for each rank, which names its host: "aabb" is 2 hosts with 2 ranks each. The hosts are
-# network namespaces on a bridge inside a private one. Needs root and Open MPI.
+# network namespaces on a bridge inside a private one. Needs root and Open MPI. With TEST_FIRST_HOST_IS_LOCAL, the
+# launcher runs on the first host, whose ranks alone then inherit its environment, as with ssh.
 # shellcheck source=tests/cluster/namespaces.bash
 source "$(dirname "$0")/namespaces.bash"
 require ip
@@ -35,8 +36,9 @@ mount --bind /run/hosts /etc/hosts
 cat >/run/log-in <<'SCRIPT'
 #!/bin/bash
 while [[ $1 == -* ]]; do shift; done
+[[ -z $TEST_FIRST_HOST_IS_LOCAL ]] || clean=(env -i PATH="$PATH" HOME="$HOME" TMPDIR=/dev/shm)
 export TMPDIR=/dev/shm
-exec ip netns exec "$1" unshare --uts --ipc --mount sh -c "hostname $1 && mount -t tmpfs none /dev/shm && ${*:2}"
+exec "${clean[@]}" ip netns exec "$1" unshare --uts --ipc --mount sh -c "hostname $1 && mount -t tmpfs none /dev/shm && ${*:2}"
 SCRIPT
 chmod +x /run/log-in
 
@@ -44,5 +46,9 @@ chmod +x /run/log-in
 ((ranks <= $(env -u OMP_NUM_THREADS nproc))) || export OMPI_MCA_mpi_yield_when_idle=1
 export OMPI_MCA_plm_rsh_agent=/run/log-in OMPI_MCA_plm_rsh_no_tree_spawn=1 OMPI_MCA_btl=self,vader,tcp
 export OMPI_MCA_btl_tcp_if_include=$subnet.0/24 OMPI_MCA_oob_tcp_if_include=$subnet.0/24
-timeout --kill-after=10 "${LAUNCH_SECONDS:-240}" "${MPIEXEC:-mpiexec}" --bind-to none --mca rmaps seq \
+place=()
+# shellcheck disable=SC2016
+[[ -z ${TEST_FIRST_HOST_IS_LOCAL:-} ]] ||
+  place=(ip netns exec "host-${TEST_NODES:0:1}" sh -c 'hostname "$0" && exec "$@"' "host-${TEST_NODES:0:1}")
+"${place[@]}" timeout --kill-after=10 "${LAUNCH_SECONDS:-240}" "${MPIEXEC:-mpiexec}" --bind-to none --mca rmaps seq \
   --hostfile /run/host-of-each-rank -n "$ranks" "$@" </dev/null

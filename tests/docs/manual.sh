@@ -33,7 +33,7 @@ source=${top_srcdir:?}
 pages=("$source"/man/*.[1-9])
 awk -f "$source/man/names.awk" "${pages[@]}" >"$scratch/names"
 awk -v directory="$scratch" -f "$source/tests/docs/extract.awk" "${pages[@]}" "$source"/README.m[d]
-nm -D --defined-only .libs/libcohort.so | awk '$2 == "T" { sub(/@.*/, "", $3); print $3 }' >"$scratch/functions"
+nm -D --defined-only .libs/libcohort.so | awk '$2 == "T" && $3 !~ /@COHORT_PRIVATE$/ { sub(/@.*/, "", $3); print $3 }' >"$scratch/functions"
 grep -qx cohort_init "$scratch/functions"
 awk -f "$source/tests/docs/types.awk" "$source"/include/*.h >"$scratch/types"
 grep -qx 'cohort_options_t tag' "$scratch/types"

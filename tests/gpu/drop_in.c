@@ -1,5 +1,6 @@
 /* An MPI program that knows nothing of Cohort. It picks its GPU through the environment, and then sums numbers on the
- * host. With the argument "device" it also sums some on the GPU, and with "late" a barrier comes first. */
+ * host. With the argument "late" a barrier comes first. With "device" it picks its GPU before MPI_Init, and also
+ * sums some numbers there. */
 #define _GNU_SOURCE
 #include <cuda_runtime_api.h>
 #include <mpi.h>
@@ -17,6 +18,11 @@ static void require(int holds, const char *complaint) {
   _Exit(EXIT_FAILURE);
 }
 
+static void pick_gpu(void) {
+  const char *rank = getenv("PMIX_RANK") != NULL ? getenv("PMIX_RANK") : getenv("PMI_RANK");
+  require(rank != NULL && setenv("CUDA_VISIBLE_DEVICES", rank, 1) == 0, "the launcher gave no rank");
+}
+
 static void sum_on_the_gpu(int ranks) {
   static double numbers[COUNT];
   void *on_gpu = NULL;
@@ -31,22 +37,20 @@ static void sum_on_the_gpu(int ranks) {
 }
 
 int main(int argc, char **argv) {
-  int rank = 0;
   int ranks = 0;
-  char text[32];
+  const int uses_gpu = argc > 1 && strcmp(argv[1], "device") == 0;
+  if (uses_gpu) pick_gpu();
   MPI_Init(&argc, &argv);
-  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &ranks);
   if (argc > 1 && strcmp(argv[1], "late") == 0) MPI_Barrier(MPI_COMM_WORLD);
-  snprintf(text, sizeof text, "%d", rank);
-  setenv("CUDA_VISIBLE_DEVICES", text, 1);
+  if (!uses_gpu) pick_gpu();
   int gpus = 0;
   require(cudaGetDeviceCount(&gpus) == cudaSuccess && gpus == 1, "the driver had been started");
 
   int ones = 1;
   MPI_Allreduce(MPI_IN_PLACE, &ones, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
   require(ones == ranks, "the sum on the host is wrong");
-  if (argc > 1 && strcmp(argv[1], "device") == 0) sum_on_the_gpu(ranks);
+  if (uses_gpu) sum_on_the_gpu(ranks);
   printf("Cohort took %d\n", take_witnessed_calls());
   return MPI_Finalize();
 }

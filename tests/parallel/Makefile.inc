@@ -70,8 +70,8 @@ check-case: %D%/suites$(EXEEXT)
 check-large: %D%/suites$(EXEEXT) tests/unit/unit$(EXEEXT) tests/pmpi/linked$(EXEEXT)
 	@$(MAKE) $(only) TESTS='%D%/large.sh tests/pmpi/large.sh'
 
-check-random: %D%/suites$(EXEEXT) tests/values/cases$(EXEEXT) $(simulated_gpu_programs)
+check-random: %D%/suites$(EXEEXT) tests/values/cases$(EXEEXT) $(pmpi_programs) $(simulated_gpu_programs)
 	@export TEST_SEED=$${TEST_SEED:-$$(od -An -N4 -tu4 /dev/urandom | tr -d ' ')}; \
 	  echo "TEST_SEED=$$TEST_SEED"; \
-	  $(MAKE) $(only) TESTS='%D%/random.sh tests/values/simulated.sh tests/gpu/routes.sh' || \
+	  $(MAKE) $(only) TESTS='%D%/random.sh tests/pmpi/random.sh tests/values/simulated.sh tests/gpu/routes.sh' || \
 	  { echo "To repeat this: make check-random TEST_SEED=$$TEST_SEED"; exit 1; }

@@ -5,7 +5,7 @@
 # shellcheck source=tests/pmpi/common.bash
 source "${top_srcdir:?}/tests/pmpi/common.bash"
 
-applications=(hpcc lammps hypre)
+applications=(hpcc lammps hypre petsc mpi4py)
 results=$scratch/results
 export OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1
 
@@ -59,9 +59,40 @@ prepare_hypre() {
   ${CC:?} -O2 -I"$headers" "$top_srcdir/tests/pmpi/hypre_cg.c" -o "$program" -lHYPRE ${MPI_FLAGS:?} -lm || exit 1
 }
 
-run_hypre() {
-  run 0 "$@" "$program" "${side:-16}" "${solves:-3}"
+# read_results NUMBER PATTERN: for a program of ours, which prints so many results, and its seconds.
+read_results() {
   seconds=$(awk '$1 == "seconds" { print $2 }' "$out")
   grep -v '^seconds' "$out" >"$results"
-  expect 2 "$results" '^(iterations|norm) [1-9]'
+  expect "$1" "$results" "$2"
 }
+
+run_hypre() {
+  run 0 "$@" "$program" "${side:-16}" "${solves:-3}"
+  read_results 2 '^(iterations|norm) [1-9]'
+}
+
+prepare_petsc() {
+  program=$scratch/petsc_bratu
+  local flags
+  flags=$(pkg-config --cflags --libs PETSc 2>/dev/null) || { missing=libpetsc-real-dev && return; }
+  # shellcheck disable=SC2086
+  ${CC:?} -O2 "$top_srcdir/tests/pmpi/petsc_bratu.c" -o "$program" $flags ${MPI_FLAGS:?} -lm || exit 1
+}
+
+run_petsc() { run_hypre "$@"; }
+
+# The program is the module that links the MPI.
+prepare_mpi4py() {
+  for python in python3 /usr/bin/python3; do
+    program=$("$python" -c 'import importlib.util as u; print(u.find_spec("mpi4py.MPI").origin)' 2>/dev/null) && return
+  done
+  missing=python3-mpi4py
+}
+
+run_mpi4py() {
+  run 0 "$@" "$python" "$top_srcdir/tests/pmpi/heat.py" 50 "${steps:-200}"
+  read_results 4 '^(energy|spread|last|shares) [0-9]'
+}
+
+# The percentage of calls that the summary in $err says were taken.
+share_taken() { sed -n 's/^cohort: the drop-in took .*(\([0-9.]*\)%).*/\1/p' "$err"; }

@@ -13,8 +13,9 @@ agree() {
 }
 
 # HPCC spins in its own loops, and so gets no more ranks than a small machine has cores.
-declare -A ranks=([hpcc]=2 [lammps]=3 [hypre]=3)
-declare -A collectives=([hpcc]="barrier alltoall" [lammps]="allreduce broadcast" [hypre]=allreduce)
+declare -A ranks=([hpcc]=2 [lammps]=3 [hypre]=3 [petsc]=3 [mpi4py]=3)
+# HPCC reduces with operators of its own.
+declare -A least_percent=([hpcc]=50 [lammps]=95 [hypre]=95 [petsc]=95 [mpi4py]=95)
 
 runs_alike() {
   local name=$1
@@ -23,9 +24,10 @@ runs_alike() {
   mv "$results" "$scratch/without"
   COHORT_REPORT=1 "run_$name" "${ranks[$name]}" "${preloaded[@]}"
   agree "$scratch/without" "$results" || fail "the results differ: $(diff "$scratch/without" "$results")"
-  for collective in ${collectives[$name]}; do
-    grep -qE "\b$collective +[1-9][0-9]+ .*shm" "$err" || fail "the report shows no $collective in shared memory"
-  done
+  grep '^cohort: the drop-in took' "$err" || fail "there is no summary"
+  local share
+  share=$(share_taken)
+  ((${share%.*} >= ${least_percent[$name]})) || fail "the drop-in took only $share% of the calls"
 }
 
 for name in "${applications[@]}"; do check "$name" runs_alike "$name"; done

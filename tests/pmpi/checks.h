@@ -5,7 +5,8 @@
 #include <mpi.h>
 
 enum { most_ranks = 8 };
-extern int rank, size; /* in the world */
+extern int rank, size;  /* in the world */
+extern int is_threaded; /* the level is MPI_THREAD_MULTIPLE */
 
 /* Ends the job. */
 void fail(const char *file, int line, const char *format, ...) __attribute__((noreturn, format(printf, 3, 4)));
@@ -16,6 +17,11 @@ void fail(const char *file, int line, const char *format, ...) __attribute__((no
 /* This thread's collectives that have reached Cohort since it last asked. */
 int take_witnessed_calls(void);
 int live_groups(void);
+int groups_made(void);
+
+MPI_Comm split(int color, int key); /* of the world */
+/* Makes one call, checks its result, and says whether Cohort ran it. */
+int is_taken(MPI_Comm comm);
 
 /* The next number below `bound` in the series that `state` stands for. */
 int roll(unsigned *state, int bound);
@@ -23,24 +29,41 @@ int roll(unsigned *state, int bound);
 void check_moves(void);
 void check_read_only_scatter(void);
 void check_huge_element(void);
+void check_broadcast_in_pieces(void);
 void check_derived_types(void);
 void check_late_gpu_runtime(void);
 void check_reductions(void);
 void check_pairs(void);
 void check_reductions_passed_on(void);
-void check_laziness(void);
-void check_eagerness(void);
+void check_offloaded_floats(void);
+void check_one_sum(void);
+void check_constructors(void);
+void check_repeated_bits(void);
+void check_many_communicators(void);
 void check_reused_handles(void);
 void check_group_limit(void);
 void check_exhausted_mpi(void);
+void check_pending_idup(void);
+void check_free_with_pending_message(void);
 void check_intercommunicator(void);
 void check_threads(void);
-void check_errors(void);
 void check_finalize_callback(void);
+void check_late_setting(void);
 void check_only_scan_is_taken(void);
+void check_wide_fortran_integers(void);
+void check_errors(void);
+void check_tolerated_calls(void);
+void check_strict_refusals(void);
+void check_lone_refusal(void);
+void check_swapped_communicators(void);
 void check_mismatch_is_fatal(void);
 void check_late_rank(void);
+void check_late_rank_with_idle_probe(void);
 void check_probe_after_barrier(void);
-void time_short_lives(void);
+void check_absent_rank(void);
+void check_random_program(void);
+void time_lives(void);
+/* MPI 4's sessions, before MPI_Init or after it. */
+void use_two_sessions(void);
 
 #endif

@@ -4,5 +4,7 @@
 source "${top_srcdir:?}/tests/pmpi/common.bash"
 
 needs_build_with mpi_f08
-run 0 3 "${preloaded[@]}" tests/pmpi/fortran
-expect 3 "$out" '^all three bindings passed'
+for start in f08 f08-thread header header-thread; do
+  run 0 3 "${preloaded[@]}" tests/pmpi/fortran $start
+  expect 3 "$out" '^all three bindings passed'
+done

@@ -1,20 +1,22 @@
-/* When communicators get groups and lose them, and what happens to errors. */
+/* Which communicators get groups, and when those are shared, used again and destroyed. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <pthread.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "checks.h"
 
-enum { most_groups = 32, calls_that_pay = 16384 };
+enum { most_groups = 64, most_idle_groups = 8 };
 
-static MPI_Comm split(int color, int key) {
+MPI_Comm split(int color, int key) {
   MPI_Comm comm;
   MPI_Comm_split(MPI_COMM_WORLD, color, key, &comm);
   return comm;
 }
 
-/* Makes one call, checks its result, and says whether Cohort ran it. */
-static int is_taken(MPI_Comm comm) {
+int is_taken(MPI_Comm comm) {
   int place = 0, below = 0;
   MPI_Comm_rank(comm, &place);
   take_witnessed_calls();
@@ -23,66 +25,145 @@ static int is_taken(MPI_Comm comm) {
   return take_witnessed_calls();
 }
 
-static MPI_Comm warmed_up(MPI_Comm comm) {
-  int nothing = 0;
-  for (int i = 0; i < calls_that_pay; ++i) MPI_Bcast(&nothing, 0, MPI_INT, 0, comm);
-  take_witnessed_calls();
-  return comm;
+static void use_and_free(MPI_Comm *comm) {
+  CHECK(is_taken(*comm));
+  MPI_Comm_free(comm);
 }
 
-void check_laziness(void) {
-  CHECK(is_taken(MPI_COMM_WORLD) && live_groups() == 1);
-  CHECK(!is_taken(warmed_up(MPI_COMM_SELF)));
-  MPI_Comm comm = split(0, rank);
-  for (int i = 0; i < 10; ++i) CHECK(!is_taken(comm));
-  CHECK(live_groups() == 1);
-  CHECK(is_taken(warmed_up(comm)) && live_groups() == 2);
-
-  MPI_Comm copy;
-  MPI_Comm_dup(comm, &copy);
-  MPI_Comm_free(&comm);
-  CHECK(!is_taken(copy) && live_groups() == 1);
-  /* One large call is reason enough. */
-  enum { bytes = 16 << 20 };
-  char *large = calloc(bytes, 1);
-  MPI_Bcast(large, bytes, MPI_BYTE, 0, copy);
-  CHECK(take_witnessed_calls() == 1);
-  free(large);
-  MPI_Comm_free(&copy);
-}
-
-/* With a timeout or the check set. */
-void check_eagerness(void) {
-  MPI_Comm comm = split(0, -rank);
-  CHECK(is_taken(comm));
+/* On a duplicate, as libraries do it. It also runs on a rank that lacks the drop-in. */
+void check_one_sum(void) {
+  MPI_Comm comm;
+  const int mine = 1000;
+  int total = 0;
+  MPI_Allreduce(&mine, &total, 1, MPI_INT, MPI_SUM, MPI_COMM_WORLD);
+  CHECK(total == 1000 * size);
+  MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+  MPI_Allreduce(&mine, &total, 1, MPI_INT, MPI_SUM, comm);
+  CHECK(total == 1000 * size);
   MPI_Comm_free(&comm);
 }
 
-void check_reused_handles(void) {
-  for (int round = 0; round < 6; ++round) {
-    MPI_Comm comm = split(0, round % 2 == 0 ? rank : -rank);
-    CHECK(!is_taken(comm) && is_taken(warmed_up(comm)));
-    MPI_Comm_free(&comm);
+static void use_topologies(void) {
+  MPI_Comm world = MPI_COMM_WORLD, comm, grid;
+  const int sizes[] = {size, 1}, periods[] = {1, 0}, remaining[] = {1, 0};
+  MPI_Cart_create(world, 2, sizes, periods, 1, &grid);
+  MPI_Cart_sub(grid, remaining, &comm);
+  use_and_free(&grid);
+  use_and_free(&comm);
+
+  int index[most_ranks], edges[most_ranks];
+  for (int i = 0; i < size; ++i) index[i] = i + 1, edges[i] = (i + 1) % size;
+  MPI_Graph_create(world, size, index, edges, 0, &comm);
+  use_and_free(&comm);
+  const int one = 1, left = (rank + size - 1) % size;
+  MPI_Dist_graph_create(world, 1, &rank, &one, &edges[rank], &one, MPI_INFO_NULL, 0, &comm);
+  use_and_free(&comm);
+  MPI_Dist_graph_create_adjacent(world, 1, &left, &one, 1, &edges[rank], &one, MPI_INFO_NULL, 0, &comm);
+  use_and_free(&comm);
+}
+
+void check_constructors(void) {
+  MPI_Comm world = MPI_COMM_WORLD, comm;
+  CHECK(is_taken(world) && !is_taken(MPI_COMM_SELF));
+  MPI_Comm_dup(world, &comm);
+  use_and_free(&comm);
+  MPI_Comm_dup_with_info(world, MPI_INFO_NULL, &comm);
+  use_and_free(&comm);
+  MPI_Comm_split_type(world, MPI_COMM_TYPE_SHARED, -rank, MPI_INFO_NULL, &comm);
+  use_and_free(&comm);
+  use_topologies();
+
+  const int ends[] = {size - 1, 0};
+  MPI_Group all, pair;
+  MPI_Comm_group(world, &all);
+  MPI_Group_incl(all, 2, ends, &pair);
+  MPI_Comm_create(world, pair, &comm);
+  if (comm != MPI_COMM_NULL) {
+    use_and_free(&comm);
+    MPI_Comm_create_group(world, pair, 5, &comm);
+    use_and_free(&comm);
   }
+  /* Open MPI 4 has just run the world's copy callbacks, and on two ranks only. */
+  MPI_Comm_dup(world, &comm);
+  use_and_free(&comm);
+  MPI_Group_free(&pair);
+  MPI_Group_free(&all);
+
+  /* What the drop-in didn't see made might reach beyond the world, and so might its children. */
+  MPI_Comm unseen;
+  PMPI_Comm_split(world, 0, rank, &unseen);
+  MPI_Comm_dup(unseen, &comm);
+  CHECK(!is_taken(unseen) && !is_taken(comm));
+  MPI_Comm_free(&comm);
+  MPI_Comm_free(&unseen);
 }
 
-/* Only ranks 0 and 1 reach the limit, and the others must follow them. */
+/* A restarted run makes at its first call what the whole run made at a later one. */
+void check_repeated_bits(void) {
+  enum { count = 1 << 17 };
+  static double mine[count], first[count], later[count];
+  unsigned dice = (unsigned)rank;
+  for (int i = 0; i < count; ++i) mine[i] = 1.0 / (1 + roll(&dice, 1000));
+  MPI_Comm comm = split(0, -rank);
+  for (int call = 0; call < 20; ++call) {
+    MPI_Allreduce(mine, call == 0 ? first : later, count, MPI_DOUBLE, MPI_SUM, comm);
+    CHECK(take_witnessed_calls() == 1);
+    for (int i = 0; i < count && call > 0; ++i) CHECK(first[i] == later[i]);
+  }
+  MPI_Comm_free(&comm);
+}
+
+void check_many_communicators(void) {
+#ifdef OPEN_MPI
+  enum { count = 3000 };
+#else
+  enum { count = 1800 }; /* MPICH has 2,046. */
+#endif
+  static MPI_Comm held[count];
+  const int before = groups_made();
+  for (int i = 0; i < count; ++i) MPI_Comm_dup(MPI_COMM_WORLD, &held[i]);
+  for (int i = 0; i < count; ++i) CHECK(is_taken(held[i]) == (!is_threaded || i < most_groups - 1));
+  CHECK(is_threaded ? live_groups() <= most_groups + most_idle_groups : groups_made() == before);
+  for (int i = 0; i < count; ++i) MPI_Comm_free(&held[i]);
+  held[0] = split(0, -rank);
+  use_and_free(&held[0]);
+  CHECK(live_groups() <= 2 + most_idle_groups);
+}
+
+/* A handle stands for the other order of ranks each time, and each order keeps its group. */
+void check_reused_handles(void) {
+  const int before = groups_made();
+  for (int round = 0; round < 20; ++round) {
+    MPI_Comm comm = split(0, round % 2 == 0 ? rank : -rank);
+    use_and_free(&comm);
+  }
+  CHECK(groups_made() - before <= 2);
+}
+
+/* Under MPI_THREAD_MULTIPLE. Only ranks 0 and 1 reach the limit, and later drop a group that the others keep. */
 void check_group_limit(void) {
-  MPI_Comm pair = split(rank < 2 ? 0 : MPI_UNDEFINED, rank);
-  MPI_Comm held[most_groups];
-  for (int i = 0; i < most_groups && rank < 2; ++i) {
+  MPI_Comm all = split(0, -rank), pair = split(rank < 2 ? 0 : MPI_UNDEFINED, rank);
+  use_and_free(&all);
+  MPI_Comm held[most_groups - 2];
+  for (int i = 0; i < LENGTH(held) && rank < 2; ++i) {
     MPI_Comm_dup(pair, &held[i]);
-    CHECK(is_taken(warmed_up(held[i])));
+    CHECK(is_taken(held[i]));
   }
   MPI_Comm late = split(0, rank);
-  CHECK(!is_taken(warmed_up(late)));
-  for (int i = 0; i < most_groups && rank < 2; ++i) MPI_Comm_free(&held[i]);
-  CHECK(is_taken(warmed_up(late)));
+  CHECK(!is_taken(late));
+  for (int i = 0; i < LENGTH(held) && rank < 2; ++i) MPI_Comm_free(&held[i]);
+  if (rank < 2) MPI_Comm_dup(pair, &held[0]), use_and_free(&held[0]), MPI_Comm_free(&pair);
+
+  const int before = groups_made();
+  for (int round = 0; round < 3; ++round) {
+    all = split(0, -rank);
+    use_and_free(&all);
+  }
+  CHECK(groups_made() == before + 1 && !is_taken(late));
   MPI_Comm_free(&late);
-  if (rank < 2) MPI_Comm_free(&pair);
 }
 
-/* For an MPI with few communicators, all of which the program uses. */
+/* For an MPI with few communicators, all of which the program uses. The last needs a group of its own. */
 void check_exhausted_mpi(void) {
   enum { most = 5000 };
   static MPI_Comm all[most];
@@ -90,31 +171,95 @@ void check_exhausted_mpi(void) {
   MPI_Comm_set_errhandler(all[0], MPI_ERRORS_RETURN);
   int made = 1;
   while (made < most && MPI_Comm_dup(all[0], &all[made]) == MPI_SUCCESS) ++made;
-  CHECK(made > 2000 && made < most);
-  MPI_Comm_set_errhandler(all[0], MPI_ERRORS_ARE_FATAL);
-  CHECK(!is_taken(warmed_up(all[0])));
+  CHECK(made > 2000 && made < most && is_taken(all[made - 1]));
+  MPI_Comm_free(&all[made - 1]);
+  all[made - 1] = split(0, -rank);
+  CHECK(!is_taken(all[made - 1]));
   while (made > 0) MPI_Comm_free(&all[--made]);
 }
 
+static void finish_idup(MPI_Comm *copy, MPI_Request *request) {
+  MPI_Wait(request, MPI_STATUS_IGNORE); /* NOLINT(clang-analyzer-optin.mpi.MPI-Checker): it doesn't know idup */
+  CHECK(is_taken(*copy) == !is_threaded);
+  MPI_Comm_free(copy);
+}
+
+void check_pending_idup(void) {
+  MPI_Comm copy, other;
+  MPI_Request request;
+  MPI_Comm_dup(MPI_COMM_WORLD, &other);
+  MPI_Comm_idup(MPI_COMM_WORLD, &copy, &request);
+  CHECK(is_taken(MPI_COMM_WORLD));
+  finish_idup(&copy, &request);
+
+  if (rank == 0) MPI_Comm_idup(MPI_COMM_WORLD, &copy, &request);
+  CHECK(is_taken(other));
+  if (rank != 0) MPI_Comm_idup(MPI_COMM_WORLD, &copy, &request);
+  finish_idup(&copy, &request);
+
+  /* The other ranks start theirs only once a communicator has been made, in an order that has no group yet. */
+  MPI_Comm rotated;
+  if (rank == 0) MPI_Comm_idup(other, &copy, &request);
+  MPI_Comm_split(MPI_COMM_WORLD, 0, (rank + 1) % size, &rotated);
+  is_taken(rotated);
+  if (rank != 0) MPI_Comm_idup(other, &copy, &request);
+  finish_idup(&copy, &request);
+  MPI_Comm_free(&rotated);
+  rotated = split(0, (rank + 1) % size);
+  use_and_free(&rotated);
+  MPI_Comm_free(&other);
+}
+
+/* MPICH then calls the attribute's callback from within MPI_Wait. */
+void check_free_with_pending_message(void) {
+  static int numbers[1 << 18];
+  MPI_Comm comm = split(0, -rank);
+  CHECK(is_taken(comm));
+  MPI_Request request = MPI_REQUEST_NULL;
+  if (rank == size - 1) MPI_Issend(numbers, LENGTH(numbers), MPI_INT, 1, 0, comm, &request);
+  if (rank == size - 2) MPI_Irecv(numbers, LENGTH(numbers), MPI_INT, 0, 0, comm, &request);
+  MPI_Comm_free(&comm);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  CHECK(is_taken(MPI_COMM_WORLD));
+}
+
 void check_intercommunicator(void) {
-  MPI_Comm side = split(rank == 0, rank), inter;
+  MPI_Comm side = split(rank == 0, rank), inter, merged;
   MPI_Intercomm_create(side, 0, MPI_COMM_WORLD, rank == 0, 0, &inter);
-  int nothing = 0, theirs = 0;
-  for (int i = 0; i < calls_that_pay; ++i) MPI_Bcast(&nothing, 0, MPI_INT, rank == 0 ? MPI_ROOT : 0, inter);
+  int theirs = 0;
   const int mine = rank + 1;
   MPI_Allreduce(&mine, &theirs, 1, MPI_INT, MPI_SUM, inter);
   CHECK(theirs == (rank == 0 ? size * (size + 1) / 2 - 1 : 1) && take_witnessed_calls() == 0);
+  MPI_Intercomm_merge(inter, rank == 0, &merged);
+  use_and_free(&merged);
   MPI_Comm_free(&inter);
   MPI_Comm_free(&side);
 }
 
-/* Freed handles pass from one thread to another, and stand for the other order of ranks there. */
+void use_two_sessions(void) {
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
+  for (int round = 0; round < 2; ++round) {
+    MPI_Session session;
+    MPI_Group all;
+    MPI_Comm comm;
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &session);
+    MPI_Group_from_session_pset(session, "mpi://WORLD", &all);
+    MPI_Comm_create_from_group(all, round == 0 ? "first" : "second", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+    CHECK(!is_taken(comm));
+    MPI_Comm_free(&comm);
+    MPI_Group_free(&all);
+    MPI_Session_finalize(&session);
+  }
+#else
+  puts("SKIP: this MPI has no sessions");
+#endif
+}
+
+/* Freed handles and groups pass from one thread to another. */
 static void *use_communicators(void *parent) {
-  for (int round = 0; round < 4; ++round) {
+  for (int round = 0; round < 6; ++round) {
     MPI_Comm comm;
     MPI_Comm_dup(*(MPI_Comm *)parent, &comm);
-    CHECK(!is_taken(comm));
-    warmed_up(comm);
     for (int i = 0; i < 20; ++i) CHECK(is_taken(comm));
     MPI_Comm_free(&comm);
   }
@@ -122,73 +267,38 @@ static void *use_communicators(void *parent) {
 }
 
 void check_threads(void) {
-  MPI_Comm parents[] = {split(0, rank), split(0, -rank)};
-  pthread_t thread;
-  CHECK(pthread_create(&thread, NULL, use_communicators, &parents[0]) == 0);
-  use_communicators(&parents[1]);
-  pthread_join(thread, NULL);
-  MPI_Comm_free(&parents[0]);
-  MPI_Comm_free(&parents[1]);
-}
-
-static int handled;
-static MPI_Comm handled_comm;
-
-static void note_error(MPI_Comm *comm, int *code, ...) {
-  (void)code;
-  handled_comm = *comm;
-  ++handled;
-}
-
-static int fails_with(int expected, int code, MPI_Comm comm) {
-  int class = MPI_SUCCESS;
-  MPI_Error_class(code, &class);
-  const int times = handled;
-  handled = 0;
-  return class == expected && times == 1 && handled_comm == comm;
-}
-
-void check_errors(void) {
-  MPI_Comm comm = warmed_up(split(0, rank));
-  MPI_Errhandler handler;
-  MPI_Comm_create_errhandler(note_error, &handler);
-  MPI_Comm_set_errhandler(comm, handler);
-  MPI_Errhandler_free(&handler);
-
-  int in[2 * most_ranks] = {0}, out[2 * most_ranks];
-  CHECK(fails_with(MPI_ERR_COUNT, MPI_Bcast(in, -1, MPI_INT, 0, comm), comm));
-  CHECK(fails_with(MPI_ERR_ROOT, MPI_Bcast(in, 1, MPI_INT, size, comm), comm));
-  CHECK(fails_with(MPI_ERR_TYPE, MPI_Bcast(in, 1, MPI_DATATYPE_NULL, 0, comm), comm));
-  CHECK(fails_with(MPI_ERR_OP, MPI_Allreduce(in, out, 1, MPI_INT, MPI_MAXLOC, comm), comm));
-  CHECK(fails_with(MPI_ERR_COUNT, MPI_Allgather(in, 1, MPI_INT, out, 2, MPI_INT, comm), comm));
-  CHECK(fails_with(MPI_ERR_ARG, MPI_Allreduce(in, in + 1, 2, MPI_INT, MPI_SUM, comm), comm));
-  CHECK(is_taken(comm) && handled == 0);
-
-  const int code = MPI_Allreduce(in, out, rank == 0 ? 1 : 2, MPI_INT, MPI_SUM, comm);
-  CHECK(fails_with(MPI_ERR_NOT_SAME, code, comm));
-  MPI_Comm_free(&comm);
-  CHECK(is_taken(MPI_COMM_WORLD));
-}
-
-void check_mismatch_is_fatal(void) {
-  int in = 0, out = 0;
-  MPI_Allreduce(&in, &out, 1, MPI_INT, rank == 0 ? MPI_SUM : MPI_MAX, MPI_COMM_WORLD);
+  MPI_Comm parents[] = {split(0, rank), split(0, rank), split(0, -rank)};
+  pthread_t threads[LENGTH(parents)];
+  for (int i = 0; i < LENGTH(parents); ++i)
+    CHECK(pthread_create(&threads[i], NULL, use_communicators, &parents[i]) == 0);
+  for (int i = 0; i < LENGTH(parents); ++i) pthread_join(threads[i], NULL);
+  for (int i = 0; i < LENGTH(parents); ++i) MPI_Comm_free(&parents[i]);
 }
 
 static int reduce_at_the_end(MPI_Comm comm, int key, void *value, void *state) {
   (void)comm, (void)key, (void)value, (void)state;
-  CHECK(!is_taken(MPI_COMM_WORLD));
-  printf("reduced within MPI_Finalize\n");
+  CHECK(is_taken(MPI_COMM_WORLD));
+  if (rank == 0) printf("reduced within MPI_Finalize\n");
   return MPI_SUCCESS;
 }
 
-/* As a job's first check, this puts the callback before the library's own on rank 0, and after it elsewhere. */
+/* The callback is older than a group on rank 0, and newer elsewhere. */
 void check_finalize_callback(void) {
   int key = MPI_KEYVAL_INVALID;
   MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, reduce_at_the_end, &key, NULL);
   if (rank == 0) MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
-  CHECK(is_taken(MPI_COMM_WORLD));
+  MPI_Comm comm = split(0, -rank);
+  use_and_free(&comm);
   if (rank != 0) MPI_Comm_set_attr(MPI_COMM_SELF, key, NULL);
+  MPI_Comm_free_keyval(&key);
+}
+
+void check_late_setting(void) {
+  if (rank == 0) setenv("COHORT_TIMEOUT", "soon", 1);
+  const int before = groups_made();
+  MPI_Comm comm = split(0, -rank);
+  use_and_free(&comm);
+  CHECK(groups_made() == before + 1);
 }
 
 /* Where the settings leave allreduce and barrier to the MPI. */
@@ -202,30 +312,10 @@ void check_only_scan_is_taken(void) {
   }
 }
 
-/* The microseconds that it takes to make a communicator, use it so many times, and free it. */
-static double time_life(__typeof__(MPI_Allreduce) *allreduce, MPI_Comm parent, int calls, int lives) {
-  const double start = MPI_Wtime();
-  for (int life = 0; life < lives; ++life) {
-    MPI_Comm comm;
-    MPI_Comm_dup(parent, &comm);
-    double value = 1, greatest = 0;
-    for (int i = 0; i < calls; ++i) allreduce(&value, &greatest, 1, MPI_DOUBLE, MPI_MAX, comm);
-    MPI_Comm_free(&comm);
-  }
-  return (MPI_Wtime() - start) / lives * 1e6;
-}
-
-static void time_pairs(const char *name, MPI_Comm parent, int calls, int lives) {
-  for (int pair = 0; pair < 31; ++pair) {
-    const double without = time_life(PMPI_Allreduce, parent, calls, lives);
-    const double with = time_life(MPI_Allreduce, parent, calls, lives);
-    if (rank == 0) printf("%s %f %f\n", name, without, with);
-  }
-}
-
-void time_short_lives(void) {
-  time_pairs("used-once", MPI_COMM_WORLD, 1, 200);
-  time_pairs("barely-paying", MPI_COMM_WORLD, calls_that_pay, 1);
-  time_pairs("one-rank-once", MPI_COMM_SELF, 1, 500);
-  time_pairs("one-rank-often", MPI_COMM_SELF, 10000, 5);
+/* tool.c stands for a Fortran binding with integers of 64 bits. This ends the program. */
+void check_wide_fortran_integers(void) {
+  int64_t error = -1;
+  void (*finalize)(int64_t *) = (void (*)(int64_t *))dlsym(RTLD_DEFAULT, "mpi_finalize_");
+  finalize(&error);
+  exit(error == MPI_SUCCESS ? EXIT_SUCCESS : EXIT_FAILURE);
 }

@@ -77,6 +77,11 @@ static int length_of(const struct Call *call, int from, int to) {
   return varies(call) ? call->length / 4 * (turn % 3) * 2 : call->length;
 }
 
+/* To all ranks, which then leave it to the MPI. */
+static int is_known_to_be_empty(const struct Call *call) {
+  return call->collective == allgatherv ? call->length < 4 : !varies(call) && call->length == 0;
+}
+
 static int value_of(const struct Call *call, int from, int to, int i) {
   return (i * most_ranks + from) * most_ranks + (has_blocks_to_send(call) && !call->overlapping ? to : 0);
 }
@@ -190,7 +195,7 @@ static void run_round(int round, const struct Call *call, unsigned *own_dice) {
   if (!receives(call, rank) || (in_place && scatters)) make_garbage(&recv);
   if (in_place) (scatters ? &recv : &send)->address = MPI_IN_PLACE;
   CHECK(make_call(call, &send, &recv, roll(own_dice, 2)) == MPI_SUCCESS);
-  CHECK(take_witnessed_calls() == 1);
+  CHECK(take_witnessed_calls() == !is_known_to_be_empty(call));
   verify_and_free(&send, round, call);
   verify_and_free(&recv, round, call);
 }

@@ -1,5 +1,6 @@
 /* A collective that ends at once must still move the program's own transfers, as the MPI's collective would. */
-#define _POSIX_C_SOURCE 199309L
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <stdlib.h>
 #include <time.h>
 
@@ -68,17 +69,37 @@ static void reduce_late(void) {
 }
 
 void check_late_rank(void) {
-  MPI_Barrier(MPI_COMM_WORLD); /* Making the world's group would move anything. */
   send_late(0);
   send_late(1);
   reduce_late();
 }
 
+static int probes_are_idle;
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+int PMPI_Iprobe(int source, int tag, MPI_Comm comm, int *found, MPI_Status *status) {
+  *found = 0;
+  if (probes_are_idle) return MPI_SUCCESS;
+  return ((__typeof__(&PMPI_Iprobe))dlsym(RTLD_NEXT, "PMPI_Iprobe"))(source, tag, comm, found, status);
+}
+
+/* Simulates Open MPI over PSM2, whose probe drives no progress. */
+void check_late_rank_with_idle_probe(void) {
+  probes_are_idle = 1;
+  check_late_rank();
+  probes_are_idle = 0;
+}
+
+/* Rank 1 keeps the others waiting for two seconds. */
+void check_absent_rank(void) {
+  const struct timespec time = {2, 0};
+  if (rank == 1) nanosleep(&time, NULL);
+  check_one_sum();
+}
+
 /* MPI doesn't promise that one probe after a barrier finds a message sent before it, but programs count on that. */
 void check_probe_after_barrier(void) {
   enum { rounds = 50 };
-  MPI_Barrier(MPI_COMM_WORLD);
-  take_witnessed_calls();
   for (int round = 0; round < rounds; ++round) {
     if (rank == 0) MPI_Send(&round, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
     if (rank == 1) work();

@@ -3,10 +3,6 @@
 # shellcheck source=tests/pmpi/common.bash
 source "${top_srcdir:?}/tests/pmpi/common.bash"
 
-moves_messages() {
-  run 0 2 "${preloaded[@]}" tests/pmpi/plain late-rank barrier-then-probe
-  expect 2 "$out" ': done in '
-}
-
-check "a late rank moves its messages" moves_messages
+check "a late rank moves its messages" passes 2 "${plain[@]}" late-rank barrier-then-probe
+check "also where a probe drives no progress" passes 2 "${plain[@]}" idle-probe
 finish

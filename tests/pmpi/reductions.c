@@ -1,4 +1,6 @@
 /* Every predefined type with every operator that MPI allows on it, in every collective that reduces. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -121,10 +123,8 @@ static void run(enum Collective collective, const struct Type *type, enum Op op,
     MPI_Reduce_scatter_block(from, &recv, block, type->handle, handles[op], world);
   if (collective == reduce_scatter) MPI_Reduce_scatter(from, &recv, counts, type->handle, handles[op], world);
 
-  /* What becomes of the rest of the input is not defined. */
-  const size_t compared = in_place && scatters ? counts[rank] * type->extent : room;
   const int calls = take_witnessed_calls();
-  REQUIRE(memcmp(recv.bytes, expected.bytes, compared) == 0 && calls == 1,
+  REQUIRE(memcmp(recv.bytes, expected.bytes, room) == 0 && calls == 1,
           "%s, operator %d, collective %d, in place %d: %d calls", type->name, op, collective, in_place, calls);
 }
 
@@ -172,7 +172,7 @@ void check_reductions(void) {
   if (greatest == 0) MPI_Allreduce(&mine, &greatest, 1, MPI_UNSIGNED_LONG, MPI_MAX, MPI_COMM_WORLD);
   CHECK(greatest == ~0UL - 5);
 
-  /* The blocks of an in-place reduce-scatter that overlap where they go, and are moved in several pieces. */
+  /* The blocks of an in-place reduce-scatter that overlap where they go. */
   static int values[20000 * most_ranks];
   int counts[most_ranks];
   for (int i = 0; i < size; ++i) counts[i] = i == 0 ? 1 : 20000;
@@ -221,4 +221,21 @@ void check_reductions_passed_on(void) {
   MPI_Allreduce(MPI_IN_PLACE, &leftmost, 1, MPI_INT, op, MPI_COMM_WORLD);
   MPI_Op_free(&op);
   CHECK(leftmost == 40 && take_witnessed_calls() == 0);
+}
+
+static int offloaded_floats;
+
+/* NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+int PMPI_Iallreduce(const void *send, void *recv, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm,
+                    MPI_Request *request) {
+  if (type == MPI_DOUBLE) ++offloaded_floats;
+  return ((__typeof__(&PMPI_Iallreduce))dlsym(RTLD_NEXT, "PMPI_Iallreduce"))(send, recv, count, type, op, comm,
+                                                                             request);
+}
+
+/* On several nodes, with a tuning file that says "offload". Rank 0 leads its node. */
+void check_offloaded_floats(void) {
+  double total = 0.5;
+  MPI_Allreduce(MPI_IN_PLACE, &total, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  CHECK(total == 0.5 * size && take_witnessed_calls() == 1 && (rank != 0 || offloaded_floats == 1));
 }

@@ -3,10 +3,10 @@
 #include <dlfcn.h>
 
 #include "checks.h"
-#include "cohort_mpi.h"
+#include "support/drop_in.h"
 
 static __thread int calls;
-static int groups;
+static int made, destroyed;
 
 int take_witnessed_calls(void) {
   const int seen = calls;
@@ -14,7 +14,9 @@ int take_witnessed_calls(void) {
   return seen;
 }
 
-int live_groups(void) { return __atomic_load_n(&groups, __ATOMIC_RELAXED); }
+int groups_made(void) { return __atomic_load_n(&made, __ATOMIC_RELAXED); }
+
+int live_groups(void) { return groups_made() - __atomic_load_n(&destroyed, __ATOMIC_RELAXED); }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name) */
 #define NEXT(name) ((__typeof__(&name))dlsym(RTLD_NEXT, #name))
@@ -53,13 +55,13 @@ cohort_result_t cohort_barrier(cohort_group_t group, cohort_request_t *request) 
   return NEXT(cohort_barrier)(group, request);
 }
 
-cohort_result_t cohort_group_from_mpi(MPI_Comm comm, const cohort_options_t *options, cohort_group_t *group) {
-  const cohort_result_t result = NEXT(cohort_group_from_mpi)(comm, options, group);
-  if (result == COHORT_SUCCESS) __atomic_add_fetch(&groups, 1, __ATOMIC_RELAXED);
+cohort_result_t cohort_drop_in_make_group(MPI_Comm comm, const cohort_options_t *options, cohort_group_t *group) {
+  const cohort_result_t result = NEXT(cohort_drop_in_make_group)(comm, options, group);
+  if (result == COHORT_SUCCESS) __atomic_add_fetch(&made, 1, __ATOMIC_RELAXED);
   return result;
 }
 
 cohort_result_t cohort_group_destroy(cohort_group_t *group) {
-  __atomic_sub_fetch(&groups, 1, __ATOMIC_RELAXED);
+  __atomic_add_fetch(&destroyed, 1, __ATOMIC_RELAXED);
   return NEXT(cohort_group_destroy)(group);
 }

@@ -19,7 +19,7 @@ BEGIN {
 
   # Headers that bring another library with them, and who may include those.
   users["^((cohort_)?mpi(-ext)?[.]h|support/mpi_make[.]hpp)$"] = \
-    "^(include/cohort(_mpi[.]h|[.]hpp)|src/(api|bootstrap|fortran|group|pmpi|profile|tools)/|src/support/mpi_make[.]hpp|transports/mpi/)"
+    "^(include/cohort(_mpi[.]h|[.]hpp)|src/(api|bootstrap|fortran|group|pmpi|profile|tools)/|src/support/(drop_in[.]h|mpi_make[.]hpp)|transports/mpi/)"
   users["^(cuda|nvml|cub/|thrust/)"] = "^transports/(cuda|nccl)/"
   users["^nccl"] = "^(transports/nccl/|src/tools/bench/nccl[.]cpp)"
   users["^hwloc"] = "^src/topology/.*[.]cpp$"

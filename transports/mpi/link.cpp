@@ -22,13 +22,23 @@ State &state_of(cohort_transfer_t &transfer) { return *std::launder(reinterpret_
 Link::Link(const cohort_site_t &site)
     : site_(site), lanes_(*static_cast<Lanes *>(const_cast<void *>(site.mpi_comms))) {}
 
+Link::~Link() {
+  if (endless_receive_ == MPI_REQUEST_NULL) return;
+  PMPI_Cancel(&endless_receive_);
+  PMPI_Wait(&endless_receive_, MPI_STATUS_IGNORE);
+}
+
 // The program's own messages advance only while somebody calls MPI, and a peer may be blocked on one.
 void Link::progress() {
   if (!this_thread_may_call()) return;
-  // Nothing is ever sent with this tag. A probe that finds a message may return without making progress.
-  int found = 0;
-  check(PMPI_Iprobe(site_.rank, COHORT_MAX_TAG, lanes_.comms[COHORT_LANE_COLLECTIVE], &found, MPI_STATUS_IGNORE),
-        "MPI_Iprobe");
+  // Nothing is ever sent with this tag. A probe would not do: Open MPI's drives no progress over PSM2.
+  if (endless_receive_ == MPI_REQUEST_NULL) {
+    check(PMPI_Irecv(nullptr, 0, MPI_BYTE, site_.rank, COHORT_MAX_TAG, lanes_.comms[COHORT_LANE_COLLECTIVE],
+                     &endless_receive_),
+          "MPI_Irecv");
+  }
+  int done = 0;
+  check(PMPI_Test(&endless_receive_, &done, MPI_STATUS_IGNORE), "MPI_Test");
 }
 
 void Link::send(cohort_transfer_t *transfer) {

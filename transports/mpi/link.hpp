@@ -14,6 +14,7 @@ class Link {
  public:
   explicit Link(const cohort_site_t &site);
   Link(const Link &) = delete;
+  ~Link();
 
   const cohort_site_t &site() const { return site_; }
 
@@ -30,6 +31,7 @@ class Link {
   const cohort_site_t &site_;
   Lanes &lanes_;
   Collectives collectives_{site_};
+  MPI_Request endless_receive_ = MPI_REQUEST_NULL;
 };
 
 }  // namespace cohort::mpi

@@ -1,6 +1,9 @@
-// The Fortran entry points whose own bindings go straight to PMPI_ names: all of Open MPI's, and those of MPICH's
-// mpi_f08 that take no buffer.
-#include "pmpi/interception.hpp"
+// The collectives whose Fortran bindings go straight to PMPI_ names: all of Open MPI's, and the barrier of MPICH's
+// mpi_f08. In MPICH's family the others call the C functions, and some have integers of 64 bits, as with Intel's
+// -ilp64.
+#include <mpi.h>
+
+#include "pmpi/loading.hpp"
 
 namespace {
 
@@ -13,23 +16,23 @@ void give(MPI_Fint *error, int code) {
 
 }  // namespace
 
+#ifndef OPEN_MPI
+
+COHORT_ENTRY void mpi_barrier_f08_(Int comm, MPI_Fint *error) { give(error, MPI_Barrier(MPI_Comm_f2c(*comm))); }
+
+#else
+
 // Defines mpi_f08's name for a procedure, and each compiler's for that of mpif.h and `use mpi`.
 // NOLINTBEGIN(bugprone-macro-parentheses)
 #define COHORT_ALIAS(alias_name, name) \
   COHORT_ENTRY decltype(mpi_##name##_f08_) alias_name __attribute__((alias("mpi_" #name "_f08_")));
-#define COHORT_FORTRAN(name, NAME, call, ...)                                                            \
-  COHORT_ENTRY void mpi_##name##_f08_(__VA_ARGS__ __VA_OPT__(, ) MPI_Fint *error) { give(error, call); } \
-  COHORT_ALIAS(mpi_##name, name)                                                                         \
-  COHORT_ALIAS(mpi_##name##_, name)                                                                      \
-  COHORT_ALIAS(mpi_##name##__, name)                                                                     \
+#define COHORT_FORTRAN(name, NAME, call, ...)                                              \
+  COHORT_ENTRY void mpi_##name##_f08_(__VA_ARGS__, MPI_Fint *error) { give(error, call); } \
+  COHORT_ALIAS(mpi_##name, name)                                                           \
+  COHORT_ALIAS(mpi_##name##_, name)                                                        \
+  COHORT_ALIAS(mpi_##name##__, name)                                                       \
   COHORT_ALIAS(MPI_##NAME, name)
 // NOLINTEND(bugprone-macro-parentheses)
-
-// Every program calls this one, so a linker that drops unused libraries keeps the drop-in.
-COHORT_FORTRAN(finalize, FINALIZE, MPI_Finalize())
-COHORT_FORTRAN(barrier, BARRIER, MPI_Barrier(MPI_Comm_f2c(*comm)), Int comm)
-
-#ifdef OPEN_MPI
 
 // MPI_IN_PLACE and MPI_BOTTOM are common blocks. The MPI defines them under its compiler's name.
 extern "C" {
@@ -71,6 +74,7 @@ COHORT_FORTRAN(reduce, REDUCE,
                MPI_Reduce(buffer(send), buffer(recv), *count, type_of(type), op_of(op), *root, comm_of(comm)),
                void *send, void *recv, Int count, Int type, Int op, Int root, Int comm)
 
+COHORT_FORTRAN(barrier, BARRIER, MPI_Barrier(comm_of(comm)), Int comm)
 COHORT_FORTRAN(bcast, BCAST, MPI_Bcast(buffer(data), *count, type_of(type), *root, comm_of(comm)), void *data,
                Int count, Int type, Int root, Int comm)
 COHORT_FORTRAN(gather, GATHER,

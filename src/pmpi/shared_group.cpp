@@ -1,0 +1,184 @@
+#include "pmpi/shared_group.hpp"
+
+#include <algorithm>
+#include <cstdio>
+#include <list>
+#include <mutex>
+#include <new>
+#include <utility>
+
+#include "pmpi/failure.hpp"
+#include "pmpi/job.hpp"
+#include "support/hash.hpp"
+
+namespace cohort::pmpi {
+
+// The process's groups, oldest first. Nothing calls MPI with the lock held, since the MPI's callbacks take it.
+class GroupPool {
+ public:
+  // A list, so that a group keeps its address and moves between lists without allocating.
+  using Groups = std::list<SharedGroup>;
+
+  // Never destroyed: programs end MPI from exit handlers.
+  static GroupPool &get() {
+    static GroupPool &pool = *new GroupPool;
+    return pool;
+  }
+
+  SharedGroup::Outcome acquire(MPI_Comm comm, const SharedGroup *twin, bool may_have_idup);
+
+  void share(SharedGroup &group) {
+    const std::lock_guard lock(mutex_);
+    ++group.users_;
+  }
+
+  void release(SharedGroup &group) {
+    const std::lock_guard lock(mutex_);
+    --group.users_;
+    group.last_release_ = ++releases_;
+  }
+
+  void destroy_all() {
+    for (auto group = groups_.rbegin(); group != groups_.rend(); ++group) cohort_group_destroy(&group->handle_);
+  }
+
+ private:
+  // Each takes two of the MPI's communicators, of which MPICH has 2,046, and some shared memory.
+  static constexpr ptrdiff_t most_in_use = 64;
+  static constexpr ptrdiff_t most_idle = 8;
+
+  struct Offer {
+    SharedGroup *group;  // held for the caller; NULL if there is none to use again
+    bool is_full;        // the other groups in use are at the limit
+  };
+
+  Offer offer(uint64_t members);
+  void destroy_surplus();
+  SharedGroup::Outcome make(MPI_Comm comm, Groups room);
+
+  std::mutex mutex_;
+  Groups groups_;
+  uint64_t releases_ = 0;
+  std::atomic<int64_t> serials_ = 0;
+};
+
+namespace {
+
+// The MPI could translate the ranks without a message, but Open MPI takes quadratic time for that.
+uint64_t digest_of_members(MPI_Comm comm, int rank) {
+  int world_rank = 0;
+  check_mpi(PMPI_Comm_rank(MPI_COMM_WORLD, &world_rank));
+  uint64_t digest = digest_of(std::array{rank, world_rank});
+  check_mpi(PMPI_Allreduce(MPI_IN_PLACE, &digest, 1, MPI_UINT64_T, MPI_BXOR, comm));
+  return digest;
+}
+
+void warn_of_failure(MPI_Comm comm) {
+  static std::atomic<bool> has_spoken;
+  int rank = 0;
+  PMPI_Comm_rank(comm, &rank);
+  if (rank == 0 && !has_spoken.exchange(true))
+    std::fprintf(stderr, "cohort: a communicator's collectives stay with the MPI: %s\n", last_cause());
+}
+
+}  // namespace
+
+// The newest, so that ranks which once offered different groups, and made another, agree from then on.
+GroupPool::Offer GroupPool::offer(uint64_t members) {
+  const std::lock_guard lock(mutex_);
+  SharedGroup *newest = nullptr;
+  for (SharedGroup &group : groups_) {
+    if (group.members_ == members && !group.is_broken_ && (group.users_ == 0 || !job.is_threaded)) newest = &group;
+  }
+  const auto is_other = [&](const SharedGroup &group) { return group.users_ != 0 && &group != newest; };
+  if (newest != nullptr) ++newest->users_;
+  return {newest, std::ranges::count_if(groups_, is_other) >= most_in_use};
+}
+
+// Ranks free their communicators and drop idle groups at different times, so they must agree on what they still have.
+SharedGroup::Outcome GroupPool::acquire(MPI_Comm comm, const SharedGroup *twin, bool may_have_idup) {
+  int rank = 0;
+  int size = 0;
+  check_mpi(PMPI_Comm_rank(comm, &rank));
+  check_mpi(PMPI_Comm_size(comm, &size));
+  const uint64_t members = twin != nullptr ? twin->members_ : digest_of_members(comm, rank);
+  const Offer own = offer(members);
+  const int64_t serial = own.group != nullptr ? own.group->serial_ : 0;
+  std::array<int64_t, 3> offers{serial, -serial, own.is_full ? 1 : 0};
+  const int code = PMPI_Allreduce(MPI_IN_PLACE, offers.data(), offers.size(), MPI_INT64_T, MPI_MAX, comm);
+  const auto [newest, negated_oldest, is_full] = offers;
+  const bool is_reused = code == MPI_SUCCESS && is_full == 0 && serial != 0 && newest == -negated_oldest;
+  if (own.group != nullptr && !is_reused) release(*own.group);
+  check_mpi(code);
+  destroy_surplus();
+  if (is_reused) return {own.group, Way::taken};
+  if (is_full != 0) return {nullptr, Way::too_many_groups};
+
+  Groups room;
+  bool lacks_memory = false;
+  try {
+    room.emplace_back().layouts_.resize(4 * static_cast<size_t>(size));
+  } catch (const std::bad_alloc &) {
+    lacks_memory = true;
+  }
+  std::array<int64_t, 3> terms{rank == 0 ? ++serials_ : 0, may_have_idup ? 1 : 0, lacks_memory ? 1 : 0};
+  check_mpi(PMPI_Allreduce(MPI_IN_PLACE, terms.data(), terms.size(), MPI_INT64_T, MPI_MAX, comm));
+  const auto [new_serial, some_have_idup, some_lack_memory] = terms;
+  if (some_have_idup != 0) return {nullptr, Way::beside_idup};
+  if (some_lack_memory != 0) return {nullptr, Way::no_resources};
+  room.front().members_ = members;
+  room.front().serial_ = new_serial;
+  return make(comm, std::move(room));
+}
+
+SharedGroup::Outcome GroupPool::make(MPI_Comm comm, Groups room) {
+  SharedGroup &group = room.front();
+  cohort_options_t options = job.options;
+  if (comm == MPI_COMM_WORLD) options.tag = "MPI_COMM_WORLD";
+  if (const cohort_result_t result = cohort_drop_in_make_group(comm, &options, &group.handle_)) {
+    if (comm != MPI_COMM_WORLD || is_shortage(result)) warn_of_failure(comm);
+    return {nullptr, Way::no_resources, result};
+  }
+  group.users_ = 1;
+  const std::lock_guard lock(mutex_);
+  groups_.splice(groups_.end(), room);
+  return {&group, Way::taken};
+}
+
+// Destroying a group waits for nobody.
+void GroupPool::destroy_surplus() {
+  Groups surplus;
+  {
+    const std::lock_guard lock(mutex_);
+    const auto is_idle = [](const SharedGroup &group) { return group.users_ == 0; };
+    const auto age = [&](const SharedGroup &group) { return is_idle(group) ? group.last_release_ : UINT64_MAX; };
+    for (ptrdiff_t idle = std::ranges::count_if(groups_, is_idle); idle > most_idle; --idle)
+      surplus.splice(surplus.end(), groups_, std::ranges::min_element(groups_, {}, age));
+  }
+  for (SharedGroup &group : surplus) cohort_group_destroy(&group.handle_);
+}
+
+SharedGroup::Outcome SharedGroup::acquire(MPI_Comm comm, const SharedGroup *twin, bool may_have_idup) {
+  return GroupPool::get().acquire(comm, twin, may_have_idup);
+}
+
+void SharedGroup::share() noexcept { GroupPool::get().share(*this); }
+
+void SharedGroup::release() noexcept { GroupPool::get().release(*this); }
+
+void SharedGroup::destroy_all() noexcept { GroupPool::get().destroy_all(); }
+
+// All sizes of a class go where its smallest goes. The query names an integer type, since Cohort keeps floats from the
+// MPI for the sake of promises that a program written for MPI doesn't rely on.
+Way SharedGroup::decide(cohort_collective_t collective, size_t bytes) const {
+  // MPIs return at once from an empty call, so there are programs in which some ranks skip it.
+  const bool is_empty = bytes == 0 && collective != COHORT_BARRIER && traits_of(collective).sizes_are_shared();
+  if (is_empty && !job.is_strict) return Way::empty;
+  if (job.wants_diagnosis) return Way::taken;
+  const size_t count = (std::bit_floor(bytes) + sizeof(int64_t) - 1) / sizeof(int64_t);
+  cohort_route_t route = COHORT_ROUTE_INIT;
+  check(cohort_query_route(collective, count, COHORT_INT64, COHORT_SUM, COHORT_MEMORY_HOST, handle_, &route));
+  return route.mpi_is_faster != 0 ? Way::mpi_is_faster : Way::taken;
+}
+
+}  // namespace cohort::pmpi
