@@ -23,6 +23,7 @@ shm_sources = \
   %D%/shm/collectives/pipeline.cpp %D%/shm/collectives/pipeline.hpp \
   %D%/shm/collectives/segment_layout.hpp \
   %D%/shm/collectives/single.hpp \
+  %D%/shm/collectives/single_copy.cpp %D%/shm/collectives/single_copy.hpp \
   %D%/shm/messages/message_segment.cpp %D%/shm/messages/message_segment.hpp \
   %D%/shm/messages/ring.hpp
 

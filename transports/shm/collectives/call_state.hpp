@@ -5,6 +5,7 @@
 
 #include "support/copy.hpp"
 #include "transports/shm/collectives/collective_segment.hpp"
+#include "transports/shm/collectives/single_copy.hpp"
 
 namespace cohort::shm {
 
@@ -58,6 +59,8 @@ struct CallState {
   std::vector<Source> sources = std::vector<Source>(static_cast<size_t>(size));
   std::vector<const void *> inputs = std::vector<const void *>(static_cast<size_t>(size));
   std::vector<double> factors = std::vector<double>(static_cast<size_t>(size));
+
+  SingleCopy single_copy{};
 };
 
 }  // namespace cohort::shm

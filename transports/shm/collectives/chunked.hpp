@@ -26,7 +26,7 @@ class Chunked : CallView<collective, sliced> {
       Base::part_of, Base::send, Base::recv;
 
  public:
-  static bool start(CallState &state, const cohort_call_t &call) {
+  [[gnu::noinline]] static bool start(CallState &state, const cohort_call_t &call) {
     state.call = &call;
     state.advance = advance;
     Chunked(state).plan();

@@ -47,10 +47,15 @@ class CollectiveSegment {
   void announce() {
     COHORT_ASSERT(call_ < slowest_.call + ControlBlock::window);  // no rank still reads the line
     COHORT_ASSERT(call_ == first_call || own_->logged.load(std::memory_order_relaxed) == call_ - 1);
-    own_flag_line().history = history_;
-    publish(1);
-    own_->signatures[call_ % own_->signatures.size()] = *signature_;
-    own_->logged.store(call_, std::memory_order_release);
+    COHORT_ASSERT(published(own_flag_line()) == 0);
+    // Local copies, since members are read again after each atomic store.
+    const uint64_t call = call_;
+    ControlBlock &own = *own_;
+    FlagLine &line = own_flag_line();
+    line.history = history_;
+    line.sequence_flag.store(ChunkPosition{call, 1}.sequence_flag(), std::memory_order_release);
+    own.signatures[call % own.signatures.size()] = *signature_;
+    own.logged.store(call, std::memory_order_release);
   }
   void publish(uint32_t chunks) {
     COHORT_ASSERT(chunks == published(own_flag_line()) + 1);
@@ -99,11 +104,12 @@ class CollectiveSegment {
     COHORT_ASSERT(slot_bytes <= slot_bytes_);
     ++call_;
     signature_ = nullptr;
+    const FlagLine &next_line = own_flag_line();
     note_consumed(0);
     // Not sooner: processors fetch lines in pairs, so the others' polls of this call's flag line would take the next
     // one back.
-    prepare_to_write(&own_flag_line(), sizeof(FlagLine));
-    prepare_to_write(slot(rank_, next_slot_), slot_bytes);
+    prepare_to_write(&next_line, sizeof(FlagLine));
+    if (slot_bytes != 0) prepare_to_write(slot(rank_, next_slot_), slot_bytes);
   }
 
   // ---- Ping-pong buffers ----

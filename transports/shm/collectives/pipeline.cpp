@@ -24,6 +24,7 @@ bool fits_one_chunk(const CallState &state, Dataflow dataflow, size_t bytes) {
 }
 
 constexpr bool can_slice(int collective) { return collective == COHORT_ALLREDUCE || collective == COHORT_REDUCE; }
+constexpr bool can_copy_once(int collective) { return collective == COHORT_SCATTER || collective == COHORT_ALLTOALL; }
 
 template <int collective>
 bool start(CallState &state, const cohort_call_t &call) {
@@ -39,6 +40,8 @@ bool start(CallState &state, const cohort_call_t &call) {
       const bool is_one_chunk = fits_one_chunk(state, dataflow, bytes);
       if (is_one_chunk && (!dataflow.folds || call.has_factor == 0)) return Single<collective>::start(state, call);
     }
+    if (can_copy_once(collective) && state.single_copy.suits(state, bytes))
+      return state.single_copy.start(state, call, Chunked<collective, false>::start);
     return Chunked<collective, false>::start(state, call);
   }
 }
@@ -69,6 +72,7 @@ size_t Pipeline::max_reduced_element() const { return std::min(largest_element, 
 const char *Pipeline::algorithm(cohort_collective_t collective, size_t block_bytes) const {
   const Dataflow dataflow = dataflow_of(collective);
   if (can_slice(collective) && block_bytes > state_.sliced_above) return "sliced";
+  if (can_copy_once(collective) && state_.single_copy.suits(state_, block_bytes)) return "single_copy";
   if (!fits_one_chunk(state_, dataflow, block_bytes)) return "pipelined";
   const size_t parts = dataflow.parted ? static_cast<size_t>(state_.size) - 1 : 1;
   return stride_for(block_bytes + (dataflow.sized ? word : 0)) * parts <= FlagLine::payload_bytes ? "inline"

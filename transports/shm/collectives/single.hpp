@@ -40,13 +40,18 @@ class Single : CallView<collective> {
       state_.arrived = this->first_source();
       if (bytes_ != 0 && this->is_source(rank)) take_own_block();
     }
-    if (!poll_sources()) return suspend(1);
-    if (bytes_ != 0) unpack();
+    if (reads_from_others()) {
+      if (!poll_sources()) return suspend(1);
+      if (bytes_ != 0) unpack();
+    }
     if (uses_ping_pong()) segment_.end_ping_pong();
     segment_.end(is_tiny_ || uses_ping_pong() ? 0 : stride_ * this->parts());
     return true;
   }
 
+  bool reads_from_others() const {
+    return dataflow.flow == Flow::from_root ? rank != call.root : dataflow.flow != Flow::to_root || rank == call.root;
+  }
   bool uses_ping_pong() const { return !is_tiny_ && this->can_ping_pong(); }
 
   bool suspend(uint32_t packed) {
