@@ -19,10 +19,10 @@ std::vector<std::string> visible_bus_ids() {
   return bus_ids;
 }
 
-topology::GpuSeeker own_seeker(const Machine &machine) {
+topology::CpuSet own_binding(const Machine &machine) {
   int world_rank = 0;
   PMPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
-  return {topology::local_binding(machine, world_rank), visible_bus_ids()};
+  return topology::local_binding(machine, world_rank);
 }
 
 }  // namespace
@@ -50,13 +50,25 @@ void learn_machine(Oob &node, topology::Detail detail, Attempt &attempt) {
   attempt.run([&] { topology::adopt_machine(detail, topology::unpacked<Machine>(text)); });
 }
 
+uint32_t find_nic_distance(Oob &node, Attempt &attempt) {
+  constexpr topology::Detail detail = topology::Detail::devices;
+  int64_t is_unknown = topology::known_machine(detail) == nullptr ? 1 : 0;
+  if (attempt.goes_on(node, {&is_unknown}) && is_unknown != 0) learn_machine(node, detail, attempt);
+  uint32_t distance = 0;
+  attempt.run([&] {
+    const Machine &machine = *topology::known_machine(detail);
+    distance = topology::nic_distance(machine, own_binding(machine));
+  });
+  return distance;
+}
+
 int choose_gpu(MessageOob &whole, std::span<const int> node_ranks) {
   MessageOob node(whole, node_ranks);
   Attempt attempt;
   learn_machine(node, topology::Detail::devices, attempt);
   const Machine *machine = topology::known_machine(topology::Detail::devices);
   std::string own;
-  attempt.run([&] { own = topology::packed(own_seeker(*machine)); });
+  attempt.run([&] { own = topology::packed(topology::GpuSeeker{own_binding(*machine), visible_bus_ids()}); });
   int64_t longest = std::ssize(own);
   attempt.goes_on(node, {&longest});
 

@@ -38,7 +38,7 @@ uint64_t PeerTable::process_of(int rank) const {
 topology::Placement PeerTable::placement_of(int rank) const {
   const Place place = columns_.places.empty() ? Place{} : columns_.places[static_cast<size_t>(rank)];
   const uint64_t node = uint64_t{node_of(rank)} << 32;
-  return {node, node + place.package, node + place.numa, node + place.l3};
+  return {node, node + place.package, node + place.numa, node + place.l3, place.nic_distance};
 }
 
 int first_neighbour(const PeerTable &peer_table, int rank, cohort_level_t level) {

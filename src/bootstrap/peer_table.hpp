@@ -17,10 +17,10 @@ class PeerTable {
     std::vector<char> names;  // each padded with zeros
     size_t name_bytes = 0;
   };
-  // A rank's package, NUMA node and L3, numbered within its node.
+  // A rank's package, NUMA node and L3, numbered within its node, and how far it is from a NIC.
   struct Place {
     static constexpr uint32_t most = 1023;
-    uint32_t package : 10, numa : 10, l3 : 10, unused : 2;
+    uint32_t package : 10, numa : 10, l3 : 10, nic_distance : 2;
   };
   // All but the last have an entry for each rank.
   struct Columns {

@@ -157,6 +157,13 @@ PeerTable::Place Survey::look_at_node(MessageOob &node, Attempt &attempt) {
     std::ranges::transform(bindings, shares.begin(), &Binding::cpus);
     if (topology::is_oversubscribed(own.cpus, shares)) progress::note_oversubscription();
   });
+  // A NIC matters only between nodes, and can be nearer to some ranks only if they lie in different places.
+  const auto lies_apart = [&](const Binding &other) {
+    return other.placement.numa != bindings[0].placement.numa ||
+           other.placement.package != bindings[0].placement.package;
+  };
+  if (node.size() < whole_.size() && !needs_.lost.get() && std::ranges::any_of(bindings, lies_apart))
+    place.nic_distance = find_nic_distance(node, attempt) & topology::farthest_from_nic;
   return place;
 }
 

@@ -1,9 +1,11 @@
 #include "collectives/executor.hpp"
 
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
 #include "messages/router.hpp"
+#include "progress/tags.hpp"
 
 namespace cohort::collectives {
 namespace {
@@ -14,6 +16,11 @@ using schedule::Space;
 constexpr size_t kept_scratch = size_t{16} << 20;
 
 bool is_transfer(const schedule::Step &step) { return step.action == Action::send || step.action == Action::recv; }
+
+// In an exscan, rank 0 needn't have a buffer for the identity.
+bool is_discarded(const Call &call, const schedule::Step &step) {
+  return step.action == Action::identity && call.recv == nullptr;
+}
 
 // So that ranks that are out of step don't take each other's data.
 int tag_of(const Call &call) { return static_cast<int>(call.signature.sequence % (COHORT_MAX_TAG + 1)); }
@@ -55,7 +62,27 @@ progress::Task Executor::run(const Call &call, const algorithms::Algorithm &algo
 
 [[gnu::flatten]] progress::Task Executor::start(const Call &call, const algorithms::Algorithm &algorithm) {
   prepare(call, algorithm);
+  const bool hurries = is_spread_ && scratch_.capacity() <= kept_scratch;
+  return hurries && advance_at_once(call) ? progress::Task() : start_waiting(call, hurries);
+}
+
+// Takes the steps up to the first message that needs a transfer, and says whether there is none. Until then there is
+// nothing to wait for, or to tidy up.
+bool Executor::advance_at_once(const Call &call) {
+  for (const schedule::Step &step : schedule_.steps()) {
+    if (!is_transfer(step)) {
+      compute(call, step);
+    } else if (!transfer_at_once(call, step)) {
+      next_step_ = static_cast<size_t>(&step - schedule_.steps().data());
+      return false;
+    }
+  }
+  return true;
+}
+
+[[gnu::noinline]] progress::Task Executor::start_waiting(const Call &call, bool has_tried) {
   Running running(*this);
+  if (has_tried) start_transfer(call, schedule_.steps()[next_step_++]);
   return advance(call) ? progress::Task() : go_on(call, std::move(running));
 }
 
@@ -80,26 +107,28 @@ bool Executor::advance(const Call &call) {
 }
 
 void Executor::prepare(const Call &call, const algorithms::Algorithm &algorithm) {
-  const bool reduces = call.traits().reduces;
+  const reduce::Reduction &reduction = call.reduction;
   const Key key{&algorithm,
                 call.count,
                 call.element_size,
-                reduces ? call.reduction.partial_size() : call.element_size,
+                reduction.partial_size(),
                 call.root,
-                !reduces || call.reduction.is_direct(),
-                !reduces || call.reduction.commutes(),
+                reduction.is_direct(),
+                reduction.commutes(),
                 call.in_place != 0};
-  if (key != key_ || call.traits().varies) [[unlikely]]
+  if (key != key_) [[unlikely]]
     build(call, key);
   next_step_ = 0;
   const size_t bytes = schedule_.scratch_bytes();
-  scratch_base_ =
-      workspace_ != nullptr ? workspace_->scratch(std::max(bytes, 2 * members_.size())) : scratch_.reserve(bytes);
+  spaces_ = {
+      static_cast<std::byte *>(const_cast<void *>(call.send)), static_cast<std::byte *>(call.recv),
+      workspace_ != nullptr ? workspace_->scratch(std::max(bytes, 2 * members_.size())) : scratch_.reserve(bytes)};
 }
 
 [[gnu::noinline]] void Executor::build(const Call &call, const Key &key) {
   const auto per_rank = [&](const size_t *array) { return std::span(array, array == nullptr ? 0 : members_.size()); };
-  key_.reset();
+  const bool reduces = call.traits().reduces;
+  key_ = {};
   schedule_.clear();
   key.algorithm->build(
       {.collective = call.collective,
@@ -108,9 +137,9 @@ void Executor::prepare(const Call &call, const algorithms::Algorithm &algorithm)
        .root = key.root,
        .count = key.count,
        .element_size = key.element_size,
-       .partial_size = key.partial_size,
-       .direct = key.direct,
-       .commutes = key.commutes,
+       .partial_size = reduces ? key.partial_size : key.element_size,
+       .direct = !reduces || key.direct,
+       .commutes = !reduces || key.commutes,
        .in_place = key.in_place,
        .send_counts = per_rank(call.send_counts),
        .send_offsets = per_rank(call.send_offsets),
@@ -120,7 +149,7 @@ void Executor::prepare(const Call &call, const algorithms::Algorithm &algorithm)
       schedule_);
   const size_t most = most_in_flight(schedule_.steps());
   nccl_ != nullptr ? nccl_transfers_.reserve(most) : transfers_.reserve(most);
-  key_ = key;
+  if (!call.traits().varies) key_ = key;
 }
 
 // NCCL makes all new connections of one launch together, and each needs the peer's launch to get as far. Ranks that
@@ -138,20 +167,27 @@ void Executor::connect_new_peers(const Call &call) {
   }
 }
 
+std::byte *Executor::at(schedule::Place place) const {
+  return spaces_[static_cast<size_t>(place.space)] + place.offset;
+}
+
+std::byte *Executor::buffer_of(const schedule::Step &transfer) const {
+  return at(transfer.action == Action::send ? transfer.from : transfer.to);
+}
+
 void Executor::issue(const Call &call, const schedule::Step &step) {
-  const auto at = [&](schedule::Place place) -> std::byte * {
-    const void *base = place.space == Space::send ? call.send : place.space == Space::recv ? call.recv : scratch_base_;
-    return base == nullptr ? nullptr : static_cast<std::byte *>(const_cast<void *>(base)) + place.offset;
-  };
-  if (workspace_ != nullptr && !is_transfer(step))
-    return workspace_->apply(call, step, at(step.to), at(step.from), at(step.right));
+  if (!is_transfer(step)) {
+    if (workspace_ == nullptr) return compute(call, step);
+    return workspace_->apply(call, step, is_discarded(call, step) ? nullptr : at(step.to), at(step.from),
+                             at(step.right));
+  }
+  const bool may_hurry = workspace_ == nullptr && transfers_.empty() &&
+                         !router_->shares_memory_with(members_[static_cast<size_t>(step.peer)]);
+  if (!may_hurry || !transfer_at_once(call, step)) start_transfer(call, step);
+}
+
+void Executor::compute(const Call &call, const schedule::Step &step) const {
   switch (step.action) {
-    case Action::send:
-    case Action::recv: {
-      std::byte *const buffer = at(step.action == Action::send ? step.from : step.to);
-      if (workspace_ != nullptr || !transfer_at_once(call, step, buffer)) start_transfer(call, step, buffer);
-      return;
-    }
     case Action::copy:
       if (at(step.to) != at(step.from)) std::memcpy(at(step.to), at(step.from), step.size);
       return;
@@ -162,14 +198,31 @@ void Executor::issue(const Call &call, const schedule::Step &step) {
     case Action::narrow:
       return call.reduction.narrow(at(step.to), at(step.from), step.size, step.peer);
     case Action::identity:
-      if (call.recv != nullptr) call.reduction.fill_identity(at(step.to), step.size);
+      if (!is_discarded(call, step)) call.reduction.fill_identity(at(step.to), step.size);
       return;
+    case Action::send:
+    case Action::recv:
     case Action::wait:
       return;
   }
 }
 
-[[gnu::noinline]] void Executor::start_transfer(const Call &call, const schedule::Step &step, void *buffer) {
+// An MPI writes past a receive that is too small, so a message can do without its envelope only if its tag matches no
+// receive of another size. A link with few tags has them only for round sizes.
+std::optional<int> Executor::tag_by_size(const schedule::Step &step) const {
+  constexpr size_t most_bytes = algorithms::default_segment_bytes;
+  constexpr size_t tag_range = COHORT_MAX_TAG + 1;
+  if (step.checks_size || workspace_ != nullptr || step.size <= messages::InterNode::largest_eager) return {};
+  const size_t tags = (static_cast<size_t>(largest_tag_) + 1) / tag_range * progress::sized_tags;
+  const size_t unit = most_bytes / std::min(std::bit_floor(tags), most_bytes);
+  if (step.size > most_bytes || step.size % unit != 0) return {};
+  const size_t index = step.size / unit - 1;
+  return static_cast<int>(index / progress::sized_tags * tag_range + progress::first_sized_tag +
+                          index % progress::sized_tags);
+}
+
+[[gnu::noinline]] void Executor::start_transfer(const Call &call, const schedule::Step &step) {
+  void *const buffer = buffer_of(step);
   const int peer = members_[static_cast<size_t>(step.peer)];
   const bool is_send = step.action == Action::send;
   if (nccl_ != nullptr) {
@@ -191,17 +244,20 @@ void Executor::issue(const Call &call, const schedule::Step &step) {
   transfer.peer = peer;
   transfer.tag = tag_of(call);
   transfer.context = messages::Context::schedule;
+  if (const std::optional<int> tag = tag_by_size(step); tag && !router_->shares_memory_with(peer)) {
+    transfer.tag = *tag;
+    transfer.context = messages::Context::plan;
+  }
   if (workspace_ != nullptr && step.size != 0) transfer.device = workspace_->device();
   is_send ? router_->send(transfer) : router_->recv(transfer);
 }
 
 // A small message between nodes needs no transfer if the link takes it at once, or has it already.
-bool Executor::transfer_at_once(const Call &call, const schedule::Step &step, void *buffer) {
-  const int peer = members_[static_cast<size_t>(step.peer)];
-  if (!transfers_.empty() || router_->shares_memory_with(peer)) return false;
-  const messages::Envelope envelope{peer, tag_of(call), messages::Context::schedule, step.size};
-  return step.action == Action::send ? router_->send_step_at_once(envelope, buffer)
-                                     : router_->receive_step_at_once(envelope, buffer);
+bool Executor::transfer_at_once(const Call &call, const schedule::Step &step) {
+  const messages::Envelope envelope{members_[static_cast<size_t>(step.peer)], tag_of(call), messages::Context::schedule,
+                                    step.size};
+  return step.action == Action::send ? router_->send_step_at_once(envelope, at(step.from))
+                                     : router_->receive_step_at_once(envelope, at(step.to));
 }
 
 bool Executor::transfers_are_done(const Call &call) {

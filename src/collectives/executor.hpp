@@ -1,8 +1,8 @@
 // Runs an algorithm's schedule through the group's router, or over NCCL.
 #pragma once
 
+#include <array>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "collectives/algorithms/algorithms.hpp"
@@ -11,6 +11,7 @@
 #include "messages/matching/transfer.hpp"
 #include "progress/link.hpp"
 #include "progress/task.hpp"
+#include "support/rank_span.hpp"
 #include "support/scratch.hpp"
 
 namespace cohort::collectives {
@@ -20,10 +21,18 @@ class Executor {
  public:
   // `members` are the group ranks that take part. `router` may be NULL if there is only one. With no workspace, all
   // buffers are on the host.
-  Executor(messages::Router *router, std::span<const int> members, int rank, Workspace *workspace = nullptr)
+  Executor(messages::Router *router, RankSpan members, int rank, Workspace *workspace = nullptr)
       : router_(router), members_(members), rank_(rank), workspace_(workspace) {}
+  // For a team, on the host. `is_spread` says that no two members share a node.
+  Executor(const Links &links, RankSpan members, int rank, bool is_spread)
+      : router_(links.router),
+        members_(members),
+        rank_(rank),
+        largest_tag_(links.largest_tag),
+        is_spread_(is_spread),
+        workspace_(nullptr) {}
   // Over NCCL, whose messages have no tags and never reach the host.
-  Executor(progress::Link &nccl, std::span<const int> members, int rank, Workspace &workspace)
+  Executor(progress::Link &nccl, RankSpan members, int rank, Workspace &workspace)
       : nccl_(&nccl), members_(members), rank_(rank), workspace_(&workspace) {}
 
   progress::Task run(const Call &call, const algorithms::Algorithm &algorithm);
@@ -44,11 +53,17 @@ class Executor {
   void prepare(const Call &call, const algorithms::Algorithm &algorithm);
   void build(const Call &call, const Key &key);
   bool advance(const Call &call);
+  bool advance_at_once(const Call &call);
+  progress::Task start_waiting(const Call &call, bool has_tried);
   progress::Task go_on(const Call &call, Running running);
-  bool transfer_at_once(const Call &call, const schedule::Step &step, void *buffer);
+  bool transfer_at_once(const Call &call, const schedule::Step &step);
   void connect_new_peers(const Call &call);
+  std::byte *at(schedule::Place place) const;
+  std::byte *buffer_of(const schedule::Step &transfer) const;
   void issue(const Call &call, const schedule::Step &step);
-  void start_transfer(const Call &call, const schedule::Step &step, void *buffer);
+  void compute(const Call &call, const schedule::Step &step) const;
+  std::optional<int> tag_by_size(const schedule::Step &step) const;
+  void start_transfer(const Call &call, const schedule::Step &step);
   bool transfers_are_done(const Call &call);
   bool poll_transfers(const Call &call);
   void require_right_size(const Call &call, const messages::Transfer &transfer) const;
@@ -56,15 +71,17 @@ class Executor {
 
   messages::Router *router_ = nullptr;
   progress::Link *nccl_ = nullptr;
-  std::span<const int> members_;
+  RankSpan members_;
   int rank_;
+  int largest_tag_ = COHORT_MAX_TAG;
+  bool is_spread_ = false;
   Workspace *workspace_;
 
-  std::optional<Key> key_;
+  Key key_{};  // has no algorithm unless the schedule can serve again
   schedule::Schedule schedule_;
   size_t next_step_ = 0;
   Scratch scratch_;
-  std::byte *scratch_base_ = nullptr;
+  std::array<std::byte *, 3> spaces_{};  // by schedule::Space
   // Since the last wait. They never grow during a call.
   std::vector<messages::Transfer> transfers_;
   std::vector<cohort_transfer_t> nccl_transfers_;

@@ -47,6 +47,7 @@ struct Links {
   progress::Link *bytes = nullptr;     // moves the messages of schedules
   progress::Link *native = nullptr;    // runs the MPI's own collectives, which can't be called off
   messages::Router *router = nullptr;  // carries a schedule's messages, over `bytes` where ranks share no memory
+  int largest_tag = COHORT_MAX_TAG;    // of `bytes`
 };
 
 // What selection knows of a team.

@@ -12,6 +12,8 @@ progress::Task barrier_on(progress::Link &link, const Call &call) {
   co_await run_on(link, barrier);
 }
 
+bool is_schedule(const Route &route) { return route.algorithm != nullptr && route.algorithm->build != nullptr; }
+
 bool goes_in_levels(const Route &route) {
   return route.algorithm == &algorithms::hierarchical || algorithms::offloads(route.algorithm);
 }
@@ -26,10 +28,11 @@ Team::Team(Membership membership, Links links, const Preferences &preferences, s
              .has_hierarchy = hierarchy != nullptr,
              .hierarchy_is_in_order = hierarchy != nullptr && hierarchy->is_in_order()},
       decisions_(last_collective + 1),
-      members_(std::move(membership.members)),
+      listed_members_(std::move(membership.members)),
+      members_(RankSpan::compacting(listed_members_)),
       rank_(membership.rank),
       preferences_(preferences),
-      executor_(links.router, members_, rank_),
+      executor_(links, members_, rank_, links.router != nullptr && facts_.ranks == facts_.nodes),
       hierarchy_(std::move(hierarchy)) {
   for (int collective = COHORT_BARRIER; collective <= last_collective; ++collective) {
     fast_path_below_[static_cast<size_t>(collective)] =
@@ -41,9 +44,10 @@ Team::Team(Membership membership, Links links, const Preferences &preferences, s
 std::unique_ptr<Team> Team::across_nodes(std::vector<int> members, int rank) const {
   for (int &member : members) member = group_rank(member);
   const auto nodes = static_cast<int>(members.size());
-  return std::make_unique<Team>(Membership{std::move(members), rank, nodes, false},
-                                Links{.bytes = facts_.links.bytes, .router = facts_.links.router}, preferences_,
-                                nullptr);
+  return std::make_unique<Team>(
+      Membership{std::move(members), rank, nodes, false},
+      Links{.bytes = facts_.links.bytes, .router = facts_.links.router, .largest_tag = facts_.links.largest_tag},
+      preferences_, nullptr);
 }
 
 Team *Team::rail_across_nodes() {
@@ -59,34 +63,45 @@ void Team::offload_through(progress::Link *native) {
 
 // A rank with other arguments may have chosen another route, and the two would wait for each other for ever. So every
 // call starts on the shared-memory link of the smallest team, which compares signatures.
-[[gnu::noinline]] void Team::decide_afresh(const Call &call, Decision &decision) const {
+[[gnu::noinline]] void Team::decide_afresh(const Call &call, const Question &question, Decision &decision) const {
   const Route &route = decision.route = select(call);
-  decision.compares_first =
-      hierarchy_ != nullptr ? !goes_in_levels(route) : compares() && route.link != facts_.links.whole;
+  if (hierarchy_ != nullptr) {
+    decision.way = goes_in_levels(route) ? Decision::by_levels : Decision::after_comparing;
+  } else if (compares() && route.link != facts_.links.whole) {
+    decision.way = Decision::after_comparing;
+  } else {
+    decision.way = is_schedule(route) ? Decision::by_schedule : Decision::by_link;
+  }
+  decision.question = call.traits().varies ? Question{} : question;
 }
 
 [[gnu::always_inline]] inline const Team::Decision &Team::decide(const Call &call) {
-  const Question question{call.count, call.element_size, facts_.imposed,
-                          call.dtype, call.op,           call.reduction.commutes()};
+  const auto question = [&] {
+    return Question{call.count, call.element_size, facts_.imposed, call.dtype, call.op, call.reduction.commutes()};
+  };
   Decision &decision = decisions_[call.collective];
-  if (question != decision.question || decision.route.reason == nullptr || call.traits().varies) [[unlikely]] {
-    decide_afresh(call, decision);
-    decision.question = question;
-  }
+  if (question() != decision.question) [[unlikely]]
+    decide_afresh(call, question(), decision);
   return decision;
 }
 
 progress::Task Team::run(const Call &call) {
   const Decision &decision = decide(call);
-  return decision.compares_first ? follow_after_comparing(call, decision.route) : follow(call, decision.route);
+  return decision.way == Decision::after_comparing ? follow_after_comparing(call, decision.route)
+                                                   : follow(call, decision.route);
 }
 
-[[gnu::flatten]] progress::Task Team::start_by_route(const Call &call) {
+progress::Task Team::start_by_route(const Call &call) {
   const Decision &decision = decide(call);
-  if (decision.compares_first) return follow_after_comparing(call, decision.route);
-  const algorithms::Algorithm *const algorithm = decision.route.algorithm;
-  const bool is_schedule = algorithm != nullptr && algorithm->build != nullptr;
-  return is_schedule ? executor_.start(call, *algorithm) : follow(call, decision.route);
+  if (decision.way == Decision::by_schedule) return executor_.start(call, *decision.route.algorithm);
+  if (decision.way != Decision::by_levels) return run(call);
+  impose(decision.route);
+  return hierarchy_->start(call);
+}
+
+void Team::impose(const Route &route) {
+  if (offloading_rail_ != nullptr)
+    offloading_rail_->facts_.imposed = algorithms::offloads(route.algorithm) ? route.algorithm : nullptr;
 }
 
 progress::Task Team::compare(const Call &call) {
@@ -95,10 +110,9 @@ progress::Task Team::compare(const Call &call) {
 }
 
 progress::Task Team::follow(const Call &call, const Route &route) {
-  if (route.algorithm != nullptr && route.algorithm->build != nullptr) return executor_.run(call, *route.algorithm);
+  if (is_schedule(route)) return executor_.run(call, *route.algorithm);
   if (hierarchy_ == nullptr || !goes_in_levels(route)) return run_on(*route.link, call);
-  if (offloading_rail_ != nullptr)
-    offloading_rail_->facts_.imposed = algorithms::offloads(route.algorithm) ? route.algorithm : nullptr;
+  impose(route);
   return hierarchy_->run(call);
 }
 

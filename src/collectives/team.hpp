@@ -29,6 +29,7 @@ class Subteams {
   // As the team's.
   virtual Team *rail_across_nodes() = 0;
   virtual progress::Task run(const Call &call) = 0;
+  virtual progress::Task start(const Call &call) = 0;
   virtual progress::Task compare(const Call &call) = 0;
 };
 
@@ -91,7 +92,8 @@ class Team final : public Runner {
  private:
   // All of a call that selection reads, unless it is a v form.
   struct Question {
-    size_t count = 0, element_size = 0;
+    size_t count = 0;
+    size_t element_size = SIZE_MAX;  // which no call has
     const algorithms::Algorithm *imposed = nullptr;
     cohort_dtype_t dtype = 0;
     cohort_op_t op = 0;
@@ -100,12 +102,13 @@ class Team final : public Runner {
   };
   struct Decision {
     Question question;
-    Route route;  // its reason is NULL until one has been made
-    bool compares_first = false;
+    Route route;
+    enum : uint8_t { by_link, by_schedule, by_levels, after_comparing } way = by_link;
   };
 
   const Decision &decide(const Call &call);
-  void decide_afresh(const Call &call, Decision &decision) const;
+  void decide_afresh(const Call &call, const Question &question, Decision &decision) const;
+  void impose(const Route &route);
   progress::Task start_by_route(const Call &call);
   progress::Task follow(const Call &call, const Route &route);
   progress::Task follow_after_comparing(const Call &call, Route route);
@@ -113,7 +116,8 @@ class Team final : public Runner {
   TeamFacts facts_;
   std::array<size_t, last_collective + 1> fast_path_below_{};  // bytes
   std::vector<Decision> decisions_;                            // the latest for each collective
-  std::vector<int> members_;
+  std::vector<int> listed_members_;                            // empty if they are evenly spaced
+  RankSpan members_;
   int rank_;
   const Preferences &preferences_;
   Executor executor_;

@@ -35,7 +35,7 @@ void cohort_group::set_up(bootstrap::Census census) {
     // Whatever the list of transports says, MPI carries the program's messages if nothing else does, and every wait
     // keeps it moving.
     message_link_ = &engine_.adopt(
-        std::make_unique<progress::Link>(cohort_mpi_transport, engine_.label(), everyone, rank(), comms_.lanes()));
+        std::make_unique<progress::Link>(size(), rank(), cohort_mpi_transport, engine_.label(), comms_.lanes()));
   });
 
   log_.write([&] {
@@ -53,7 +53,8 @@ void cohort_group::set_up(bootstrap::Census census) {
   bootstrap::MessageOob neighbours(comms_, peer_table_.node_ranks());
   const bootstrap::Scope node{neighbours, comms_.lanes(), engine_, attempt};
   collectives::GroupHierarchy built = collectives::build_hierarchy(
-      peer_table_, shared, {.bytes = message_link_, .router = links.router}, preferences_, node, log_);
+      peer_table_, shared, {.bytes = message_link_, .router = links.router, .largest_tag = links.largest_tag},
+      preferences_, node, log_);
   if (shared == &cohort_shm_transport && message_link_ == mpi) open_message_segment(node);
 
   attempt.run([&] {
@@ -94,6 +95,7 @@ const cohort_transport_t *cohort_group::open_links(const std::vector<int> &every
     if (transport == &cohort_mpi_transport) {
       if (links.bytes != nullptr) continue;
       links.bytes = message_link_;
+      links.largest_tag = mpi::largest_tag();
       if (links.native == nullptr && size() > 1) links.native = message_link_;
     } else if (!is_one_node && (transport->flags & COHORT_TRANSPORT_ONE_NODE) != 0) {
       log_.write([&] { return concat(transport->name, " serves each node apart, since the group spans several"); });

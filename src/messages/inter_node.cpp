@@ -174,27 +174,31 @@ bool InterNode::has_credit(Peer &to) {
   Peer &to = peer(receiver);
   if (bytes > largest_eager || to.credit_used >= window_ || Frame::begins(data, bytes)) return false;
   to.credit_used += cost_of(bytes);
-  return start_at_once(spare_operation(), receiver, tag, const_cast<void *>(data), bytes);
+  return start_at_once(spare_operation(0), receiver, tag, const_cast<void *>(data), bytes);
 }
 
 [[gnu::flatten]] bool InterNode::send_step_at_once(const Envelope &step, const void *data) {
   Peer &to = peer(step.source);
   if (step.bytes > largest_eager || to.credit_used >= window_) return false;
   const size_t bytes = sizeof(Frame) + step.bytes;
-  Operation &operation = spare_operation();
-  auto *const memory = static_cast<std::byte *>(operation.frame = pool::allocate(bytes));
+  Operation &operation = spare_operation(bytes);
+  auto *const memory = static_cast<std::byte *>(operation.frame);
   new (memory) Frame{.context = step.context, .tag = step.tag, .bytes = step.bytes};
   copy_bytes(memory + sizeof(Frame), static_cast<const std::byte *>(data), step.bytes);
   to.credit_used += cost_of(step.bytes);
-  if (!start_at_once(operation, step.source, 0, memory, bytes)) return false;
-  pool::release(std::exchange(operation.frame, nullptr), bytes);
-  return true;
+  return start_at_once(operation, step.source, 0, memory, bytes);
 }
 
-InterNode::Operation &InterNode::spare_operation() {
+// With a frame of this size, or with none. It keeps the frame for a next message that is as long.
+InterNode::Operation &InterNode::spare_operation(size_t frame_bytes) {
   if (at_once_ == nullptr) [[unlikely]]
     at_once_ = std::make_unique<Operation>(nullptr, 0, 0, 0, COHORT_LANE_USER, nullptr);
-  return *at_once_;
+  Operation &operation = *at_once_;
+  if (frame_bytes != (operation.frame != nullptr ? operation.transfer.bytes : 0)) [[unlikely]] {
+    if (operation.frame != nullptr) pool::release(std::exchange(operation.frame, nullptr), operation.transfer.bytes);
+    if (frame_bytes != 0) operation.frame = pool::allocate(operation.transfer.bytes = frame_bytes);
+  }
+  return operation;
 }
 
 bool InterNode::start_at_once(Operation &operation, int receiver, int tag, void *buffer, size_t bytes) {

@@ -88,7 +88,7 @@ class InterNode final : public EnvelopeSink, Origin, Holder {
     }
     return *latest_peer_;
   }
-  Operation &spare_operation();
+  Operation &spare_operation(size_t frame_bytes);
   bool start_at_once(Operation &operation, int receiver, int tag, void *buffer, size_t bytes);
   bool has_credit(Peer &to);
   void repay(int sender, size_t cost);

@@ -62,6 +62,15 @@ Link::Link(const cohort_transport_t &table, std::string group_label, std::vector
   if (table_.connect_steps == 0) ask_offer();
 }
 
+Link::Link(int ranks, int own_rank, const cohort_transport_t &table, std::string group_label, const void *communicators)
+    : cohort_site_t{sizeof(cohort_site_t), &core_services,   own_rank, ranks, nullptr,
+                    communicators,         COHORT_NO_DEVICE, nullptr},
+      table_(table),
+      group_label_(std::move(group_label)) {
+  check(table_.open(this, &state_));
+  ask_offer();
+}
+
 Link::~Link() { table_.close(state_); }
 
 bool Link::connect(int step, const void *cards, void *card) {

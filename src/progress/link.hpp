@@ -36,6 +36,8 @@ class Link : cohort_site_t {
   // Opens it, which involves no other rank. `members` are group ranks, and this is number `own_rank` among them.
   Link(const cohort_transport_t &table, std::string group_label, std::vector<int> members, int own_rank,
        const void *communicators, LinkDevice gpu = {});
+  // Among all `ranks` of a group, for a built-in transport that never reads the site's `group_ranks`.
+  Link(int ranks, int own_rank, const cohort_transport_t &table, std::string group_label, const void *communicators);
   ~Link();
   Link(const Link &) = delete;
   Link &operator=(const Link &) = delete;

@@ -15,6 +15,7 @@ libinternal_la_SOURCES += \
   %D%/pool.cpp %D%/pool.hpp \
   %D%/quarantine.cpp %D%/quarantine.hpp \
   %D%/refusal.hpp \
+  %D%/rank_span.hpp \
   %D%/rounding.hpp \
   %D%/scratch.hpp \
   %D%/settings.cpp %D%/settings.hpp \

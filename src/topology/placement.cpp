@@ -46,6 +46,13 @@ Placement local_placement(const Machine &machine, std::string_view host, int ord
   return {node, package, identify(&Cpu::numa, node), identify(&Cpu::l3, package)};
 }
 
+uint32_t nic_distance(const Machine &machine, const CpuSet &threads) {
+  const std::vector<const Nic *> nics = machine.nearest_nics(threads);
+  if (nics.empty()) return 0;
+  const auto distance = static_cast<uint32_t>(machine.distance(threads, nics[0]->near));
+  return (distance * farthest_from_nic + Machine::farthest - 1) / Machine::farthest;
+}
+
 uint64_t kernel_id() {
   static constinit std::atomic<uint64_t> id{unknown_kernel};
   if (id != unknown_kernel) return id;

@@ -16,6 +16,7 @@ struct Placement {
   uint64_t package = 0;
   uint64_t numa = 0;
   uint64_t l3 = 0;
+  uint64_t nic_distance = 0;  // compares only within a node
 
   uint64_t at(cohort_level_t level) const;
 };
@@ -24,6 +25,10 @@ struct Placement {
 // `ordinal`, modulo the number of cores.
 CpuSet local_binding(const Machine &machine, int ordinal);
 Placement local_placement(const Machine &machine, std::string_view host, int ordinal);
+
+// From 0, beside a NIC that an MPI would use or on a machine with none, to `farthest_from_nic` on another package.
+inline constexpr uint32_t farthest_from_nic = 3;
+uint32_t nic_distance(const Machine &machine, const CpuSet &threads);
 
 // The same for all processes of one running kernel, whatever their namespaces. It is unknown while the process has no
 // free file descriptor.

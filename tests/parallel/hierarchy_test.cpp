@@ -97,7 +97,7 @@ BOOST_AUTO_TEST_CASE(one_rail_many_rails_and_a_pipeline) {
   for (const cohort_collective_t collective : in_levels) {
     const bool needs_order = collective == COHORT_SCAN || collective == COHORT_EXSCAN;
     if (!needs_order) BOOST_TEST(route_of(shuffled(), collective).algorithm == "hierarchical");
-    for (const size_t bytes : {size_t{1000}, mebibyte / 8, most_bytes}) {
+    for (const size_t bytes : {size_t{1000}, std::min(3 * mebibyte / 8, 2 * most_bytes / 3), most_bytes}) {
       const size_t count = bytes / sizeof(double) / (is_blocked(collective) ? ranks() : 1) + 1;
       Call call = plain_call(collective, count, ranks());
       for (size_t &each : call.counts) each = dice.one_in(4) ? 0 : dice.below(3 * count);
@@ -143,3 +143,16 @@ BOOST_AUTO_TEST_CASE(disagreement_within_a_node_is_found) {
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+// The first node has three ranks, of which only the last lies in the package of the fabric's NIC.
+BOOST_AUTO_TEST_CASE(leaders_lie_near_their_nics, *boost::unit_test::disabled()) {
+  const int expected = world_rank() == 0 ? 1 : 0;
+  const Variable debug("COHORT_DEBUG", "1");
+  const Warnings log;
+  expect_usable(world());
+  BOOST_TEST(log.count("nearest to a NIC: member 2 on the first") == expected);
+  // A group that is made from it needn't look again. Here rank 2 is the first of its node.
+  const Group reversed = group_of({2, 1, 0, 5, 4, 3});
+  if (reversed != nullptr) expect_usable(reversed);
+  BOOST_TEST(log.count("nearest to a NIC: member 0 on the first") == (world_rank() == 2 ? 1 : 0));
+}

@@ -7,6 +7,7 @@
 
 #include "tests/parallel/exchange_trial.hpp"
 #include "tests/parallel/messaging.hpp"
+#include "tests/parallel/trial.hpp"
 
 using namespace cohort::test;
 
@@ -121,3 +122,23 @@ BOOST_AUTO_TEST_CASE(forbidden_after_the_receive_has_started) { forbid_in_flight
 BOOST_AUTO_TEST_CASE(a_send_ends_once_its_receive_has) { finish_more_than_can_be_reported(); }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+// It needs more than 16 ranks.
+BOOST_AUTO_TEST_CASE(large_blocks_among_many_ranks_are_copied_once, *boost::unit_test::disabled()) {
+  constexpr size_t count = 4099;
+  const auto ranks = static_cast<size_t>(world_size());
+  const auto expect_blocks_by = [&](cohort_group_t group, const std::string &algorithm) {
+    for (const cohort_collective_t collective : {COHORT_SCATTER, COHORT_ALLTOALL}) {
+      Call call = plain_call(collective, count, ranks);
+      call.root = 3;
+      run(call, group);
+      call.in_place.assign(ranks, false);
+      call.in_place[3] = true;
+      run(call, group);
+      BOOST_TEST(route_of(group, collective, count).algorithm == algorithm);
+    }
+  };
+  expect_blocks_by(world(), ranks_reach_each_other() ? "single_copy" : "pipelined");
+  BOOST_TEST(route_of(world(), COHORT_ALLTOALL, count / 2).algorithm == "pipelined");
+  if (forbid_reaching_on(world_rank() == 1)) expect_blocks_by(world(), "pipelined");
+}

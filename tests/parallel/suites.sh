@@ -25,6 +25,12 @@ two_at_once() {
 # on_machine DESCRIPTION: in hwloc's words. The launcher would take the synthetic cores for real ones, and let MPI spin.
 on_machine() { HWLOC_SYNTHETIC=$1 OMPI_MCA_mpi_yield_when_idle=1 "${@:2}"; }
 
+# on_topology NAME: of a file in tests/topologies. Rank r counts as bound to core r, modulo the number of cores.
+on_topology() {
+  local rank_prefix=(env HWLOC_XMLFILE="${top_srcdir:?}/tests/topologies/$1.xml" HWLOC_THISSYSTEM=0)
+  "${@:2}"
+}
+
 # The launcher watches a shell, which outlives the rank that is killed.
 outliving_a_rank() {
   local output rank_prefix=(bash -c '"$@" || sleep 30' -)

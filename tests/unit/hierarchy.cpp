@@ -1,8 +1,10 @@
 // The hierarchical algorithms, on all ranks of made-up machines.
 #include <algorithm>
 #include <boost/test/unit_test.hpp>
+#include <map>
 #include <numeric>
 
+#include "collectives/hierarchy/partition.hpp"
 #include "simulated_job.hpp"
 #include "support/collective_traits.hpp"
 #include "support/text.hpp"
@@ -28,6 +30,23 @@ Placements nodes_of(const std::vector<uint64_t> &sizes) {
 
 Placements shuffled(Placements all) {
   for (size_t i = 1; i < all.size(); ++i) std::swap(all[i], all[mix(i, all.size()) % (i + 1)]);
+  return all;
+}
+
+// Ranks are dealt to the nodes in turn.
+Placements dealt(uint64_t ranks, uint64_t nodes) {
+  Placements all;
+  for (uint64_t rank = 0; rank < ranks; ++rank) {
+    const uint64_t core = rank % nodes * 256 + rank / nodes;
+    all.push_back({rank % nodes, core / 32, core / 32, core / 8});
+  }
+  return all;
+}
+
+// Only these ranks lie beside a NIC.
+Placements with_nics_at(Placements all, std::initializer_list<size_t> ranks) {
+  for (topology::Placement &placement : all) placement.nic_distance = topology::farthest_from_nic;
+  for (const size_t rank : ranks) all[rank].nic_distance = 0;
   return all;
 }
 
@@ -106,8 +125,29 @@ std::vector<Traffic> run_sparse(Job &job, std::initializer_list<Block> blocks) {
 
 BOOST_AUTO_TEST_SUITE(hierarchies)
 
+BOOST_AUTO_TEST_CASE(a_partition_finds_each_rank_however_they_are_placed) {
+  // The last has more parts than 16 bits can number.
+  for (const Placements &placements :
+       {nodes_of({3, 3}), nodes_of({3, 1, 5}), dealt(11, 3), shuffled(nodes_of({3, 1, 5})), dealt(140001, 70000)}) {
+    std::vector<uint64_t> keys;
+    for (const topology::Placement &placement : placements) keys.push_back(placement.node);
+    const collectives::Partition partition(keys);
+    std::map<uint64_t, std::pair<int, int>> part_and_size;
+    int wrong = 0;
+    for (int rank = 0; rank < partition.ranks(); ++rank) {
+      auto &[part, position] = part_and_size.try_emplace(keys[rank], part_and_size.size(), 0).first->second;
+      if (partition.part_of(rank) != part || partition.position_of(rank) != position ||
+          partition.members(part)[position] != rank)
+        ++wrong;
+      ++position;
+    }
+    BOOST_TEST(wrong == 0);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(each_is_right_at_every_root) {
-  for (const Placements &machine : {nodes_of({2, 2}), nodes_of({1, 3}), nodes_of({4, 4, 1}), nodes_of({3, 1, 5, 2})}) {
+  for (const Placements &machine : {nodes_of({2, 2}), nodes_of({1, 3}), nodes_of({4, 4, 1}), nodes_of({3, 1, 5, 2}),
+                                    with_nics_at(nodes_of({2, 3}), {1, 3}), with_nics_at(nodes_of({3, 1, 2}), {2})}) {
     for (const Placements &placements : {machine, shuffled(machine)}) {
       Job job(placements, all_in_levels());
       for (int root = 0; root < job.size(); ++root) {
@@ -121,17 +161,19 @@ BOOST_AUTO_TEST_CASE(each_is_right_at_every_root) {
 
 // The largest size has three segments or more, so that all stages run at once.
 BOOST_AUTO_TEST_CASE(each_is_right_on_many_rails_and_in_a_pipeline) {
-  for (const Placements &placements : {nodes_of({4, 4, 1}), shuffled(nodes_of({5, 2, 3, 5, 7}))}) {
+  for (const Placements &placements :
+       {with_nics_at(nodes_of({4, 4, 2}), {2, 9}), shuffled(nodes_of({5, 2, 3, 5, 7}))}) {
     Job job(placements, all_in_levels());
-    run_all(job, 70 * KiB, job.size() - 1, InPlace::none);
-    run_all(job, 200 * KiB, 1, InPlace::some);
+    run_all(job, 270 * KiB, job.size() - 1, InPlace::none);
+    run_all(job, 660 * KiB, 1, InPlace::some);
   }
-  Job job(nodes_of({2, 1, 2}), all_in_levels());
+  Job job(with_nics_at(nodes_of({2, 1, 2}), {1}), all_in_levels());
   run_all(job, 2100 * KiB, 4, InPlace::some);
 }
 
 BOOST_AUTO_TEST_CASE(each_is_right_on_three_and_four_levels) {
-  for (const Placements &placements : {nodes_of({24, 24, 19}), shuffled(nodes_of({40, 3, 33})), nodes_of({160, 20})}) {
+  for (const Placements &placements :
+       {with_nics_at(nodes_of({24, 24, 19}), {16, 32}), shuffled(nodes_of({40, 3, 33})), nodes_of({160, 20})}) {
     Job job(placements, all_in_levels());
     run_all(job, 1, job.size() * 2 / 3, InPlace::none);
     run_all(job, 70 * KiB, 1, InPlace::some);
@@ -146,6 +188,65 @@ BOOST_AUTO_TEST_CASE(a_short_node_leaves_the_others_their_rails) {
   for (size_t rank = 0; rank < 8; ++rank)
     BOOST_TEST(static_cast<double>(traffic[rank].bytes_between_nodes) == bytes / 3.0,
                boost::test_tools::tolerance(0.01));
+
+  for (const cohort_collective_t collective : {COHORT_ALLGATHER, COHORT_REDUCE_SCATTER}) {
+    const std::vector<Traffic> blocks = run(job, collective, bytes / 16 / value_bytes);
+    for (size_t rank = 0; rank < 8; ++rank) {
+      const size_t first = blocks[rank / 4 * 4].bytes_between_nodes;
+      BOOST_TEST(static_cast<double>(blocks[rank].bytes_between_nodes) == static_cast<double>(first),
+                 boost::test_tools::tolerance(0.01));
+    }
+  }
+}
+
+// Even where the operator doesn't commute. Of the nodes that are divided, a cache's first rank stands for it.
+BOOST_AUTO_TEST_CASE(a_small_call_crosses_between_the_ranks_nearest_to_the_nics) {
+  const auto expect_leaders = [](const Placements &machine, std::initializer_list<size_t> leaders) {
+    Job job(with_nics_at(machine, leaders), all_in_levels());
+    for (const CollectiveTraits &traits : collective_traits) {
+      // A whole cache's blocks of a v form are no longer small.
+      if (traits.prefix != CollectiveTraits::no_prefix || (!traits.sizes_are_shared() && job.size() > 16)) continue;
+      const std::vector<Traffic> traffic = run(job, traits.collective, 1, 1, InPlace::none, false);
+      size_t by_leaders = 0;
+      for (const size_t leader : leaders) by_leaders += traffic[leader].messages_between_nodes;
+      BOOST_TEST(by_leaders > 0U, traits.name);
+      BOOST_TEST(by_leaders == sum_of(traffic, &Traffic::messages_between_nodes), traits.name);
+    }
+  };
+  expect_leaders(nodes_of({4, 4, 4}), {2, 6, 10});
+  expect_leaders(nodes_of({4, 2, 3}), {3, 4, 7});
+  expect_leaders(nodes_of({24, 24}), {16, 32});
+}
+
+BOOST_AUTO_TEST_CASE(large_blocks_of_an_alltoall_need_envelopes_only_between_neighbours) {
+  Job job(nodes_of({2, 2}));
+  const auto messages = [&](size_t count) {
+    return sum_of(run(job, COHORT_ALLTOALL, count), &Traffic::messages_between_nodes);
+  };
+  BOOST_TEST(messages(4 * KiB) == 8U + 1U);
+  // The simulated link has no tag for this size.
+  BOOST_TEST(messages(4 * KiB + 1) == 2 * 8U);
+
+  // Each node agrees within itself.
+  const algorithms::Algorithm algorithm{"a team", COHORT_ALLTOALL, true, nullptr};
+  std::vector<Layout> layouts;
+  for (int rank = 0; rank < job.size(); ++rank)
+    layouts.emplace_back(Call{.algorithm = &algorithm, .size = job.size(), .count = (rank < 2 ? 8 : 4) * KiB}, rank);
+  BOOST_CHECK_EXCEPTION(job.run(layouts), Error,
+                        [](const Error &error) { return error.result() == COHORT_ERR_MISMATCH; });
+}
+
+// The peer table takes 6 to 14 bytes more.
+BOOST_AUTO_TEST_CASE(the_teams_of_128000_ranks_keep_little_for_each) {
+  constexpr uint64_t nodes = 1000, ranks = 128 * nodes;
+  const auto bytes_for_each = [](const Placements &placements) {
+    return static_cast<double>(bytes_kept_by_first_rank(placements)) / ranks;
+  };
+  const double in_blocks = bytes_for_each(nodes_of(std::vector<uint64_t>(nodes, 128)));
+  const double in_turn = bytes_for_each(dealt(ranks, nodes));
+  BOOST_TEST_MESSAGE("in blocks " << in_blocks << ", dealt in turn " << in_turn);
+  BOOST_TEST((in_blocks > 0 && in_blocks < 2));
+  BOOST_TEST(in_turn < 5);
 }
 
 BOOST_AUTO_TEST_CASE(messages_between_nodes_grow_with_the_nodes) {

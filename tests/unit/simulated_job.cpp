@@ -1,5 +1,7 @@
 #include "simulated_job.hpp"
 
+#include <malloc.h>
+
 #include <algorithm>
 #include <cstring>
 #include <list>
@@ -126,7 +128,7 @@ struct Job::Wire {
 struct Job::Rank {
   Rank(Wire &wire, const std::vector<int> &everyone, int rank, const std::vector<collectives::Level> &levels,
        const collectives::Preferences &preferences)
-      : link(Wire::transport(), "", everyone, rank, &wire),
+      : link(static_cast<int>(everyone.size()), rank, Wire::transport(), "", &wire),
         router(link, rank, static_cast<int>(everyone.size())),
         team({everyone, rank, levels[0].nodes}, links(), preferences,
              collectives::assemble(levels, collectives::find_memberships(levels, rank), links(), preferences)) {}
@@ -151,6 +153,21 @@ Job::Job(const std::vector<topology::Placement> &placements, std::string_view fo
 }
 
 Job::~Job() = default;
+
+size_t bytes_kept_by_first_rank(const std::vector<topology::Placement> &placements) {
+  const auto in_use = [] {
+    const struct mallinfo2 heap = mallinfo2();
+    return heap.uordblks + heap.hblkhd;
+  };
+  const std::vector<collectives::Level> levels = collectives::find_levels(placements, true);
+  std::vector<int> everyone(placements.size());
+  std::iota(everyone.begin(), everyone.end(), 0);
+  const collectives::Preferences preferences;
+  Job::Wire wire;
+  const size_t before = in_use();
+  const Job::Rank rank(wire, everyone, 0, levels, preferences);
+  return in_use() - before;
+}
 
 std::vector<Traffic> Job::run(const Call &call) {
   std::vector<Layout> layouts;

@@ -36,6 +36,7 @@ class Job {
   std::vector<Traffic> run(std::span<const Layout> layouts);
 
  private:
+  friend size_t bytes_kept_by_first_rank(const std::vector<topology::Placement> &placements);
   struct Wire;
   struct Rank;
 
@@ -43,5 +44,8 @@ class Job {
   std::unique_ptr<Wire> wire_;
   std::vector<std::unique_ptr<Rank>> ranks_;
 };
+
+// What its link, router and teams hold on the heap.
+size_t bytes_kept_by_first_rank(const std::vector<topology::Placement> &placements);
 
 }  // namespace cohort::simulation

@@ -6,6 +6,13 @@
 
 namespace cohort::transports {
 
+// Out of line, so that an entry saves no registers for it.
+[[gnu::noinline, gnu::cold]] inline cohort_result_t report_current_error(const cohort_site_t &site) noexcept {
+  const Error error = current_error();
+  site.services->explain(&site, error.what());
+  return error.result();
+}
+
 // Runs the body of an entry, and hands what it throws to the core.
 template <class Body>
 [[gnu::always_inline]] inline cohort_result_t reported(const cohort_site_t &site, Body &&body) noexcept {
@@ -13,9 +20,7 @@ template <class Body>
     body();
     return COHORT_SUCCESS;
   } catch (...) {
-    const Error error = current_error();
-    site.services->explain(&site, error.what());
-    return error.result();
+    return report_current_error(site);
   }
 }
 

@@ -41,7 +41,7 @@ void Link::progress() {
   check(PMPI_Test(&endless_receive_, &done, MPI_STATUS_IGNORE), "MPI_Test");
 }
 
-void Link::send(cohort_transfer_t *transfer) {
+[[gnu::always_inline]] inline void Link::send(cohort_transfer_t *transfer) {
   State &state = *new (transfer->own) State{MPI_REQUEST_NULL, true};
   const Bytes bytes(transfer->bytes);
   check(PMPI_Isend(transfer->buffer, bytes.count(), bytes.type(), transfer->peer, transfer->tag,
@@ -60,7 +60,7 @@ void Link::recv(cohort_transfer_t *transfer) {
         "MPI_Irecv");
 }
 
-void Link::test(cohort_transfer_t *transfer) {
+[[gnu::always_inline]] inline void Link::test(cohort_transfer_t *transfer) {
   State &state = state_of(*transfer);
   int done = 0;
   const bool is_send = state.is_send;

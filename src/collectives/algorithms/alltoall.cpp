@@ -31,9 +31,10 @@ class Throttle {
         const Place original = send_buffer + outgoing.first;
         const Place from = shape_.in_place ? staging_.place() + bytes_ : original;
         out_.copy(from, original, outgoing.count);
-        out_.send(peer, from, outgoing.count);
+        out_.send(peer, from, outgoing.count, checks_size(shape_.rank, peer));
       }
-      if (has_piece(received, done)) out_.recv(peer, recv_buffer + incoming.first, incoming.count);
+      if (has_piece(received, done))
+        out_.recv(peer, recv_buffer + incoming.first, incoming.count, checks_size(peer, shape_.rank));
       ++exchanges_;
       bytes_ += outgoing.count;
     }
@@ -45,6 +46,11 @@ class Throttle {
   bool has_piece(Extent block, size_t done) const {
     if (shape_.collective == COHORT_ALLTOALLV) return block.count != 0 && done <= block.count;
     return done < block.count || done == 0;
+  }
+
+  // Where all blocks have one size, a mismatch shows somewhere between a rank and the next.
+  bool checks_size(int sender, int receiver) const {
+    return shape_.collective == COHORT_ALLTOALLV || receiver == sender + 1;
   }
 
   const Shape &shape_;

@@ -76,7 +76,7 @@ constexpr std::array rules{
 
     in_levels(COHORT_ALLREDUCE),
     in_memory(COHORT_ALLREDUCE),
-    rule(COHORT_ALLREDUCE, ranks_to(2), up_to(64 * KiB), "recursive_doubling", few_rounds),
+    rule(COHORT_ALLREDUCE, ranks_to(2), up_to(256 * KiB), "recursive_doubling", few_rounds),
     rule(COHORT_ALLREDUCE, any_ranks, up_to(16 * KiB), "recursive_doubling", few_rounds),
     rule(COHORT_ALLREDUCE, ranks_to(3), any_bytes, "ring", few_bytes),
     rule(COHORT_ALLREDUCE, ranks_to(8), from(256 * KiB), "ring", few_bytes),

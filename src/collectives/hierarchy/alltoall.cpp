@@ -19,7 +19,7 @@ class Alltoall final : public Stages {
   Alltoall(Hierarchy &hierarchy, const Call &call)
       : Stages(hierarchy, call, segmentation_of(hierarchy.partition(), call)),
         partition_(hierarchy.partition()),
-        rail_(hierarchy.position()),
+        rail_(rail_of(hierarchy.position())),
         ranks_(static_cast<size_t>(partition_.ranks())),
         members_(size_of(hierarchy.part())) {
     const size_t bytes = stretch(0).count * call.element_size;
@@ -44,6 +44,10 @@ class Alltoall final : public Stages {
     return {static_cast<int>(segments), static_cast<int>(rails)};
   }
 
+  // The rail of a local member, or else one that is not in use.
+  int rail_of(int position) const {
+    return first_rail(position) != first_rail(position + 1) ? first_rail(position) : segmentation_.rails();
+  }
   // In elements of a block.
   Extent stretch(int segment) const { return Blocks::even({0, call_.count}, segmentation_.segments())[segment]; }
   size_t size_of(int part) const { return partition_.members(part).size(); }
@@ -87,7 +91,7 @@ class Alltoall final : public Stages {
     const size_t own_receivers = receivers_on(rail_);
     const std::byte *const given = pack(stretch(segment));
     if (segmentation_.rails() == 1) {
-      co_await elements_.run(hierarchy_.local(), COHORT_GATHER, given, by_member_, ranks_ * count);
+      co_await elements_.run(hierarchy_.local(), COHORT_GATHER, given, by_member_, ranks_ * count, server_of(0));
     } else {
       co_await elements_.exchange(
           hierarchy_.local(), given, by_member_, [&](int rail) { return receivers_on(rail) * count; },
@@ -107,15 +111,15 @@ class Alltoall final : public Stages {
     }
   }
 
-  progress::Task across(int segment) override {
+  progress::Task across(int segment, int /*rail*/, Team &team) override {
     const size_t count = stretch(segment).count;
     const auto sent_to = [&](int part) { return members_ * receivers(part, rail_).count * count; };
     const auto received_from = [&](int part) { return size_of(part) * own_receivers(rail_).count * count; };
     std::byte *const outgoing = outgoing_[turn(segment)];
     std::byte *const incoming = incoming_[turn(segment)];
     if (partition_.smallest() == partition_.largest())
-      return elements_.run(hierarchy_.rail(), COHORT_ALLTOALL, outgoing, incoming, sent_to(0));
-    return elements_.exchange(hierarchy_.rail(), outgoing, incoming, sent_to, received_from);
+      return elements_.run(team, COHORT_ALLTOALL, outgoing, incoming, sent_to(0));
+    return elements_.exchange(team, outgoing, incoming, sent_to, received_from);
   }
 
   // From sender, receiver to receiver, sender.
@@ -134,7 +138,7 @@ class Alltoall final : public Stages {
     if (is_on_rail()) sort_by_receiver(incoming_[turn(segment)], bytes);
     std::byte *const taken = is_packed_already() ? recv(0) : packed_;
     if (segmentation_.rails() == 1) {
-      co_await elements_.run(hierarchy_.local(), COHORT_SCATTER, by_member_, taken, total);
+      co_await elements_.run(hierarchy_.local(), COHORT_SCATTER, by_member_, taken, total, server_of(0));
     } else {
       const auto count_of = [&](int rail, int member) {
         return own_receivers(rail).clip({static_cast<size_t>(member), 1}).count * total;
@@ -145,10 +149,10 @@ class Alltoall final : public Stages {
     }
     if (is_packed_already()) co_return;
     const std::byte *next = packed_;
-    for (const int rank : partition_.lineup()) {
+    partition_.for_each_rank([&](int rank) {
       copy(recv(static_cast<size_t>(rank) * call_.count + elements.first), next, bytes);
       next += bytes;
-    }
+    });
   }
 
   const Partition &partition_;

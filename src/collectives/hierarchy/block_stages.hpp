@@ -8,11 +8,11 @@
 namespace cohort::collectives {
 
 // A segment holds a stretch of every rank's block. In scratch, each rail has a share of it, and a share is in the order
-// of Partition::lineup. So each team's blocks lie back to back, however the ranks are placed.
+// of the partition's lineup. So each team's blocks lie back to back, however the ranks are placed.
 class BlockStages : public Stages {
  protected:
   BlockStages(Hierarchy &hierarchy, const Call &call, size_t unit, int most_rails)
-      : Stages(hierarchy, call, segmentation_of(hierarchy.partition(), call, unit, most_rails)),
+      : Stages(hierarchy, call, segmentation_of(hierarchy, call, unit, most_rails)),
         partition_(hierarchy.partition()),
         counts_(call.traits().send.per_rank ? call.send_counts : call.recv_counts),
         offsets_(call.traits().send.per_rank ? call.send_offsets : call.recv_offsets) {}
@@ -23,39 +23,36 @@ class BlockStages : public Stages {
 
   // In elements of that rank's block.
   Extent piece(int rank, int segment, int rail) const { return segmentation_.piece(count_of(rank), segment, rail); }
-  size_t own_first(int segment) const { return piece(hierarchy_.rank(), segment, 0).first; }
+  size_t own_first(int segment, int rail = 0) const { return piece(hierarchy_.rank(), segment, rail).first; }
+  bool serves(int rail) const { return rail >= first_own_rail() && rail < end_of_own_rails(); }
 
-  // The elements that these ranks have on a rail.
-  size_t total(std::span<const int> ranks, int segment, int rail) const {
-    if (counts_ == nullptr) return ranks.size() * piece(0, segment, rail).count;
+  // The elements that a run of parts has on a rail.
+  size_t total(int first_part, int end_part, int segment, int rail) const {
+    if (counts_ == nullptr)
+      return (partition_.ranks_before(end_part) - partition_.ranks_before(first_part)) * piece(0, segment, rail).count;
     size_t sum = 0;
-    for (const int rank : ranks) sum += piece(rank, segment, rail).count;
-    return sum;
-  }
-  // Where a rail's share starts in the staged segment, and where this part starts in its own rail's share.
-  size_t share_start(int segment, int rail) const {
-    size_t sum = 0;
-    for (int earlier = 0; earlier < std::min(rail, segmentation_.rails()); ++earlier)
-      sum += share_counts(segment)(earlier);
-    return sum;
-  }
-  size_t part_start(int segment) const {
-    return total(partition_.before(hierarchy_.part()), segment, hierarchy_.position());
-  }
-  size_t longest_segment() const { return share_start(0, segmentation_.rails()); }
-
-  struct ShareCounts {
-    const BlockStages &stages;
-    int segment;
-    size_t operator()(int rail) const {
-      return rail < stages.segmentation_.rails() ? stages.total(stages.partition_.lineup(), segment, rail) : 0;
+    for (int part = first_part; part < end_part; ++part) {
+      for (const int rank : partition_.members(part)) sum += piece(rank, segment, rail).count;
     }
-  };
-  // Functions that give the element counts of the v forms: of each rail's share, of each part and each local member on
-  // this rank's rail, and of this rank on each rail.
-  ShareCounts share_counts(int segment) const { return {*this, segment}; }
-  auto part_counts(int segment) const {
-    return [this, segment](int part) { return total(partition_.members(part), segment, hierarchy_.position()); };
+    return sum;
+  }
+  // The elements in the shares of a run of rails.
+  size_t shares(int segment, int first_rail, int end_rail) const {
+    size_t sum = 0;
+    for (int rail = first_rail; rail < end_rail; ++rail) sum += total(0, partition_.parts(), segment, rail);
+    return sum;
+  }
+  // Where this part starts in a rail's share.
+  size_t part_start(int segment, int rail) const { return total(0, hierarchy_.part(), segment, rail); }
+  size_t longest_segment() const { return shares(0, 0, segmentation_.rails()); }
+
+  // Functions that give the element counts of the v forms: of the shares that each local member serves, of each part
+  // and each local member on a rail, and of this rank on each rail.
+  auto served_counts(int segment) const {
+    return [this, segment](int position) { return shares(segment, first_rail(position), first_rail(position + 1)); };
+  }
+  auto part_counts(int segment, int rail) const {
+    return [this, segment, rail](int part) { return total(part, part + 1, segment, rail); };
   }
   auto member_counts(int segment, int rail) const {
     return [this, segment, rail](int position) {
@@ -71,12 +68,12 @@ class BlockStages : public Stages {
   void for_each_piece(int segment, Visit visit) const {
     size_t staged = 0;
     for (int rail = 0; rail < segmentation_.rails(); ++rail) {
-      for (const int rank : partition_.lineup()) {
+      partition_.for_each_rank([&](int rank) {
         const Extent part = piece(rank, segment, rail);
         const size_t block = offsets_ != nullptr ? offsets_[rank] : static_cast<size_t>(rank) * call_.count;
         if (part.count != 0) visit(staged, Extent{block + part.first, part.count});
         staged += part.count;
-      }
+      });
     }
   }
 
@@ -89,10 +86,11 @@ class BlockStages : public Stages {
   const Partition &partition_;
 
  private:
-  static Segmentation segmentation_of(const Partition &partition, const Call &call, size_t unit, int most_rails) {
+  static Segmentation segmentation_of(const Hierarchy &hierarchy, const Call &call, size_t unit, int most_rails) {
+    const Partition &partition = hierarchy.partition();
     constexpr size_t least_piece = 256;  // of one block
     const size_t mean = shared_block_bytes(call, partition.ranks()) / call.element_size;
-    return {partition, mean * unit * static_cast<size_t>(partition.ranks()), std::min(mean, mean * unit / least_piece),
+    return {hierarchy, mean * unit * static_cast<size_t>(partition.ranks()), std::min(mean, mean * unit / least_piece),
             most_rails};
   }
   size_t count_of(int rank) const { return counts_ != nullptr ? counts_[rank] : call_.count; }

@@ -21,6 +21,7 @@ std::vector<LevelMembership> find_memberships(const std::vector<Level> &levels, 
 
     LevelMembership &rail = memberships[i + 1];
     rail.rank = own_part;
+    rail.team.reserve(static_cast<size_t>(partition.parts()));
     for (int part = 0; part < partition.parts(); ++part) {
       rail.team.push_back(membership.team[static_cast<size_t>(partition.members(part)[static_cast<size_t>(position)])]);
     }
@@ -28,14 +29,34 @@ std::vector<LevelMembership> find_memberships(const std::vector<Level> &levels, 
   return memberships;
 }
 
+namespace {
+
+// The team of all parts' leaders, if that is no rail and this rank is in it. Its members are ranks of the group.
+std::vector<int> leaders_off_the_rails(const Level &level, const LevelMembership &membership) {
+  const Partition &partition = level.partition;
+  const int own_leader = level.leader_of(partition.part_of(membership.rank));
+  const auto differs = [&](int leader) { return leader != own_leader; };
+  std::vector<int> ranks;
+  if (partition.position_of(membership.rank) != own_leader || std::ranges::none_of(level.leaders, differs))
+    return ranks;
+  for (int part = 0; part < partition.parts(); ++part) {
+    const int rank = partition.members(part)[static_cast<size_t>(level.leader_of(part))];
+    ranks.push_back(membership.team[static_cast<size_t>(rank)]);
+  }
+  ranks.shrink_to_fit();
+  return ranks;
+}
+
+}  // namespace
+
 // From the top down, since each level's team is the rail of the one before.
 std::unique_ptr<Hierarchy> assemble(std::vector<Level> levels, std::vector<LevelMembership> memberships, Links messages,
                                     const Preferences &preferences) {
   const auto new_team = [&](std::vector<int> members, int rank, int nodes, progress::Link *shared,
                             std::unique_ptr<Hierarchy> hierarchy) {
     return std::make_unique<Team>(Team::Membership{std::move(members), rank, nodes, false},
-                                  Links{shared, messages.bytes, nullptr, messages.router}, preferences,
-                                  std::move(hierarchy));
+                                  Links{shared, messages.bytes, nullptr, messages.router, messages.largest_tag},
+                                  preferences, std::move(hierarchy));
   };
   std::unique_ptr<Team> rail;
   for (size_t i = levels.size() - 1;; --i) {
@@ -48,9 +69,13 @@ std::unique_ptr<Hierarchy> assemble(std::vector<Level> levels, std::vector<Level
     }
     auto local = new_team(std::move(membership.part), level.partition.position_of(membership.rank), 1,
                           membership.part_link, nullptr);
+    const int part = level.partition.part_of(membership.rank);
+    Hierarchy::Teams teams{std::move(local), std::move(rail), nullptr, level.leader_of(part)};
+    if (std::vector<int> leaders = leaders_off_the_rails(level, membership); !leaders.empty())
+      teams.leaders = new_team(std::move(leaders), part, level.nodes, nullptr, nullptr);
     const bool divides_nodes = level.divides_nodes();
-    auto hierarchy = std::make_unique<Hierarchy>(std::move(level.partition), membership.rank, divides_nodes,
-                                                 std::move(local), std::move(rail));
+    auto hierarchy =
+        std::make_unique<Hierarchy>(std::move(level.partition), membership.rank, divides_nodes, std::move(teams));
     if (i == 0) return hierarchy;
     rail = new_team(std::move(membership.team), membership.rank, level.nodes, nullptr, std::move(hierarchy));
   }

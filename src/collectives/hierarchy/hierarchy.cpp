@@ -5,6 +5,15 @@
 #include "collectives/hierarchy/stages.hpp"
 
 namespace cohort::collectives {
+namespace {
+
+// A solver makes this call more often than any other. It takes the steps that the stages would, without their set-up.
+bool is_short_allreduce(const Call &call) {
+  return call.collective == COHORT_ALLREDUCE && call.count * call.element_size < Segmentation::least_cut &&
+         call.reduction.is_direct();
+}
+
+}  // namespace
 
 progress::Task Hierarchy::run(const Call &call) {
   switch (call.collective) {
@@ -15,9 +24,7 @@ progress::Task Hierarchy::run(const Call &call) {
     case COHORT_REDUCE:
       return reduce_in_stages(*this, call);
     case COHORT_ALLREDUCE:
-      return call.count * call.element_size < Segmentation::least_cut && call.reduction.is_direct()
-                 ? short_allreduce(call)
-                 : reduce_in_stages(*this, call);
+      return is_short_allreduce(call) ? finish_steps(call, {}, up) : reduce_in_stages(*this, call);
     case COHORT_SCAN:
     case COHORT_EXSCAN:
       return scan_in_stages(*this, call);
@@ -46,15 +53,18 @@ int Hierarchy::first_wide_rail(int position) const {
   return (position * wide_rails() + servers - 1) / servers;
 }
 
+int Hierarchy::server_of_wide_rail(int part, int index) const {
+  return index * std::min(static_cast<int>(partition_.members(part).size()), wide_rails()) / wide_rails();
+}
+
 Team &Hierarchy::wide_rail(int index) {
   wide_rails_.resize(static_cast<size_t>(wide_rails()));
   std::unique_ptr<Team> &rail = wide_rails_[static_cast<size_t>(index)];
   if (rail != nullptr) return *rail;
   std::vector<int> members(static_cast<size_t>(partition_.parts()));
   for (int part = 0; part < partition_.parts(); ++part) {
-    const std::span<const int> node = partition_.members(part);
-    const int servers = std::min(static_cast<int>(node.size()), wide_rails());
-    members[static_cast<size_t>(part)] = node[static_cast<size_t>(index * servers / wide_rails())];
+    members[static_cast<size_t>(part)] =
+        partition_.members(part)[static_cast<size_t>(server_of_wide_rail(part, index))];
   }
   rail = whole_->across_nodes(std::move(members), part());
   return *rail;
@@ -67,37 +77,55 @@ progress::Task Hierarchy::compare(const Call &call) {
   co_await local_->compare(call);
 }
 
-progress::Task Hierarchy::check_in(const Call &call) { return Parts::signals(call).run(*local_, COHORT_GATHER); }
+progress::Task Hierarchy::check_in(const Call &call) {
+  return Parts::signals(call).run(*local_, COHORT_GATHER, nullptr, nullptr, 0, leader_);
+}
 
 progress::Task Hierarchy::barrier(const Call &call) {
   const Parts signals = Parts::signals(call);
   co_await check_in(call);
-  if (leads()) co_await signals.run(*rail_, COHORT_BARRIER);
-  co_await signals.run(*local_, COHORT_BROADCAST);
+  if (leads()) co_await signals.run(leaders(), COHORT_BARRIER);
+  co_await signals.run(*local_, COHORT_BROADCAST, nullptr, nullptr, 0, leader_);
 }
 
-// The steps that the stages would take, without their set-up: a solver makes this call more often than any other.
-progress::Task Hierarchy::short_allreduce(const Call &call) {
-  Call step = call;
-  step.collective = COHORT_REDUCE;
-  step.root = 0;
-  if (!leads()) {
-    step.recv = nullptr;
-    step.in_place = 0;
+// Each step changes only what differs from the one before.
+[[gnu::always_inline]] inline progress::Task Hierarchy::start_step(const Call &call, int step) {
+  if (step == up) {
+    step_ = call;
+    step_.collective = COHORT_REDUCE;
+    step_.root = leader_;
+    if (!leads()) {
+      step_.recv = nullptr;
+      step_.in_place = 0;
+    }
+    return local_->start(step_);
   }
-  co_await local_->start(step);
-
-  step.send = leads() ? call.recv : nullptr;
-  step.recv = call.recv;
-  step.in_place = static_cast<int>(step.send != nullptr);
-  if (leads()) {
-    step.collective = COHORT_ALLREDUCE;
-    co_await rail_->start(step);
+  if (step == across) {
+    if (!leads()) return {};
+    step_.collective = COHORT_ALLREDUCE;
+    step_.root = 0;
+    step_.send = call.recv;
+    step_.in_place = static_cast<int>(call.recv != nullptr);
+    return leaders().start(step_);
   }
+  step_.collective = COHORT_BROADCAST;
+  step_.root = leader_;
+  step_.op = 0;
+  step_.send = step_.recv;
+  step_.recv = call.recv;
+  return local_->start(step_);
+}
 
-  step.collective = COHORT_BROADCAST;
-  step.op = 0;
-  co_await local_->start(step);
+progress::Task Hierarchy::start(const Call &call) {
+  if (!is_short_allreduce(call)) return run(call);
+  if (progress::Task rest = start_step(call, up); !rest.advance()) return finish_steps(call, std::move(rest), across);
+  if (progress::Task rest = start_step(call, across); !rest.advance()) return finish_steps(call, std::move(rest), down);
+  return start_step(call, down);
+}
+
+progress::Task Hierarchy::finish_steps(const Call &call, progress::Task started, int next_step) {
+  co_await started;
+  for (int step = next_step; step < steps; ++step) co_await start_step(call, step);
 }
 
 }  // namespace cohort::collectives

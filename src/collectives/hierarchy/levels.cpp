@@ -27,11 +27,12 @@ std::vector<uint64_t> keys_at(std::span<const topology::Placement> placements, c
 // Ranks with equal keys form a part. A part that would be too large is divided evenly into runs of a few ranks.
 Partition modest_parts(std::vector<uint64_t> keys) {
   const Partition whole(keys);
-  for (int rank = 0; rank < whole.ranks(); ++rank) {
-    const size_t size = whole.members(whole.part_of(rank)).size();
+  for (int part = 0; part < whole.parts(); ++part) {
+    const RankSpan members = whole.members(part);
+    const size_t size = members.size();
     const size_t runs = size > many_ranks ? (size + few_ranks - 1) / few_ranks : 1;
-    const size_t run = static_cast<size_t>(whole.position_of(rank)) * runs / size;
-    keys[static_cast<size_t>(rank)] = whole.before(whole.part_of(rank)).size() + run;
+    for (size_t position = 0; position < size; ++position)
+      keys[static_cast<size_t>(members[position])] = whole.ranks_before(part) + position * runs / size;
   }
   return Partition(keys);
 }
@@ -60,6 +61,23 @@ std::optional<Partition> divide_nodes(std::span<const topology::Placement> place
   return std::nullopt;
 }
 
+std::vector<int> nearest_to_nics(std::span<const topology::Placement> placements, const Partition &nodes) {
+  std::vector<int> positions(static_cast<size_t>(nodes.parts()));
+  for (int node = 0; node < nodes.parts(); ++node) {
+    const RankSpan members = nodes.members(node);
+    const auto distance = [&](size_t position) {
+      return placements[static_cast<size_t>(members[position])].nic_distance;
+    };
+    size_t nearest = 0;
+    for (size_t position = 1; position < members.size(); ++position) {
+      if (distance(position) < distance(nearest)) nearest = position;
+    }
+    positions[static_cast<size_t>(node)] = static_cast<int>(nearest);
+  }
+  if (*std::ranges::max_element(positions) == 0) positions.clear();
+  return positions;
+}
+
 }  // namespace
 
 std::vector<Level> find_levels(std::vector<topology::Placement> placements, bool shares_memory) {
@@ -69,15 +87,16 @@ std::vector<Level> find_levels(std::vector<topology::Placement> placements, bool
     std::optional<Partition> parts;
     if (shares_memory && levels.size() < most_divisions) parts = divide_nodes(placements, nodes);
     if (!parts) parts = nodes.largest() > 1 ? nodes : Partition(std::vector<uint64_t>(placements.size()));
-    const Level &level = levels.emplace_back(Level{std::move(*parts), nodes.parts()});
+    Level &level = levels.emplace_back(Level{std::move(*parts), nodes.parts(), {}});
     if (level.is_last()) return levels;
+    if (!level.divides_nodes()) level.leaders = nearest_to_nics(placements, level.partition);
 
-    std::vector<topology::Placement> leaders;
-    leaders.reserve(static_cast<size_t>(level.partition.parts()));
+    std::vector<topology::Placement> rail;
+    rail.reserve(static_cast<size_t>(level.partition.parts()));
     for (int part = 0; part < level.partition.parts(); ++part) {
-      leaders.push_back(placements[static_cast<size_t>(level.partition.members(part)[0])]);
+      rail.push_back(placements[static_cast<size_t>(level.partition.members(part)[0])]);
     }
-    placements = std::move(leaders);
+    placements = std::move(rail);
   }
 }
 
@@ -89,7 +108,10 @@ std::string describe(const Level &level) {
                   level.nodes > 1 ? "no two share a node" : "dividing them would not pay");
   return concat(ranks, " form ", parts.parts(), " local teams of ", parts.smallest(), " to ", parts.largest(), ", ",
                 level.divides_nodes() ? concat("by shared hardware, since a node has more than ", few_ranks)
-                                      : "one for each node");
+                                      : "one for each node",
+                level.leaders.empty()
+                    ? ""
+                    : concat(", led by the members nearest to a NIC: member ", level.leaders[0], " on the first"));
 }
 
 }  // namespace cohort::collectives

@@ -10,11 +10,15 @@
 namespace cohort::collectives {
 
 // The first level is the whole group. Each later one is a rail of the one before, and has a rank for each of its
-// parts. All rails of a level have the shape of the leaders' rail.
+// parts. All rails of a level have the shape of rail 0.
 struct Level {
   Partition partition;
   int nodes;
+  // The position of each part's leader, which is the first of those nearest to a NIC. Empty if all are 0, as they are
+  // unless each part is a node.
+  std::vector<int> leaders;
 
+  int leader_of(int part) const { return leaders.empty() ? 0 : leaders[static_cast<size_t>(part)]; }
   // The last level is one part.
   bool is_last() const { return partition.parts() == 1; }
   bool divides_nodes() const { return partition.parts() > nodes; }

@@ -43,15 +43,17 @@ class Relay {
   progress::Task run() {
     lease_.begin();
     Team &local = hierarchy_.local();
+    const int leader = hierarchy_.leader();
     write_manifest();
-    co_await bytes_.run(local, COHORT_GATHER, own_size_, sizes_, sizeof(uint64_t));
+    co_await bytes_.run(local, COHORT_GATHER, own_size_, sizes_, sizeof(uint64_t), leader);
     const auto size_of = [&](int position) { return static_cast<size_t>(sizes_[position]); };
     std::byte *const manifests =
         hierarchy_.leads() ? hierarchy_.scratch(1).reserve(std::reduce(sizes_, sizes_ + local.size())) : nullptr;
-    co_await bytes_.run_private_blocks(local, COHORT_GATHERV, manifest_, manifests, *own_size_, size_of, 0);
+    co_await bytes_.run_private_blocks(local, COHORT_GATHERV, manifest_, manifests, *own_size_, size_of, leader);
     if (hierarchy_.leads()) co_await cross(manifests);
     if (call_.collective != COHORT_GATHERV || hierarchy_.part() == root_part()) {
-      co_await bytes_.run_private_blocks(local, COHORT_SCATTERV, deliveries_, delivered_, delivered_bytes_, size_of, 0);
+      co_await bytes_.run_private_blocks(local, COHORT_SCATTERV, deliveries_, delivered_, delivered_bytes_, size_of,
+                                         leader);
       unpack();
     }
     lease_.end();
@@ -130,8 +132,9 @@ class Relay {
 
   // Fills `parcels_` with what the members send, and `expected_` with what they expect, in the order of labels.
   void read_manifests(const std::byte *next) {
+    const uint64_t *size = sizes_;
     for (const int member : partition_.members(hierarchy_.part())) {
-      for (const std::byte *const end = next + sizes_[partition_.position_of(member)]; next != end;) {
+      for (const std::byte *const end = next + *size++; next != end;) {
         const Parcel parcel = read(next);
         const bool is_sent = parcel.label.from == member;
         is_sent ? parcels_.push_back(parcel) : expected_.push_back(parcel.label);
@@ -166,7 +169,7 @@ class Relay {
     std::byte *const incoming = hierarchy_.scratch(1).reserve(total);
     const auto sent_to = [&](int part) { return sent[static_cast<size_t>(part)]; };
     const auto received_from = [&](int part) { return received[static_cast<size_t>(part)]; };
-    Team &rail = hierarchy_.rail();
+    Team &rail = hierarchy_.leaders();
     const int root = root_part();
     if (call_.collective == COHORT_GATHERV) {
       co_await bytes_.run_private_blocks(rail, COHORT_GATHERV, outgoing, incoming, sent_to(root), received_from, root);

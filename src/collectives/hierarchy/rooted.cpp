@@ -11,7 +11,7 @@ class RootedStages : public BlockStages {
   RootedStages(Hierarchy &hierarchy, const Call &call, const void *all_blocks)
       : BlockStages(hierarchy, call, call.element_size, 1) {
     const bool stages_all = is_root() || (is_with_root() && hierarchy.leads());
-    const size_t count = stages_all ? longest_segment() : hierarchy.leads() ? part_counts(0)(hierarchy.part()) : 0;
+    const size_t count = stages_all ? longest_segment() : hierarchy.leads() ? part_counts(0, 0)(hierarchy.part()) : 0;
     const size_t bytes = count * call.element_size;
     if (is_root() && is_staged_already()) {
       staged_.fill(static_cast<std::byte *>(const_cast<void *>(all_blocks)));
@@ -25,15 +25,16 @@ class RootedStages : public BlockStages {
   std::byte *staged(int segment) const { return staged_[turn(segment)]; }
   std::byte *own_part(int segment) const {
     if (!hierarchy_.leads()) return nullptr;
-    return staged(segment) + (is_with_root() ? part_start(segment) * call_.element_size : 0);
+    return staged(segment) + (is_with_root() ? part_start(segment, 0) * call_.element_size : 0);
   }
   size_t own_count(int segment) const { return piece(hierarchy_.rank(), segment, 0).count; }
 
   // Takes a segment from the root to its leader with a gatherv, or the other way with a scatterv.
   progress::Task hand_over(int segment, cohort_collective_t collective) {
-    if (!is_with_root() || root_position() == 0) return {};
-    const auto count_of = [&](int position) { return position == root_position() ? share_counts(segment)(0) : 0; };
-    return elements_.run_blocks(hierarchy_.local(), collective, staged(segment), staged(segment), count_of);
+    if (!is_with_root() || root_position() == hierarchy_.leader()) return {};
+    const auto count_of = [&](int position) { return position == root_position() ? shares(segment, 0, 1) : 0; };
+    return elements_.run_blocks(hierarchy_.local(), collective, staged(segment), staged(segment), count_of,
+                                hierarchy_.leader());
   }
 
  private:
@@ -47,12 +48,12 @@ class Gather final : public RootedStages {
  private:
   progress::Task up(int segment) override {
     return elements_.run(hierarchy_.local(), COHORT_GATHER, send(own_first(segment)), own_part(segment),
-                         own_count(segment));
+                         own_count(segment), hierarchy_.leader());
   }
 
-  progress::Task across(int segment) override {
-    return elements_.run_blocks(hierarchy_.rail(), COHORT_GATHERV, own_part(segment), staged(segment),
-                                part_counts(segment), root_part());
+  progress::Task across(int segment, int /*rail*/, Team &team) override {
+    return elements_.run_blocks(team, COHORT_GATHERV, own_part(segment), staged(segment), part_counts(segment, 0),
+                                root_part());
   }
 
   progress::Task down(int segment) override {
@@ -78,14 +79,14 @@ class Scatter final : public RootedStages {
     co_await hand_over(segment, COHORT_GATHERV);
   }
 
-  progress::Task across(int segment) override {
-    return elements_.run_blocks(hierarchy_.rail(), COHORT_SCATTERV, staged(segment), own_part(segment),
-                                part_counts(segment), root_part());
+  progress::Task across(int segment, int /*rail*/, Team &team) override {
+    return elements_.run_blocks(team, COHORT_SCATTERV, staged(segment), own_part(segment), part_counts(segment, 0),
+                                root_part());
   }
 
   progress::Task down(int segment) override {
     return elements_.run(hierarchy_.local(), COHORT_SCATTER, own_part(segment), recv(own_first(segment)),
-                         own_count(segment));
+                         own_count(segment), hierarchy_.leader());
   }
 };
 

@@ -1,6 +1,7 @@
 // What the hierarchical collectives share: how a call is cut, and the pipeline through which its segments go.
 #pragma once
 
+#include <algorithm>
 #include <array>
 
 #include "collectives/algorithms/layout.hpp"
@@ -16,12 +17,14 @@ using algorithms::Extent;
 // alike. What is cut is the call's vector, or else each rank's block.
 class Segmentation {
  public:
-  // A further rail pays only if its piece has this many bytes, so a call of less than twice that stays whole.
+  // A further rail pays only if its piece has this many bytes, so a call of less than twice that stays whole. Between
+  // nodes each piece costs an envelope and a rendezvous.
   static constexpr size_t least_piece = size_t{32} << 10;
+  static constexpr size_t least_piece_between_nodes = size_t{128} << 10;
   static constexpr size_t least_cut = 2 * least_piece;
 
   // Cuts `bytes` into at most `most_pieces`, on at most `most_rails`.
-  Segmentation(const Partition &partition, size_t bytes, size_t most_pieces, int most_rails);
+  Segmentation(const Hierarchy &hierarchy, size_t bytes, size_t most_pieces, int most_rails);
   Segmentation(int segments, int rails) : segments_(segments), rails_(rails) {}
 
   int segments() const { return segments_; }
@@ -33,7 +36,7 @@ class Segmentation {
   Extent segment(size_t count, int segment) const { return pieces(count, segment, 0, rails_); }
   Extent piece(size_t count, int segment, int rail) const { return pieces(count, segment, rail, rail + 1); }
   Extent pieces(size_t count, int segment, int first_rail, int end_rail) const {
-    if (first_rail >= rails_) return {};
+    if (first_rail >= std::min(end_rail, rails_)) return {};
     if (is_whole()) return {0, count};
     return algorithms::Blocks::even({0, count}, segments_ * rails_)
         .run(segment * rails_ + first_rail, segment * rails_ + std::min(end_rail, rails_));
@@ -69,17 +72,19 @@ class Stages {
   progress::Task run();
 
  protected:
-  Stages(Hierarchy &hierarchy, const Call &call, Segmentation segmentation)
+  // If there is one rail, the leaders serve it, unless `needs_first_members`.
+  Stages(Hierarchy &hierarchy, const Call &call, Segmentation segmentation, bool needs_first_members = false)
       : hierarchy_(hierarchy),
         call_(call),
         segmentation_(segmentation),
         elements_(Parts::elements(call)),
+        takes_leaders_(segmentation.rails() == 1 && !needs_first_members),
         lease_(hierarchy) {}
   ~Stages() = default;
 
   virtual progress::Task up(int segment) = 0;
-  // Called only on ranks whose rail is in use.
-  virtual progress::Task across(int segment) = 0;
+  // Called for each rail that this rank serves.
+  virtual progress::Task across(int segment, int rail, Team &team) = 0;
   virtual progress::Task down(int segment) = 0;
 
   // Buffers of these sizes in the hierarchy's scratch. A second call would hand out the same memory.
@@ -98,7 +103,21 @@ class Stages {
   int root_part() const { return hierarchy_.partition().part_of(call_.root); }
   int root_position() const { return hierarchy_.partition().position_of(call_.root); }
   bool is_with_root() const { return hierarchy_.part() == root_part(); }
-  bool is_on_rail() const { return hierarchy_.position() < segmentation_.rails(); }
+
+  // The member of the local team at a position serves the rails from first_rail(position) to first_rail(position + 1).
+  int first_rail(int position) const {
+    if (takes_leaders_) return position > hierarchy_.leader() ? 1 : 0;
+    return std::min(is_wide() ? hierarchy_.first_wide_rail(position) : position, segmentation_.rails());
+  }
+  int first_own_rail() const { return first_rail(hierarchy_.position()); }
+  int end_of_own_rails() const { return first_rail(hierarchy_.position() + 1); }
+  bool is_on_rail() const { return first_own_rail() != end_of_own_rails(); }
+  int server_of(int rail) const;
+  // Whether there are several rails, and here member i serves just rail i.
+  bool has_a_member_for_each_rail() const {
+    return segmentation_.rails() > 1 && (!is_wide() || hierarchy_.local().size() >= hierarchy_.wide_rails());
+  }
+
   const std::byte *send(size_t element) const {
     return static_cast<const std::byte *>(call_.send) + element * call_.element_size;
   }
@@ -109,12 +128,14 @@ class Stages {
   // The steps up and down within the local team. The member at each position owns count_of(position) elements of `all`.
   template <class CountOf>
   progress::Task reduce_to_rails(const Parts &partials, const void *all, void *own, CountOf count_of) {
-    if (segmentation_.rails() == 1) return partials.run(hierarchy_.local(), COHORT_REDUCE, all, own, count_of(0));
+    if (segmentation_.rails() == 1)
+      return partials.run(hierarchy_.local(), COHORT_REDUCE, all, own, count_of(server_of(0)), server_of(0));
     return partials.run_blocks(hierarchy_.local(), COHORT_REDUCE_SCATTERV, all, own, count_of);
   }
   template <class CountOf>
   progress::Task spread_from_rails(const void *own, void *all, CountOf count_of) {
-    if (segmentation_.rails() == 1) return elements_.run(hierarchy_.local(), COHORT_BROADCAST, own, all, count_of(0));
+    if (segmentation_.rails() == 1)
+      return elements_.run(hierarchy_.local(), COHORT_BROADCAST, own, all, count_of(server_of(0)), server_of(0));
     return elements_.run_blocks(hierarchy_.local(), COHORT_ALLGATHERV, own, all, count_of);
   }
 
@@ -124,8 +145,12 @@ class Stages {
   const Parts elements_;
 
  private:
+  bool is_wide() const { return segmentation_.rails() > hierarchy_.partition().smallest(); }
+  progress::Task across_own_rails(int segment);
+  progress::Task across_wide_rails(int segment);
   progress::Task beside(int segment);
 
+  const bool takes_leaders_;
   ScratchLease lease_;
 };
 

@@ -6,8 +6,9 @@ namespace {
 
 class VectorStages : public Stages {
  protected:
-  VectorStages(Hierarchy &hierarchy, const Call &call, size_t unit, int most_rails)
-      : Stages(hierarchy, call, Segmentation(hierarchy.partition(), call.count * unit, call.count, most_rails)) {}
+  VectorStages(Hierarchy &hierarchy, const Call &call, size_t unit, int most_rails, bool needs_first_members = false)
+      : Stages(hierarchy, call, Segmentation(hierarchy, call.count * unit, call.count, most_rails),
+               needs_first_members) {}
   ~VectorStages() = default;
 
   // Takes one piece of a segment across its rail.
@@ -24,18 +25,8 @@ class VectorStages : public Stages {
   }
 
  private:
-  bool is_wide() const { return segmentation_.rails() > hierarchy_.partition().smallest(); }
-  int first_rail(int position) const { return is_wide() ? hierarchy_.first_wide_rail(position) : position; }
-
-  progress::Task across(int segment) final {
-    return is_wide() ? across_wide_rails(segment) : cross(hierarchy_.rail(), segment, own(segment));
-  }
-
-  // One after the other, since two short nodes may meet on several rails, whose messages would get mixed up.
-  progress::Task across_wide_rails(int segment) {
-    const int end = std::min(first_rail(hierarchy_.position() + 1), segmentation_.rails());
-    for (int rail = first_rail(hierarchy_.position()); rail < end; ++rail)
-      co_await cross(hierarchy_.wide_rail(rail), segment, segmentation_.piece(call_.count, segment, rail));
+  progress::Task across(int segment, int rail, Team &team) final {
+    return cross(team, segment, segmentation_.piece(call_.count, segment, rail));
   }
 };
 
@@ -112,7 +103,7 @@ class Reduce final : public VectorStages {
     }
     std::byte *const results = recv(whole(segment).first);
     if (to_all) return spread_from_rails(finished, results, piece_counts(segment));
-    if (segmentation_.rails() == 1 && root_position() == 0) return {};
+    if (segmentation_.rails() == 1 && root_position() == hierarchy_.leader()) return {};
     return elements_.run_blocks(hierarchy_.local(), COHORT_GATHERV, finished, results, piece_counts(segment),
                                 root_position());
   }
@@ -123,13 +114,13 @@ class Reduce final : public VectorStages {
   std::byte *narrowed_ = nullptr;
 };
 
-// The leaders learn what lies before their parts, and put that in front of their own values in a local scan.
+// Each part's first member learns what lies before the part, and puts that in front of its own value in a local scan.
 class Scan final : public VectorStages {
  public:
   Scan(Hierarchy &hierarchy, const Call &call)
-      : VectorStages(hierarchy, call, call.reduction.partial_size(), 1), partials_(Parts::partials(call)) {
+      : VectorStages(hierarchy, call, call.reduction.partial_size(), 1, true), partials_(Parts::partials(call)) {
     const size_t bytes = whole(0).count * partials_.element_size();
-    const size_t led = hierarchy.leads() ? bytes : 0;
+    const size_t led = is_on_rail() ? bytes : 0;
     const auto buffers = reserve({bytes, bytes, led, led});
     values_ = {buffers[0], buffers[1]};
     prefixes_ = {buffers[2], buffers[3]};
@@ -153,12 +144,12 @@ class Scan final : public VectorStages {
     std::byte *const value = values_[turn(segment)];
     const std::byte *const prefix = prefixes_[turn(segment)];
     const int rank = hierarchy_.rank();
-    if (hierarchy_.leads() && rank != 0) call_.reduction.combine(value, prefix, value, part.count);
+    if (is_on_rail() && rank != 0) call_.reduction.combine(value, prefix, value, part.count);
     co_await partials_.run(hierarchy_.local(), call_.collective, value, value, part.count);
     if (call_.collective == COHORT_SCAN) {
       call_.reduction.narrow(recv(part.first), value, part.count, rank + 1);
     } else if (rank != 0) {
-      call_.reduction.narrow(recv(part.first), hierarchy_.leads() ? prefix : value, part.count, rank);
+      call_.reduction.narrow(recv(part.first), is_on_rail() ? prefix : value, part.count, rank);
     } else if (call_.recv != nullptr) {
       call_.reduction.fill_identity(recv(part.first), part.count);
     }

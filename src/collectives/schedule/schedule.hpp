@@ -39,6 +39,8 @@ struct Step {
   int peer = 0;
   size_t size = 0;  // bytes for send, recv and copy; elements otherwise
   Place to, from, right;
+  // Both ends of a message may leave its size unchecked, if other messages of the call would show a mismatch.
+  bool checks_size = true;
 };
 
 // Steps are issued in order, and an implied wait follows the last. Messages between two ranks match in order, have the
@@ -65,8 +67,12 @@ class Schedule {
     return {Space::scratch, bytes != 0 ? offset : 0};
   }
 
-  void send(int peer, Place from, size_t bytes) { transfer({Action::send, peer, bytes, {}, used(from, bytes), {}}); }
-  void recv(int peer, Place to, size_t bytes) { transfer({Action::recv, peer, bytes, used(to, bytes), {}, {}}); }
+  void send(int peer, Place from, size_t bytes, bool checks_size = true) {
+    transfer({Action::send, peer, bytes, {}, used(from, bytes), {}, checks_size});
+  }
+  void recv(int peer, Place to, size_t bytes, bool checks_size = true) {
+    transfer({Action::recv, peer, bytes, used(to, bytes), {}, {}, checks_size});
+  }
 
   void copy(Place to, Place from, size_t bytes) {
     if (to != from) local({Action::copy, 0, bytes, to, from, {}});
