@@ -14,8 +14,8 @@ libinternal_la_SOURCES += \
   %D%/mpi_make.hpp \
   %D%/pool.cpp %D%/pool.hpp \
   %D%/quarantine.cpp %D%/quarantine.hpp \
-  %D%/refusal.hpp \
   %D%/rank_span.hpp \
+  %D%/refusal.hpp \
   %D%/rounding.hpp \
   %D%/scratch.hpp \
   %D%/settings.cpp %D%/settings.hpp \

@@ -1,8 +1,11 @@
-EXTRA_DIST += %D%/as-node.sh
+EXTRA_DIST += %D%/as-node.sh tests/topologies/second_package.xml
 
-check_PROGRAMS += %D%/one_sum
-%C%_one_sum_LDADD = libcohort.la $(MPI_LIBS)
-%C%_one_sum_LDFLAGS = -no-install
+check_PROGRAMS += %D%/make_world %D%/late_sums
+%C%_make_world_SOURCES = %D%/make_world.cpp
+%C%_make_world_LDADD = libcohort.la $(MPI_LIBS)
+%C%_make_world_LDFLAGS = -no-install
+%C%_late_sums_LDADD = libcohort.la $(MPI_LIBS) $(DL_LIBS)
+%C%_late_sums_LDFLAGS = -no-install
 TESTS += %D%/set_up.sh
 EXTRA_DIST += %D%/set_up.sh
 

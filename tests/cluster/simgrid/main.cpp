@@ -1,12 +1,15 @@
 // The library on simulated ranks.
-//   program check                  checks results, and how the cost of making a group grows
+//   program check                  checks the results of collectives
+//   program set-up                 counts what making a group costs, and checks how that grows
 //   program sweep BYTES [NAME...]  times every candidate of these collectives, on buffers of up to BYTES
 #include <mpi.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <cstdio>
 #include <cstdlib>
+#include <cstring>
 #include <ctime>
 #include <map>
 #include <string>
@@ -171,27 +174,54 @@ void check() {
     }
   }
   succeeds(cohort_group_destroy(&group));
+}
 
-  struct Cost {
-    double bytes, seconds;
-  };
-  const auto cost_of_group = [](int size) {
-    MPI_Comm comm = MPI_COMM_NULL;
-    MPI_Comm_split(MPI_COMM_WORLD, rank < size ? 0 : MPI_UNDEFINED, rank, &comm);
-    const size_t before = allocated_bytes();
-    const double start = start_together();
-    cohort_group_t part = rank < size ? new_group("", comm) : nullptr;
-    const Cost own{static_cast<double>(allocated_bytes() - before), MPI_Wtime() - start};
-    succeeds(cohort_group_destroy(&part));
-    const Cost cost{slowest(own.bytes), slowest(own.seconds)};
-    if (rank == 0)
-      std::printf("making a group of %4d: %7.0f B allocated, %6.0f us\n", size, cost.bytes, cost.seconds * 1e6);
-    return cost;
-  };
+// Each is the most of any rank.
+struct Cost {
+  double peers, messages, received_bytes, kept_bytes, peak_bytes;
+};
+
+Cost cost_of_group(int size) {
+  MPI_Comm comm = MPI_COMM_NULL;
+  MPI_Comm_split(MPI_COMM_WORLD, rank < size ? 0 : MPI_UNDEFINED, rank, &comm);
+  start_together();
+  sent().clear();
+  const ptrdiff_t before = heap().peak = heap().bytes;
+  cohort_group_t group = rank < size ? new_group("", comm) : nullptr;
+  Cost cost{static_cast<double>(sent().size()), 0, 0, static_cast<double>(heap().bytes - before),
+            static_cast<double>(heap().peak - before)};
+  std::vector<double> bytes(static_cast<size_t>(ranks));
+  for (const auto &[receiver, to] : sent()) {
+    cost.messages += static_cast<double>(to.messages);
+    bytes[static_cast<size_t>(receiver)] = static_cast<double>(to.bytes);
+  }
+  MPI_Allreduce(MPI_IN_PLACE, bytes.data(), ranks, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
+  cost.received_bytes = bytes[static_cast<size_t>(rank)];
+  MPI_Allreduce(MPI_IN_PLACE, &cost, sizeof cost / sizeof(double), MPI_DOUBLE, MPI_MAX, MPI_COMM_WORLD);
+  succeeds(cohort_group_destroy(&group));
+  if (rank == 0) {
+    std::printf(
+        "a group of %4d: %3.0f receivers, %3.0f messages, %6.0f B received, %6.0f B kept, %6.0f B at the peak\n", size,
+        cost.peers, cost.messages, cost.received_bytes, cost.kept_bytes, cost.peak_bytes);
+  }
+  return cost;
+}
+
+void check_set_up() {
+  // A process's first group also finds the machine, and stocks its pool.
+  cost_of_group(ranks / 4);
   const Cost quarter = cost_of_group(ranks / 4);
   const Cost whole = cost_of_group(ranks);
-  require(quarter.bytes > 0 && whole.bytes <= 4 * quarter.bytes, "memory grows faster than the group");
-  require(quarter.seconds > 0 && whole.seconds <= 4 * quarter.seconds, "set-up time grows faster than the group");
+  // The host's name is a node's, and each doubling adds a round to every agreement.
+  constexpr double for_each_member = 16, for_each_host = 8, for_each_doubling = 512;
+  std::array<char, MPI_MAX_PROCESSOR_NAME> name{};
+  int length = 0;
+  MPI_Get_processor_name(name.data(), &length);
+  const double hosts = slowest(std::atoi(name.data() + std::strlen("host"))) + 1;
+  const double allowed = 0.75 * (for_each_member * ranks + for_each_host * hosts);
+  require(quarter.messages > 0 && whole.messages <= 2 * quarter.messages, "messages grow faster than the logarithm");
+  require(whole.received_bytes - quarter.received_bytes <= allowed + 2 * for_each_doubling, "too much is received");
+  require(quarter.kept_bytes > 0 && whole.kept_bytes - quarter.kept_bytes <= allowed, "too much is kept");
 }
 
 // The simulator needs minutes for n rounds among 1,024 ranks. Each takes two links' latency, so the total is known to
@@ -272,6 +302,8 @@ int main(int argc, char **argv) {
   const std::vector<std::string> words(argv + 1, argv + argc);
   if (words.at(0) == "check") {
     check();
+  } else if (words.at(0) == "set-up") {
+    check_set_up();
   } else {
     std::vector<cohort_collective_t> collectives;
     for (int number = COHORT_BROADCAST; number <= COHORT_REDUCE_SCATTER; ++number) {

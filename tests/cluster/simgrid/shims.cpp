@@ -1,27 +1,59 @@
-// The linker sends some of the library's calls here, where SimGrid would distort their cost.
+// The linker sends some of the library's calls here: to count them, and so that polling ends.
 #include "tests/cluster/simgrid/shims.hpp"
 
+#include <malloc.h>
 #include <mpi.h>
 
-#include <map>
+#include <algorithm>
 #include <vector>
 
 namespace {
-size_t allocated = 0;
+
+Heap counted_heap;
+bool is_counting = true;
+std::map<int, Sent> counted_sends;
 // Requests, by where the library keeps them.
 std::map<MPI_Request *, int> failures;  // of tests, since the last that succeeded
 std::map<MPI_Request *, MPI_Status> ended_in_a_wait;
+
+// While it lasts, what is allocated is this file's.
+struct Uncounted {
+  Uncounted() { is_counting = false; }
+  Uncounted(const Uncounted &) = delete;
+  ~Uncounted() { is_counting = true; }
+};
+
 }  // namespace
 
-size_t allocated_bytes() { return allocated; }
+Heap &heap() { return counted_heap; }
+std::map<int, Sent> &sent() { return counted_sends; }
 
 // NOLINTBEGIN(bugprone-reserved-identifier,readability-identifier-naming)
 extern "C" {
 
 void *__real__Znwm(size_t bytes);
 void *__wrap__Znwm(size_t bytes) {
-  allocated += bytes;
-  return __real__Znwm(bytes);
+  void *const memory = __real__Znwm(bytes);
+  if (is_counting) counted_heap.bytes += static_cast<ptrdiff_t>(malloc_usable_size(memory));
+  counted_heap.peak = std::max(counted_heap.peak, counted_heap.bytes);
+  return memory;
+}
+
+void __real__ZdlPv(void *memory);
+void __wrap__ZdlPv(void *memory) {
+  if (is_counting) counted_heap.bytes -= static_cast<ptrdiff_t>(malloc_usable_size(memory));
+  __real__ZdlPv(memory);
+}
+void __wrap__ZdlPvm(void *memory, size_t /*bytes*/) { __wrap__ZdlPv(memory); }
+
+int __real_PMPI_Isend(const void *data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+                      MPI_Request *request);
+int __wrap_PMPI_Isend(const void *data, int count, MPI_Datatype type, int to, int tag, MPI_Comm comm,
+                      MPI_Request *request) {
+  const Uncounted own;
+  ++counted_sends[to].messages;
+  counted_sends[to].bytes += static_cast<size_t>(count);  // The library sends MPI_BYTE.
+  return __real_PMPI_Isend(data, count, type, to, tag, comm, request);
 }
 
 // Polling takes no simulated time, so it would never end, and a sleep would miss the moment at which a message comes.
@@ -29,6 +61,7 @@ void *__wrap__Znwm(size_t bytes) {
 int __real_PMPI_Test(MPI_Request *request, int *done, MPI_Status *status);
 int __wrap_PMPI_Test(MPI_Request *request, int *done, MPI_Status *status) {
   constexpr int most_failures = 4;
+  const Uncounted own;
   *done = 1;
   if (auto entry = ended_in_a_wait.extract(request); entry && *request == MPI_REQUEST_NULL) {
     if (status != MPI_STATUS_IGNORE) *status = entry.mapped();
@@ -49,19 +82,6 @@ int __wrap_PMPI_Test(MPI_Request *request, int *done, MPI_Status *status) {
   ended_in_a_wait[place] = ended;
   failures.clear();
   return code;
-}
-
-// In SimGrid's nonblocking collectives every rank messages every other. These two get the algorithms of Open
-// MPI's instead: see simulate.sh. The library calls them only to make and to retire a group's communicators.
-int __wrap_PMPI_Ibarrier(MPI_Comm comm, MPI_Request *request) {
-  *request = MPI_REQUEST_NULL;
-  return PMPI_Barrier(comm);
-}
-
-int __wrap_PMPI_Iallreduce(const void *send, void *recv, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm,
-                           MPI_Request *request) {
-  *request = MPI_REQUEST_NULL;
-  return PMPI_Allreduce(send, recv, count, type, op, comm);
 }
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)
