@@ -21,7 +21,6 @@ class Outgoing {
   // Whether the program's memory is no longer read, unless it is the rest's buffer.
   bool is_packed() const { return is_packed_; }
   bool is_done() const { return is_packed_ && !transfer_.is_pending(); }
-  size_t position() const { return cursor_.position(); }
 
   void abandon(messages::Router &router) noexcept;
   size_t kept_bytes() const { return memory_.capacity(); }

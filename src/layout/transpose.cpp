@@ -36,7 +36,7 @@ void write_row(std::byte *to, const std::byte *from, ptrdiff_t from_pitch, ptrdi
       std::array<std::byte, word_bytes> word{};
       for (ptrdiff_t i = 0; i < per_word; ++i)
         std::memcpy(word.data() + i * size, from + (column + i) * from_pitch, size);
-      store_word<true>(to + column * size, word.data());
+      store_word(to + column * size, word.data());
     }
   }
   copy_up_to(columns);

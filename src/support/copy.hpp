@@ -58,15 +58,13 @@ void copy_past_caches(std::byte *to, const std::byte *from, size_t bytes);
 void finish_copies();
 
 inline constexpr size_t word_bytes = 16;
-// One word of such a copy, to an address that is a multiple of its size; or else a plain store.
-template <bool past_caches>
+// One word of such a copy, to an address that is a multiple of its size.
 [[gnu::always_inline]] inline void store_word(std::byte *to, const std::byte *from) {
 #ifdef COHORT_HAS_STREAMING_STORES
-  if constexpr (past_caches) {
-    return _mm_stream_si128(reinterpret_cast<__m128i *>(to), _mm_loadu_si128(reinterpret_cast<const __m128i *>(from)));
-  }
-#endif
+  _mm_stream_si128(reinterpret_cast<__m128i *>(to), _mm_loadu_si128(reinterpret_cast<const __m128i *>(from)));
+#else
   std::memcpy(to, from, word_bytes);
+#endif
 }
 
 }  // namespace cohort
