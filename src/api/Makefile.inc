@@ -15,6 +15,7 @@ libinternal_la_SOURCES += \
   %D%/queries.cpp \
   %D%/refusals.cpp \
   %D%/requests.cpp \
+  %D%/timer.cpp %D%/timer.hpp \
   %D%/transports.cpp \
   %D%/types.cpp \
   %D%/values.cpp

@@ -1,4 +1,5 @@
 // The entry points of batches and plans.
+#include "api/timer.hpp"
 #include "batch/plan.hpp"
 
 namespace {
@@ -21,15 +22,22 @@ int cohort_batch_is_open(cohort_group_t group) { return group != nullptr && grou
 
 cohort_result_t cohort_batch_end(cohort_group_t group, cohort_request_t *request) {
   if (request != nullptr) *request = nullptr;
-  return guarded(__func__, [&] { batch::end_batch(given(group), request); });
+  return guarded(__func__, [&] {
+    group::Group &recording = given(group);
+    api::Timer timer("batch", group, batch::Recorder::open_batch(recording));
+    batch::end_batch(recording, request);
+    timer.stop(request);
+  });
 }
 
 cohort_result_t cohort_batch_end_plan(cohort_group_t group, cohort_plan_t *plan) {
   if (plan != nullptr) *plan = nullptr;
   return guarded(__func__, [&] {
+    api::Timer timer("batch_end_plan", group, api::Synchronizing());
     std::unique_ptr<batch::Plan> made =
         batch::end_batch_as_plan(given(group), plan == nullptr ? "plan is NULL" : nullptr);
     required(plan, "plan") = made.release();
+    timer.stop();
   });
 }
 
@@ -37,7 +45,10 @@ cohort_result_t cohort_plan_start(cohort_plan_t plan, cohort_request_t *request)
   if (request != nullptr) *request = nullptr;
   return guarded(__func__, [&] {
     batch::Plan::refuse_if_stale(plan);
-    required(plan, "plan").start(request);
+    batch::Plan &started = required(plan, "plan");
+    api::Timer timer("plan", started.group(), &started.batch());
+    started.start(request);
+    timer.stop(request);
   });
 }
 

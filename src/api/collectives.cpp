@@ -1,5 +1,6 @@
 // The entry points of the collectives.
 #include "api/description.hpp"
+#include "api/timer.hpp"
 #include "batch/batch.hpp"
 
 namespace {
@@ -31,11 +32,13 @@ template <cohort_collective_t collective>
         collectives::Call call;
         collectives::BlockArrays layout = describe(call, group.next_sequence());
         call.signature.counts_digest ^= group.context();
+        api::Timer timer(function, &group, call);
         if (request == nullptr) {
           group.run(call);
         } else {
           *request = group.start(call, std::move(layout));
         }
+        timer.stop(request);
       });
 }
 

@@ -1,5 +1,6 @@
 // The entry points of exact sums and accumulators.
 #include "api/arguments.hpp"
+#include "api/timer.hpp"
 #include "batch/batch.hpp"
 #include "exact/gpu_staging.hpp"
 #include "exact/sums.hpp"
@@ -48,11 +49,14 @@ cohort_result_t enter(const char *function, cohort_group_t handle, cohort_reques
     const uint64_t sequence = group.next_sequence();
     exact::ExactCall call = describe();
     call.sequence = sequence;
+    const size_t bytes = call.terms.count * reduce::element_size(call.dtype) + call.accumulators.size_bytes();
+    api::Timer timer(function, &group, api::ExactSum{bytes});
     if (request == nullptr) {
       exact::run_exact(group, call);
     } else {
       *request = exact::start_exact(group, call);
     }
+    timer.stop(request);
   });
 }
 

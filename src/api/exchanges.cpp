@@ -1,5 +1,6 @@
 // The entry points that use a pattern.
 #include "api/arguments.hpp"
+#include "api/timer.hpp"
 #include "batch/batch.hpp"
 #include "exchange/exchanger.hpp"
 #include "patterns/pattern.hpp"
@@ -55,11 +56,13 @@ cohort_result_t enter(const char *function, Direction direction, const void *fro
     }
     check(field, count, dtype, op);
     group.engine().move_to_this_thread();
+    api::Timer timer(function, &group, field);
     if (request == nullptr) {
       exchanger->run({&field, 1});
     } else {
       *request = group.engine().hand_out(exchanger->start({&field, 1}, true));
     }
+    timer.stop(request);
   });
 }
 

@@ -3,6 +3,7 @@
 #include <array>
 
 #include "api/arguments.hpp"
+#include "api/timer.hpp"
 #include "cohort_mpi.h"
 #include "group/create.hpp"
 #include "group/world.hpp"
@@ -16,11 +17,13 @@ bool is_live(cohort_group_t group) { return group != nullptr && group::Group::is
 
 // The result is NULL unless `make` succeeds.
 template <class Maker>
-cohort_result_t make_group(const char *function, cohort_group_t *result, Maker make) {
+cohort_result_t make_group(const char *function, cohort_group_t parent, cohort_group_t *result, Maker make) {
   return guarded(function, [&] {
     cohort_group_t &handle = required(result, "group");
     handle = nullptr;
+    api::Timer timer(function, parent);
     handle = make().release();
+    timer.stop();
   });
 }
 
@@ -41,7 +44,7 @@ int cohort_rank(cohort_group_t group) { return is_live(group) ? group->rank() : 
 int cohort_size(cohort_group_t group) { return is_live(group) ? group->size() : -1; }
 
 cohort_result_t cohort_group_from_mpi(MPI_Comm comm, const cohort_options_t *options, cohort_group_t *group) {
-  return make_group(__func__, group, [&] {
+  return make_group(__func__, nullptr, group, [&] {
     if (const char *problem = wrong_mpi()) fail(COHORT_ERR_UNSUPPORTED, problem);
     return group::from_mpi(comm, options, "");
   });
@@ -51,14 +54,16 @@ cohort_result_t cohort_group_to_mpi(cohort_group_t group, MPI_Comm *comm) {
   return guarded(__func__, [&] {
     if (const char *problem = wrong_mpi()) fail(COHORT_ERR_UNSUPPORTED, problem);
     if (comm != nullptr) *comm = MPI_COMM_NULL;
+    api::Timer timer("group_to_mpi", group);
     MPI_Comm made = group::to_mpi(group::usable(group), comm == nullptr ? "comm is NULL" : nullptr);
     required(comm, "comm") = made;
+    timer.stop();
   });
 }
 
 cohort_result_t cohort_group_create(cohort_group_t parent, const int *ranks, int size, const cohort_options_t *options,
                                     cohort_group_t *group) {
-  return make_group(__func__, group, [&] {
+  return make_group(__func__, parent, group, [&] {
     group::Group &whole = group::usable(parent);
     if (size < 0) fail(COHORT_ERR_ARGUMENT, "size is ", size);
     if (size > 0) required(ranks, "ranks");
@@ -69,12 +74,12 @@ cohort_result_t cohort_group_create(cohort_group_t parent, const int *ranks, int
 
 cohort_result_t cohort_group_split(cohort_group_t parent, int color, int key, const cohort_options_t *options,
                                    cohort_group_t *group) {
-  return make_group(__func__, group, [&] { return group::split(group::usable(parent), color, key, options); });
+  return make_group(__func__, parent, group, [&] { return group::split(group::usable(parent), color, key, options); });
 }
 
 cohort_result_t cohort_group_split_level(cohort_group_t parent, cohort_level_t level, const cohort_options_t *options,
                                          cohort_group_t *group) {
-  return make_group(__func__, group,
+  return make_group(__func__, parent, group,
                     [&] { return group::split_level(group::usable(parent), enum_value(level), options); });
 }
 

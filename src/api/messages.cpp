@@ -1,6 +1,7 @@
 // The entry points of point-to-point calls.
 
 #include "api/arguments.hpp"
+#include "api/timer.hpp"
 #include "batch/batch.hpp"
 #include "messages/endpoint.hpp"
 #include "reduce/types.hpp"
@@ -50,11 +51,13 @@ using namespace cohort;
     if (!exchange.receives() && exchange.envelope != nullptr) *exchange.envelope = messages::empty_envelope;
     if (!exchange.sends() && !exchange.receives()) return progress::keep_moving();
     group.engine().move_to_this_thread();
+    api::Timer timer(function, &group, exchange);
     if (request == nullptr) {
       group.endpoint().run(exchange);
     } else {
       *request = group.engine().hand_out(group.endpoint().start(exchange, true));
     }
+    timer.stop(request);
   });
 }
 
@@ -67,10 +70,12 @@ cohort_result_t probe(const char *function, cohort_dtype_t dtype, int from, int 
     check(call, 0, 0, dtype, group.size());
     group.require_not_recording();
     group.engine().move_to_this_thread();
+    api::Timer timer(function, &group, call);
     group.engine().thread().keep_moving();
     group.engine().require_unbroken();
     const messages::Envelope none{COHORT_NO_RANK, COHORT_ANY_TAG, messages::Context::user, 0};
     const std::optional<messages::Envelope> message = call.receives() ? group.endpoint().probe(from, tag, waits) : none;
+    timer.stop();
     is_found = static_cast<int>(message.has_value());
     if (message) messages::Endpoint::report(*message, call.element_size, envelope);
   });

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "api/arguments.hpp"
+#include "api/timer.hpp"
 #include "group/join.hpp"
 #include "group/registry.hpp"
 #include "group/world.hpp"
@@ -65,6 +66,8 @@ cohort_result_t cohort_group_join(const cohort_unique_id_t *id, int size, int ra
       fail(COHORT_ERR_ARGUMENT, "size is ", size, "; it must be from 1 to the world's size, ", world.size());
     }
     api::require_rank(rank, size, "rank");
+    api::Timer timer("group_join", &world);
     handle = group::join(world, required(id, "id"), size, rank, options).release();
+    timer.stop();
   });
 }

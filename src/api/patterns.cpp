@@ -1,5 +1,6 @@
 // The entry points that make and destroy patterns, and cohort_decompose.
 #include "api/arguments.hpp"
+#include "api/timer.hpp"
 #include "patterns/decomposition.hpp"
 #include "patterns/pattern.hpp"
 #include "patterns/sources.hpp"
@@ -17,6 +18,7 @@ cohort_result_t create(const char *function, PatternSource source, cohort_group_
   if (pattern != nullptr) *pattern = nullptr;
   return guarded(function, [&] {
     group::Group &group = group::usable(handle);
+    api::Timer timer(function, &group, api::Synchronizing());
     SetUp set_up(group, source);
     std::unique_ptr<cohort_pattern> made;
     set_up.attempt([&] {
@@ -32,6 +34,7 @@ cohort_result_t create(const char *function, PatternSource source, cohort_group_
     // An exchange must know its route as it starts.
     group.settle_device_route();
     *pattern = made.release();
+    timer.stop();
   });
 }
 

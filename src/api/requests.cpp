@@ -3,6 +3,7 @@
 #include <memory>
 #include <utility>
 
+#include "api/timer.hpp"
 #include "progress/waiting.hpp"
 
 namespace {
@@ -29,12 +30,16 @@ void retire(cohort_request_t &handle) {
 
 void complete(cohort_request_t &handle) {
   if (handle == nullptr) return progress::keep_moving();
+  const api::WaitTimer timer;
   progress::wait_for(*handle);
+  timer.stop(handle);
   retire(handle);
 }
 
 void test_any(std::span<cohort_request_t> requests, size_t &index, int &done) {
+  const api::WaitTimer timer;
   const size_t ended = progress::poll(requests);
+  timer.stop(requests, ended);
   const auto is_null = [](cohort_request_t request) { return request == nullptr; };
   done = static_cast<int>(ended != requests.size() || std::ranges::all_of(requests, is_null));
   if (ended != requests.size()) retire(requests[index = ended]);
@@ -51,7 +56,9 @@ cohort_result_t cohort_wait_all(cohort_request_t *requests, size_t count) {
     const std::span all = checked(requests, count, "requests");
     progress::keep_moving();
     for (cohort_request_t request : all) {
+      const api::WaitTimer timer;
       if (request != nullptr && request->is_pending()) progress::wait_for(*request);
+      timer.stop(request);
     }
     // All are finished whatever happens. The first failure is reported, unless a later one broke a group.
     std::optional<Error> failure;
@@ -73,8 +80,10 @@ cohort_result_t cohort_wait_all(cohort_request_t *requests, size_t count) {
 cohort_result_t cohort_wait_any(cohort_request_t *requests, size_t count, size_t *index) {
   return guarded(__func__, [&] {
     size_t &which = required(index, "index") = COHORT_NO_INDEX;
+    const api::WaitTimer timer;
     const size_t ended = progress::wait_for_any(checked(requests, count, "requests"));
     progress::keep_moving();
+    timer.stop({requests, count}, ended);
     if (ended != count) retire(requests[which = ended]);
   });
 }

@@ -1,5 +1,6 @@
 // The entry points of nested values.
 #include "api/description.hpp"
+#include "api/timer.hpp"
 #include "collectives/gpu/runner.hpp"
 #include "group/group.hpp"
 #include "values/operations.hpp"
@@ -65,7 +66,9 @@ template <class Operation, class... Arguments>
 cohort_result_t enter(const char *function, cohort_group_t group, Operation operation, Arguments... arguments) {
   return guarded(function, [&] {
     Ranks ranks(group::usable(group));
+    api::Timer timer(function, group);
     operation(ranks, arguments...);
+    timer.stop();
   });
 }
 

@@ -5,6 +5,7 @@
 #include "batch/gpu_batch.hpp"
 #include "exchange/exchanger.hpp"
 #include "messages/endpoint.hpp"
+#include "support/timing.hpp"
 
 namespace cohort::batch {
 namespace {
@@ -137,7 +138,10 @@ void end_batch(group::Group &group, progress::Request **request) {
     throw Error(engine.break_with(current_error()));  // The other ranks have started.
   }
   const Kind kind = has_messages ? Kind::message : Kind::collective;
-  if (request == nullptr) return progress::run_blocking(engine, kind, *whole);
+  if (request == nullptr) {
+    progress::run_blocking(engine, kind, *whole);
+    return timing::note_awaited(timing::awaited_of(whole->message.to, whole->message.from));
+  }
   engine.submit(*whole, kind);
   *request = group.engine().hand_out(std::move(whole));
 }

@@ -148,11 +148,12 @@ class Batch {
 // Runs the open batch. Returns when it is done, or else with a request.
 void end_batch(group::Group &group, progress::Request **request);
 
-// Waits for one part of a request. Meanwhile a timeout of the whole speaks of that part.
+// Waits for one part of a request. Meanwhile a timeout of the whole speaks of that part. The whole keeps the
+// message of the last part that it has had to wait for.
 inline auto until_done(const progress::Request &part, progress::Request &whole) {
   return progress::until([&] {
     whole.sequence = part.is_pending() ? part.sequence : 0;
-    whole.message = part.message;
+    if (part.is_pending()) whole.message = part.message;
     return !part.is_pending();
   });
 }

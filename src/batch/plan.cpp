@@ -5,6 +5,7 @@
 #include "bootstrap/agree.hpp"
 #include "exchange/exchanger.hpp"
 #include "messages/endpoint.hpp"
+#include "support/timing.hpp"
 
 using namespace cohort;
 using Kind = progress::Engine::Kind;
@@ -58,7 +59,7 @@ void cohort_plan::start(progress::Request **request) {
     }
     if (may_spin) {
       const auto are_done = [&] { return messages_.advance(); };
-      if (group_->endpoint().spin_until(are_done)) return;
+      if (group_->endpoint().spin_until(are_done)) return timing::note_awaited(messages_.laggard());
     }
     whole = std::make_unique<progress::Request>();
     submit(*whole, sequence);
@@ -69,6 +70,7 @@ void cohort_plan::start(progress::Request **request) {
   if (blocks) {
     progress::wait_for(*whole);
     whole->raise_failure();
+    timing::note_awaited(whole->message.from);
   } else {
     *request = group_->engine().hand_out(std::move(whole));
   }

@@ -13,6 +13,8 @@ struct cohort_plan : cohort::Handle<cohort::HandleKind::plan> {
   ~cohort_plan();
   cohort_plan(const cohort_plan &) = delete;
 
+  // NULL once it has been destroyed.
+  cohort::group::Group *group() const { return group_; }
   cohort::batch::Batch &batch() { return *batch_; }
   // Collective, once the ranks' plans are known to fit together.
   void connect(uint64_t sequence);

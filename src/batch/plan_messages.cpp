@@ -9,6 +9,7 @@
 #include "bootstrap/agree.hpp"
 #include "collectives/gpu/runner.hpp"
 #include "messages/endpoint.hpp"
+#include "support/timing.hpp"
 
 namespace cohort::batch {
 namespace {
@@ -156,13 +157,17 @@ void PlanMessages::add_step(const PlannedMessage &message, int peer, int tag, bo
 void PlanMessages::start(bool is_unattended, bool may_spin) {
   is_unattended_ = is_unattended;
   is_alone_ = may_spin;
+  laggard_ = COHORT_NO_RANK;
   awaits_stream_ = stream_ != nullptr && (stream_->handle != nullptr || user_of_pinned_ != gpu::none);
   awaits_stream_ ? dependencies_.set({*stream_, user_of_pinned_, gpu::none}) : launch(may_spin);
 }
 
 void PlanMessages::launch(bool may_spin) {
-  for (const Copy &copy : copies_) std::memcpy(copy.to, copy.from, copy.bytes);
-  for (const Pack &pack : packs_) pack.places.pack(nullptr, pack.packed);
+  if (!copies_.empty() || !packs_.empty()) {
+    const timing::Packing timed;
+    for (const Copy &copy : copies_) std::memcpy(copy.to, copy.from, copy.bytes);
+    for (const Pack &pack : packs_) pack.places.pack(nullptr, pack.packed);
+  }
   for (const std::unique_ptr<progress::Channel> &channel : channels_) channel->start();
   finished_ = 0;
   bool has_kept_moving = !may_spin;
@@ -191,14 +196,20 @@ bool PlanMessages::advance() {
     awaits_stream_ = false;
     launch(false);
   }
-  laggard_ = COHORT_NO_RANK;
+  int laggard = COHORT_NO_RANK;
   for (const std::unique_ptr<progress::Channel> &channel : channels_) {
-    if (!channel->advance(0)) laggard_ = channel->peer();
+    if (!channel->advance(0)) laggard = channel->peer();
   }
   while (finished_ < steps_.size() && !steps_[finished_].transfer.is_pending()) ++finished_;
-  if (finished_ < steps_.size()) laggard_ = steps_[finished_].transfer.peer;
-  if (laggard_ != COHORT_NO_RANK) return false;
-  for (const Pack &pack : unpacks_) pack.places.unpack(nullptr, pack.packed);
+  if (finished_ < steps_.size()) laggard = steps_[finished_].transfer.peer;
+  if (laggard != COHORT_NO_RANK) {
+    laggard_ = laggard;
+    return false;
+  }
+  for (const Pack &pack : unpacks_) {
+    const timing::Packing timed;
+    pack.places.unpack(nullptr, pack.packed);
+  }
   for (const Envelope &envelope : envelopes_) *envelope.place = envelope.value;
   return true;
 }

@@ -33,7 +33,7 @@ class PlanMessages {
   void start(bool is_unattended, bool may_spin);
   // Whether all is done. Somebody else must poll the group's port.
   bool advance();
-  // A rank that the last poll was still waiting for.
+  // A rank that it is waiting for, or the last that it did wait for.
   int laggard() const { return laggard_; }
 
   // Does nothing once all is done.

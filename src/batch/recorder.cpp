@@ -13,20 +13,16 @@ Recorder::Recorder(group::Group &group) : group_(group) {}
 
 Recorder::~Recorder() {
   for (const auto &[tag, plan] : plans_) plan->orphan();
-  // One by one, since the list's own destructor would recurse.
-  while (spare_ != nullptr) spare_ = std::move(spare_->next_spare);
 }
 
 void Recorder::Recycler::operator()(Batch *batch) const noexcept {
   batch->release_graphs();
-  batch->next_spare = std::move(recorder->spare_);
-  recorder->spare_.reset(batch);
+  recorder->spares_.keep(std::unique_ptr<Batch>(batch));
 }
 
 void Recorder::open() {
   group_.require_not_recording();
-  if (spare_ == nullptr) spare_ = std::make_unique<Batch>();
-  open_ = std::exchange(spare_, std::move(spare_->next_spare));
+  open_ = spares_.take();
   open_->clear();
   group_.set_recording(true);
 }

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "group/group.hpp"
+#include "support/free_list.hpp"
 
 namespace cohort::batch {
 
@@ -40,7 +41,7 @@ class Recorder final : public group::BatchState {
  private:
   group::Group &group_;
   std::unique_ptr<Batch> open_;
-  std::unique_ptr<Batch> spare_;  // the head of a list
+  FreeList<Batch> spares_;
   std::map<int, cohort_plan *> plans_;
   unsigned plans_made_ = 0;
 };

@@ -1,6 +1,7 @@
 #include "exchange/exchange.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace cohort::exchange {
 namespace {
@@ -23,6 +24,7 @@ void Exchange::start(std::span<const Field> fields, bool is_unattended) {
   packing_.clear();
   count_ = legs.size();
   first_unfinished_ = 0;
+  laggard_ = COHORT_NO_RANK;
   self_ = nobody;
   const bool takes_turns = itinerary_.may_overwrite() || (itinerary_.is_ordered() && count_ > 1);
   turn_ = takes_turns ? 0 : count_;
@@ -84,6 +86,7 @@ bool Exchange::advance() {
   if (turn_ != count_) moved = pass_turn() || moved;
   moved = moved || copy_to_self();
   while (!is_done() && has_stored(first_unfinished_) && peers_[first_unfinished_]->out.is_done()) ++first_unfinished_;
+  if (!is_done()) laggard_ = itinerary_.legs()[first_unfinished_].rank;
   return moved;
 }
 
@@ -126,14 +129,13 @@ void Exchange::release() noexcept {
     peers_[first_unfinished_]->in.abandon(router_);
     peers_[first_unfinished_]->out.abandon(router_);
   }
+  for (size_t i = 0; i < count_; ++i) {
+    Peer &peer = *peers_[i];
+    const size_t bytes = peer.in.kept_bytes() + peer.out.kept_bytes();
+    kept_bytes_ += bytes - std::exchange(peer.kept_bytes, bytes);
+  }
   if (itinerary_.bypasses_caches()) finish_copies();
   kept_graphs_.clear();
-}
-
-size_t Exchange::kept_bytes() const {
-  size_t bytes = 0;
-  for (const std::unique_ptr<Peer> &peer : peers_) bytes += peer->in.kept_bytes() + peer->out.kept_bytes();
-  return bytes;
 }
 
 }  // namespace cohort::exchange

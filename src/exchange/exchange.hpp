@@ -20,13 +20,13 @@ class Exchange {
   // Does a bounded amount of work, and says whether there was any. Somebody else must poll the router.
   bool advance();
   bool is_done() const { return first_unfinished_ == count_; }
-  // A rank that it is waiting for.
-  int laggard() const { return is_done() ? COHORT_NO_RANK : itinerary_.legs()[first_unfinished_].rank; }
+  // A rank that it is waiting for, or the last that it did wait for.
+  int laggard() const { return laggard_; }
   // Ends it, whether it is done or not.
   void release() noexcept;
 
-  // Of the buffers for packed messages.
-  size_t kept_bytes() const;
+  // Of the buffers for packed messages, when it was last released.
+  size_t kept_bytes() const { return kept_bytes_; }
 
   std::unique_ptr<Exchange> next_spare;
 
@@ -35,6 +35,7 @@ class Exchange {
     explicit Peer(const Addressing &addressing) : in(addressing), out(addressing) {}
     Incoming in;
     Outgoing out;
+    size_t kept_bytes = 0;
   };
   static constexpr size_t nobody = SIZE_MAX;
 
@@ -53,7 +54,9 @@ class Exchange {
   Itinerary itinerary_;
   std::vector<std::unique_ptr<Peer>> peers_;  // one for each leg; those past count_ are left over
   size_t count_ = 0;
+  size_t kept_bytes_ = 0;
   size_t first_unfinished_ = 0;
+  int laggard_ = COHORT_NO_RANK;
   std::vector<Peer *> packing_;  // whose messages are not all packed yet
   IntrusiveList<messages::Transfer> received_;
   // The legs before this may store their data. It waits for all reads if the exchange overwrites what it sends, and

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "support/timing.hpp"
+
 namespace cohort::exchange {
 namespace {
 
@@ -14,16 +16,13 @@ constexpr size_t most_kept_bytes = size_t{64} << 20;
 }  // namespace
 
 Exchanger::Exchanger(progress::Engine &engine, messages::Endpoint &endpoint, int rank, bool checks, int largest_tag)
-    : engine_(engine), router_(endpoint.router()), addressing_(router_, engine.label(), rank, checks, largest_tag) {}
+    : engine_(engine),
+      endpoint_(endpoint),
+      router_(endpoint.router()),
+      addressing_(router_, engine.label(), rank, checks, largest_tag) {}
 
 Exchanger::~Exchanger() {
   while (Graph *graph = graphs_.pop_front()) graph->orphan();
-  drop_spares();
-}
-
-// One by one, since the list's own destructor would recurse.
-void Exchanger::drop_spares() noexcept {
-  while (spare_ != nullptr) spare_ = std::move(spare_->next_spare);
 }
 
 // ---- Graphs ----
@@ -49,23 +48,23 @@ void Exchanger::enrol(Graph &graph) {
 void Exchanger::withdraw(Graph &graph) noexcept {
   --graphs_with_tag_[graph.number() % progress::pattern_tags];
   graph.unlink();
-  size_t bytes = 0;
-  for (const Exchange *spare = spare_.get(); spare != nullptr; spare = spare->next_spare.get())
-    bytes += spare->kept_bytes();
-  if (bytes > most_kept_bytes) drop_spares();
+  if (spare_bytes_ <= most_kept_bytes) return;
+  spares_.clear();
+  spare_bytes_ = 0;
 }
 
 // ---- Exchanges ----
 
 Exchanger::Lease Exchanger::lease() {
-  if (spare_ == nullptr) spare_ = std::make_unique<Exchange>(router_, addressing_);
-  return {std::exchange(spare_, std::move(spare_->next_spare)).release(), {this}};
+  Lease exchange(spares_.take(router_, addressing_).release(), {this});
+  spare_bytes_ -= exchange->kept_bytes();
+  return exchange;
 }
 
 void Exchanger::Recycler::operator()(Exchange *exchange) const noexcept {
   exchange->release();
-  exchange->next_spare = std::move(exchanger->spare_);
-  exchanger->spare_.reset(exchange);
+  exchanger->spare_bytes_ += exchange->kept_bytes();
+  exchanger->spares_.keep(std::unique_ptr<Exchange>(exchange));
 }
 
 void Exchanger::run(std::span<const Field> fields) {
@@ -87,28 +86,21 @@ void Exchanger::run_on_host(std::span<const Field> fields) {
     exchange->start(fields, false);
     // The first chunks have gone, so these overlap with the wait.
     engine_.history().note(note);
-    engine_.thread().keep_moving();
-    engine_.require_unbroken();
-    if (spin(*exchange)) return;
+    endpoint_.keep_moving();
+    if (endpoint_.spin_until([&] { return advance_fully(*exchange); }))
+      return timing::note_awaited(exchange->laggard());
     request.task = finish(std::move(exchange), request);
   } catch (...) {
     throw Error(engine_.break_with(current_error()));
   }
   progress::run_blocking(engine_, Kind::message, request);
+  timing::note_awaited(request.message.from);
 }
 
-// Polls for as long as something moves, and for a short while beyond. Says whether the exchange is done.
-bool Exchanger::spin(Exchange &exchange) {
-  // Other requests must not be kept waiting, and this call may depend on them.
-  if (engine_.thread().has_requests()) return false;
-  for (unsigned polls = 0; polls <= progress::patience() / 2;) {
-    const bool has_received = router_.poll();
-    const bool moved = exchange.advance() || has_received;
-    if (exchange.is_done()) return true;
-    polls = moved ? 0 : polls + 1;
-    if (!moved) relax();
-  }
-  return false;
+// A wait rests between its polls, so each does all that it can. Says whether the exchange is done.
+bool Exchanger::advance_fully(Exchange &exchange) {
+  while (exchange.advance() && !exchange.is_done()) router_.poll();
+  return exchange.is_done();
 }
 
 std::unique_ptr<progress::Request> Exchanger::start(std::span<const Field> fields, bool is_unattended) {
@@ -132,10 +124,9 @@ progress::Task Exchanger::finish(Lease exchange, progress::Request &request) {
   request.message = note;
   try {
     co_await progress::until([&] {
-      // A wait rests between its polls, so each does all that it can.
-      while (exchange->advance() && !exchange->is_done()) router_.poll();
+      const bool is_done = advance_fully(*exchange);
       request.message.from = exchange->laggard();
-      return exchange->is_done();
+      return is_done;
     });
   } catch (...) {
     // The engine would let a message fail alone, but the partners are waiting.

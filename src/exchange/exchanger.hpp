@@ -7,6 +7,7 @@
 #include "exchange/exchange.hpp"
 #include "exchange/gpu_exchanger.hpp"
 #include "messages/endpoint.hpp"
+#include "support/free_list.hpp"
 
 namespace cohort::exchange {
 
@@ -53,15 +54,16 @@ class Exchanger {
   using Lease = std::unique_ptr<Exchange, Recycler>;
 
   Lease lease();
-  void drop_spares() noexcept;
   void run_on_host(std::span<const Field> fields);
-  bool spin(Exchange &exchange);
+  bool advance_fully(Exchange &exchange);
   progress::Task finish(Lease exchange, progress::Request &request);
 
   progress::Engine &engine_;
+  messages::Endpoint &endpoint_;
   messages::Router &router_;
   Addressing addressing_;
-  std::unique_ptr<Exchange> spare_;  // the head of a list
+  FreeList<Exchange> spares_;
+  size_t spare_bytes_ = 0;  // of their buffers
   std::unique_ptr<GpuExchanger> gpus_;
 
   IntrusiveList<Graph> graphs_;

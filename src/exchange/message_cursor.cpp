@@ -4,6 +4,8 @@
 #include <cstring>
 #include <numeric>
 
+#include "support/timing.hpp"
+
 namespace cohort::exchange {
 
 size_t MessageCursor::cut(size_t most_bytes) const {
@@ -33,6 +35,7 @@ inline layout::Store MessageCursor::store() const {
 }
 
 void MessageCursor::pack(std::byte *packed, size_t bytes) {
+  const timing::Packing timed;
   for (const size_t end = position_ + bytes; position_ < end;) {
     if (position_ == part_end_) enter_next_part();
     const bool is_gap = position_ < part_->offset;
@@ -44,6 +47,7 @@ void MessageCursor::pack(std::byte *packed, size_t bytes) {
 }
 
 void MessageCursor::unpack(const std::byte *packed, size_t bytes) {
+  const timing::Packing timed;
   for (const size_t end = position_ + bytes; position_ < end;) {
     if (position_ == part_end_) enter_next_part();
     const bool is_gap = position_ < part_->offset;
@@ -55,6 +59,7 @@ void MessageCursor::unpack(const std::byte *packed, size_t bytes) {
 }
 
 void MessageCursor::copy(MessageCursor &from, size_t bytes) {
+  const timing::Packing timed;
   if (position_ == part_end_) {
     enter_next_part();
     from.enter_next_part();

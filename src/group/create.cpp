@@ -6,6 +6,7 @@
 #include "bootstrap/agree.hpp"
 #include "bootstrap/subset_barrier.hpp"
 #include "group/registry.hpp"
+#include "profile/profile.hpp"
 #include "support/sized.hpp"
 #include "transports/mpi/calls.hpp"
 
@@ -31,6 +32,11 @@ std::unique_ptr<Group> form(bootstrap::Communicators comms, const Group *parent,
                                                     group != nullptr ? &group->settings() : nullptr, lineage, attempt);
   census.gpus.has_bound_parent = parent != nullptr && parent->settings().memory == COHORT_MEMORY_DEVICE;
   group->set_up(std::move(census));
+  if (group->settings().report || !group->settings().trace.empty()) {
+    group->set_account(profile::open_account(
+        {group->communicators(), group->communicators().own(), group->peer_table(), group->settings(), group->tag(),
+         parent != nullptr ? parent->account() : nullptr, parent != nullptr && parent->tag() == group->tag()}));
+  }
   return group;
 }
 

@@ -31,6 +31,10 @@ namespace cohort::messages {
 class Endpoint;
 }  // namespace cohort::messages
 
+namespace cohort::profile {
+class Account;
+}  // namespace cohort::profile
+
 namespace cohort::group {
 
 // What src/batch keeps for a group. The group only owns it, and knows whether a batch is open.
@@ -68,6 +72,10 @@ struct cohort_group : cohort::Handle<cohort::HandleKind::group> {
   cohort::exchange::Exchanger &exchanger();
   // Those that the group may use, best first.
   const std::vector<const cohort_transport_t *> &transports() const { return transports_; }
+
+  // NULL without COHORT_REPORT and COHORT_TRACE.
+  cohort::profile::Account *account() const { return account_; }
+  void set_account(cohort::profile::Account &account) { account_ = &account; }
 
   // cohort_decompose keeps its last result here, since a program may go on to ask for every rank's block.
   std::any &decomposition() { return decomposition_; }
@@ -164,6 +172,7 @@ struct cohort_group : cohort::Handle<cohort::HandleKind::group> {
   bool has_own_gpu_ = false;  // that the group may use
   bool is_recording_ = false;
   uint32_t context_ = 0;
+  cohort::profile::Account *account_ = nullptr;
   std::unique_ptr<cohort::group::BatchState> batch_state_;
 };
 

@@ -4,7 +4,7 @@
 #include <atomic>
 #include <mutex>
 
-#include "profile/gather.hpp"
+#include "profile/profile.hpp"
 #include "transports/mpi/calls.hpp"
 
 namespace cohort::group {
@@ -29,7 +29,7 @@ int on_finalize(MPI_Comm /*comm*/, int /*key*/, void * /*value*/, void * /*state
   // Unfinished work goes first, since another group on its GPU would wait for it.
   std::stable_partition(groups.begin(), groups.end(), [](Group *group) { return !group->engine().has_requests(); });
   for (; !groups.empty(); groups.pop_back()) groups.back()->close(registry->mpi_ended);
-  profile::finish_gathers();
+  profile::finish_jobs();
   bootstrap::Retirement::finish_all();
   return MPI_SUCCESS;
 }

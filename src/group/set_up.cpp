@@ -9,7 +9,6 @@
 #include "group/group.hpp"
 #include "group/registry.hpp"
 #include "messages/endpoint.hpp"
-#include "profile/profiler.hpp"
 #include "transports/built_in.h"
 
 using namespace cohort;
@@ -78,11 +77,6 @@ void cohort_group::set_up(bootstrap::Census census) {
   if (links.native == mpi && built.nodes > 1 && built.nodes < size() && preferences_.may_offload()) open_rail_link();
   engine_.start_serving(watchdog_, *endpoint_, *mpi);
   if (settings_.memory == COHORT_MEMORY_DEVICE) bind_device();
-  // Last, since an observer that some rank lacked would be waited for.
-  if (settings_.report || !settings_.trace.empty()) {
-    bootstrap::agree(comms_, [&] { runners_.reserve(runners_.size() + 1); });
-    put_in_front(profile::make_profiler(*front_, comms_, peer_table_, settings_, tag_));
-  }
 }
 
 // Those that connect the whole group. Returns the transport that may connect parts of it, if any.

@@ -7,9 +7,11 @@ libinternal_la_SOURCES += \
   %D%/duration.cpp %D%/duration.hpp \
   %D%/error.cpp %D%/error.hpp \
   %D%/error_policy.cpp %D%/error_policy.hpp \
+  %D%/free_list.hpp \
   %D%/handle.cpp %D%/handle.hpp \
   %D%/hash.hpp \
   %D%/intrusive_list.hpp \
+  %D%/json.cpp %D%/json.hpp \
   %D%/log.cpp %D%/log.hpp \
   %D%/mpi_make.hpp \
   %D%/pool.cpp %D%/pool.hpp \
@@ -24,4 +26,5 @@ libinternal_la_SOURCES += \
   %D%/spin.hpp \
   %D%/text.cpp %D%/text.hpp \
   %D%/ticks.hpp \
+  %D%/timing.hpp \
   %D%/word_file.cpp %D%/word_file.hpp
