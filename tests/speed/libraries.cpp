@@ -7,10 +7,10 @@
 #include <cstdio>
 #include <random>
 
+#include "tools/bench/comparison.hpp"
 #include "tools/bench/problems/ghosts.hpp"
 #include "tools/bench/problems/halos.hpp"
 #include "tools/bench/problems/transposes.hpp"
-#include "tools/bench/report.hpp"
 
 namespace cohort::bench {
 namespace {
@@ -216,22 +216,9 @@ bool compare(std::vector<std::string_view> words) {
   if (times_making) options.operations = {&making};
 
   const Job job;
-  const Ranks ranks{job.group, job.rank, job.size, options.request};
   const std::vector<Case> cases = list_cases(options, job);
-  LineExchange exchange(job);
-  if (job.rank == 0) print_heading(options, job);
-  std::vector<Result> results;
-  bool all_right = true;
-  for (const Case &row : cases) {
-    const std::unique_ptr<Problem> problem = row.cell->make(ranks);
-    add_libraries(*problem, ranks);
-    results.push_back({row, job.size, measure(*problem, exchange, options.seconds, options.most_calls), {}});
-    if (job.rank == 0) print_result(results.back(), options);
-    all_right = report_wrong(results.back(), job) && all_right;
-  }
-  if (job.rank != 0) return all_right;
-  print_summary(results, options.format);
-  if (times_making && options.filters.empty() && options.format != Format::csv) print_growth(results);
+  const auto [results, all_right] = compare_cases(cases, options, job, add_libraries);
+  if (job.rank == 0 && times_making && options.filters.empty() && options.format != Format::csv) print_growth(results);
   return all_right;
 }
 

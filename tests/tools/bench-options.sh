@@ -39,6 +39,11 @@ while read -r option; do
   grep -qE "^\.It .*Fl -$option( |$)" "$top_srcdir/man/cohort-bench.1" || fail "the manual lacks --$option"
 done < <(sed -n 's/^ .\{5\}--\([a-z-]*\) .*/\1/p' "$out")
 
+./cohort-bench --size 8,16 --calls 1 --seconds 0 >"$out" 2>"$err" || fail "it fails without a launcher"
+expect 1 "$err" '^cohort-bench: .*Use a launcher, as in: mpiexec -n 2 '
+expect 2 "$out" '^  allreduce '
+expect 0 "$out" ' [0-9]+\.[0-9]{2} |Geometric mean'
+
 # Sizes round up to whole elements, and a preset gives way to other options wherever they stand.
 run 0 1 ./cohort-bench --size '0,1:16:4, 1 KiB,2k' -c ' Reduce' --grid --op=Product --calls 3 --seconds 0 --csv
 [[ $(cut -d, -f1,3,4 "$out" | xargs) == "collective,op,bytes $(echo reduce,prod,{0,8,16,1024,2048})" ]] ||

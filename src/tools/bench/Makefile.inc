@@ -9,6 +9,7 @@ libbench_la_SOURCES = \
   %D%/buffer.hpp \
   %D%/cases.cpp %D%/cases.hpp \
   %D%/collectives.cpp \
+  %D%/comparison.cpp %D%/comparison.hpp \
   %D%/elements.cpp %D%/elements.hpp \
   %D%/exact.cpp %D%/exact.hpp \
   %D%/faces.hpp \

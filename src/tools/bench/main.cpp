@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "support/text.hpp"
+#include "tools/bench/comparison.hpp"
 #include "tools/bench/exact.hpp"
 #include "tools/bench/report.hpp"
 #include "tools/bench/tuning.hpp"
@@ -13,29 +13,6 @@ namespace cohort::bench {
 namespace {
 
 constexpr int status_refused = 2;
-
-// Only this rank may know of the failure, so the others can't be asked to leave.
-[[noreturn]] void abort_job(int rank, const std::exception &error) {
-  complain(concat("rank ", rank, ": ", error.what()));
-  PMPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
-  std::_Exit(EXIT_FAILURE);
-}
-
-Result run_case(const Case &row, const Options &options, const Job &job, LineExchange &exchange) {
-  try {
-    if (row.cell) {
-      const std::unique_ptr<Problem> problem = row.cell->make({job.group, job.rank, job.size, row.request});
-      return {row, job.size, measure(*problem, exchange, options.seconds, options.most_calls), {}};
-    }
-    const size_t bytes = row.total_bytes(job.size);
-    const size_t calls = calls_for(bytes, options.most_calls);
-    Result result{row, job.size, measure(*repeat_operation(row, calls, job), exchange, options.seconds), {}};
-    if (bytes > 0 && !job.gpu) result.memcpy_time = measure_memcpy(bytes, options.most_calls);
-    return result;
-  } catch (const std::exception &error) {
-    abort_job(job.rank, error);
-  }
-}
 
 int status_after(bool all_right) {
   if (std::ferror(stdout) != 0) {
@@ -49,19 +26,7 @@ int compare(const Options &options) {
   if (options.exact) return status_after(compare_exact_sums(options));
   if (!options.tuning_file.empty()) return status_after(tune(options));
   const Job job(options.memory);
-  const std::vector<Case> cases = list_cases(options, job);
-  LineExchange exchange(job);
-  if (job.rank == 0) print_heading(options, job);
-
-  std::vector<Result> results;
-  bool all_right = true;
-  for (const Case &row : cases) {
-    const Result &result = results.emplace_back(run_case(row, options, job, exchange));
-    if (job.rank == 0) print_result(result, options);
-    all_right = report_wrong(result, job) && all_right;
-  }
-  if (job.rank == 0) print_summary(results, options.format);
-  return status_after(all_right);
+  return status_after(compare_cases(list_cases(options, job), options, job).all_right);
 }
 
 int run(std::span<char *> command, int rank) {

@@ -237,7 +237,11 @@ void print_heading(const Options &options, const Job &job) {
 }
 
 void print_result(const Result &result, const Options &options) {
-  print_columns(options, "  ", [&](const Column &column) { return column.cell(result); });
+  // A ratio on one rank says nothing of communication, and would be taken for one that does.
+  const bool has_ratios = result.ranks > 1 || options.format == Format::csv;
+  print_columns(options, "  ", [&](const Column &column) {
+    return has_ratios || (column.title != "ratio" && column.title != "to hand") ? column.cell(result) : Text();
+  });
   if (result.row.cell && options.format == Format::table) print_line(concat("#     ", peer_times(result)));
 }
 
@@ -259,7 +263,7 @@ void print_summary(const std::vector<Result> &results, Format format) {
   std::vector<double> exchange_times;
   Ratios ratios;
   for (const Result &result : results) {
-    if (!result.measured.ratio) continue;
+    if (!result.measured.ratio || result.ranks == 1) continue;
     ratios.add(*result.measured.ratio, result.row);
     if (result.measured.exchange_time) exchange_times.push_back(*result.measured.exchange_time);
   }
