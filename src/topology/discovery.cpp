@@ -93,6 +93,19 @@ std::string model_of(hwloc_obj_t gpu) {
   return product != nullptr ? product : "";
 }
 
+// NULL unless it is a GPU that isn't NVIDIA's. AMD's MI300 is a "processing accelerator" to PCI, and Intel's GPUs for
+// computing are told from those in its processors by having no VGA.
+const char *other_gpu_vendor_of(hwloc_obj_t device) {
+  constexpr unsigned amd = 0x1002;
+  constexpr unsigned intel = 0x8086;
+  constexpr unsigned vga = 0x0300;
+  constexpr unsigned other_display = 0x0380;
+  constexpr unsigned accelerator = 0x1200;
+  const auto &pci = device->attr->pcidev;
+  if (pci.vendor_id == amd && (pci.class_id >> 8 == vga >> 8 || pci.class_id == accelerator)) return "AMD";
+  return pci.vendor_id == intel && pci.class_id == other_display ? "Intel" : nullptr;
+}
+
 // By PCI class, since the devices "cuda0" and "nvml0" exist only with plugins that most sites lack.
 void add_devices(hwloc_topology_t topology, Machine &machine) {
   constexpr unsigned nvidia = 0x10de;
@@ -103,16 +116,20 @@ void add_devices(hwloc_topology_t topology, Machine &machine) {
     const unsigned kind = device->attr->pcidev.class_id;
     const std::string rdma = child_name(device, HWLOC_OBJ_OSDEV_OPENFABRICS);
     const std::string interface = child_name(device, HWLOC_OBJ_OSDEV_NETWORK);
-    // Slingshot passes for Ethernet.
-    const bool is_fabric = !rdma.empty() || std::ranges::count(fabrics, kind) != 0 || interface.starts_with("hsn");
+    // Slingshot passes for Ethernet, but sites name its interfaces alike.
+    const bool is_slingshot = interface.starts_with("hsn") || interface.starts_with("hsi");
+    const bool is_fabric = !rdma.empty() || std::ranges::count(fabrics, kind) != 0 || is_slingshot;
     if (kind >> 8 == display && device->attr->pcidev.vendor_id == nvidia) {
       machine.gpus.push_back({bus_id_of(device), model_of(device), cpus_near(topology, device, machine), {}});
+    } else if (const char *vendor = other_gpu_vendor_of(device)) {
+      machine.other_gpus.push_back({bus_id_of(device), vendor, model_of(device), cpus_near(topology, device, machine)});
     } else if (kind >> 8 == network || is_fabric) {
-      machine.nics.push_back(
-          {bus_id_of(device), rdma.empty() ? interface : rdma, cpus_near(topology, device, machine), is_fabric});
+      machine.nics.push_back({bus_id_of(device), rdma.empty() ? interface : rdma, cpus_near(topology, device, machine),
+                              is_fabric, is_slingshot});
     }
   }
   std::ranges::sort(machine.gpus, {}, &Gpu::bus_id);
+  std::ranges::sort(machine.other_gpus, {}, &OtherGpu::bus_id);
   std::ranges::sort(machine.nics, {}, &Nic::bus_id);
 }
 
@@ -146,7 +163,7 @@ void add_links(const hwloc_distances_s &matrix, Machine &machine) {
 }
 
 Machine describe(hwloc_topology_t topology) {
-  Machine machine{hwloc_topology_is_thissystem(topology) != 0, list_cpus(topology), {}, {}};
+  Machine machine{hwloc_topology_is_thissystem(topology) != 0, list_cpus(topology), {}, {}, {}};
   add_devices(topology, machine);
   unsigned count = 1;
   hwloc_distances_s *matrix = nullptr;

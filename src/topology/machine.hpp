@@ -31,23 +31,37 @@ struct Gpu {
   static auto fields(auto &self) { return std::tie(self.bus_id, self.name, self.near, self.nvlink); }
 };
 
+// One that Cohort can't drive.
+struct OtherGpu {
+  std::string bus_id;
+  std::string vendor;
+  std::string name;
+  CpuSet near;
+
+  static auto fields(auto &self) { return std::tie(self.bus_id, self.vendor, self.name, self.near); }
+};
+
 struct Nic {
   std::string bus_id;
   std::string name;  // of its RDMA device, or else of its first interface
   CpuSet near;
   bool is_fabric = false;  // the kind that an MPI prefers to plain Ethernet
+  bool is_slingshot = false;
 
-  static auto fields(auto &self) { return std::tie(self.bus_id, self.name, self.near, self.is_fabric); }
+  static auto fields(auto &self) {
+    return std::tie(self.bus_id, self.name, self.near, self.is_fabric, self.is_slingshot);
+  }
 };
 
 // Empty where hwloc can't describe the machine, which then counts as one piece.
 struct Machine {
-  bool is_real = true;    // false if hwloc was told to describe another, on which bindings mean nothing
-  std::vector<Cpu> cpus;  // by id, also those outside this process's cgroup
-  std::vector<Gpu> gpus;  // by bus id, also those that CUDA hides
-  std::vector<Nic> nics;  // by bus id
+  bool is_real = true;               // false if hwloc was told to describe another, on which bindings mean nothing
+  std::vector<Cpu> cpus;             // by id, also those outside this process's cgroup
+  std::vector<Gpu> gpus;             // by bus id, also those that CUDA hides
+  std::vector<Nic> nics;             // by bus id
+  std::vector<OtherGpu> other_gpus;  // by bus id
 
-  static auto fields(auto &self) { return std::tie(self.is_real, self.cpus, self.gpus, self.nics); }
+  static auto fields(auto &self) { return std::tie(self.is_real, self.cpus, self.gpus, self.nics, self.other_gpus); }
 
   CpuSet all_cpus() const;
   // The numbers of the cores, say, that these threads lie in, in ascending order.

@@ -8,7 +8,7 @@ check_PROGRAMS += %D%/faulty-bench
 %C%_faulty_bench_LDFLAGS += -Wl,--wrap=PMPI_Alltoallw
 
 TESTS += %D%/info.sh
-EXTRA_DIST += %D%/info.sh tests/topologies/pairs.xml tests/topologies/switched.xml
+EXTRA_DIST += %D%/info.sh tests/topologies/other.xml tests/topologies/pairs.xml tests/topologies/switched.xml
 
 TESTS += %D%/observation.sh
 EXTRA_DIST += %D%/observation.sh

@@ -31,6 +31,16 @@ for ranks in 1 2 3 4 7; do
 done
 holds '[.gpus[].nvlink[].mb_per_s] == [range(6) | 150000] and any(.warnings[]; .kind == "crowded")'
 
+alone 0 --topology "$machines/other.xml"
+expect 1 "$out" " 2 cores, 3 GPUs that Cohort can't drive, 3 NICs$"
+expect 1 "$out" '^  AMD +0000:c1:00.0 +0 +0 +Instinct MI250X$'
+expect 1 "$out" '^  1 +1 +- +1 +1 +- +hsi1$'
+expect 2 "$out" '^  hsi[01] .* Slingshot$'
+alone 0 --json --topology "$machines/other.xml"
+holds '.gpus == [] and [.other_gpus[] | [.vendor, .numa[0]]] == [["AMD", 0], ["AMD", 1], ["Intel", 1]]'
+holds '[.nics[] | [.kind, .fabric]] == [["Slingshot", true], ["Ethernet", false], ["Slingshot", true]]'
+holds '[.warnings[] | [.kind, .ranks]] == [["other_gpu", [0, 1]]]'
+
 # As hwloc sees a machine without its NVML plugin, and under a name that JSON must escape.
 odd=$scratch/$'a"b\\c\n\xc3\xa9\xff.xml'
 sed '/name="nvml/d; /<distances2hetero/,/<\/distances2hetero/d' "$machines/pairs.xml" >"$odd"
@@ -58,6 +68,9 @@ run 2 2 ./cohort-info --jsn
 expect 1 "$err" '"--jsn" is not an option'
 
 export CUDA_VISIBLE_DEVICES=
+alone 0
+expect 1 "$out" 'use a launcher: mpiexec -n 2 cohort-info$'
+expect 0 "$out" '^Route'
 COHORT_TRANSPORTS=shm,mpi run 0 3 ./cohort-info --json
 holds '[.ranks[].rank] == [0, 1, 2] and (.nodes | length) == 1 and all(.ranks[]; .gpu == null and .cpus != [])'
 holds '[.transports[] | select(.available | not) | select(.reason != null) | .name] == ["cuda", "nccl"]'
@@ -65,6 +78,7 @@ holds '[.routes[] | select(.memory == "host" and .from_bytes == 0 and .transport
 holds 'any(.warnings[]; .kind == "unbound") == (.ranks[0].cores | length > 1)'
 COHORT_TRANSPORTS=mpi COHORT_ALGORITHM=allreduce:ring run 0 2 ./cohort-info
 expect 1 "$out" '^Route on host memory: allreduce$'
+expect 0 "$out" launcher
 expect 1 "$out" '^  0 B +mpi +ring +COHORT_ALGORITHM'
 COHORT_TRANSPORTS=pigeon run 2 2 ./cohort-info
 expect 1 "$err" '^cohort-info: .*"pigeon"'

@@ -1,6 +1,5 @@
 // The report for programs. cohort-info(1) lists the fields.
-#include <algorithm>
-#include <cstdio>
+#include "support/json.hpp"
 
 #include "support/text.hpp"
 #include "tools/info/report.hpp"
@@ -9,38 +8,6 @@ namespace cohort::info {
 namespace {
 
 using topology::Cpu;
-
-// The length of the well-formed UTF-8 sequence that the text starts with, or 0.
-size_t sequence_length(std::string_view text) {
-  const auto lead = static_cast<unsigned char>(text[0]);
-  if (lead < 0x80) return 1;
-  const size_t length = lead >= 0xf0 ? 4 : lead >= 0xe0 ? 3 : 2;
-  if (lead < 0xc2 || lead > 0xf4 || length > text.size()) return 0;
-  unsigned code = lead & (0xffU >> (length + 1));
-  for (const unsigned char next : text.substr(1, length - 1)) {
-    if (next >> 6 != 2) return 0;
-    code = code << 6 | (next & 0x3fU);
-  }
-  constexpr std::array<unsigned, 5> least{0, 0, 0x80, 0x800, 0x10000};
-  const bool is_surrogate = code >> 11 == 0x1b;
-  return code >= least[length] && code <= 0x10ffff && !is_surrogate ? length : 0;
-}
-
-std::string json_string(std::string_view text) {
-  std::string json = "\"";
-  while (!text.empty()) {
-    const size_t length = sequence_length(text);
-    if (length == 0 || static_cast<unsigned char>(text[0]) < ' ') {
-      std::array<char, 8> escape{};
-      std::snprintf(escape.data(), escape.size(), "\\u%04x", length == 0 ? 0xfffd : text[0] & 0x1f);
-      json += escape.data();
-    } else {
-      json += concat(text[0] == '"' || text[0] == '\\' ? "\\" : "", text.substr(0, length));
-    }
-    text.remove_prefix(std::max<size_t>(length, 1));
-  }
-  return json + '"';
-}
 
 // Any value, as its text. An empty string is null.
 struct Json {
@@ -122,7 +89,7 @@ void add_gpus(Lines &lines, const Node &node, size_t index) {
 }  // namespace
 
 std::string as_json(const Report &report) {
-  Lines nodes, ranks, gpus, nics, transports, routes, warnings;
+  Lines nodes, ranks, gpus, other_gpus, nics, transports, routes, warnings;
   for (size_t index = 0; const Node &node : report.nodes) {
     const topology::Machine &machine = node.machine;
     const auto total = [&](topology::Part part) { return machine.touched(part, machine.all_cpus()).size(); };
@@ -133,11 +100,20 @@ std::string as_json(const Report &report) {
                {"shm_free_bytes", node.shm_bytes ? Json(*node.shm_bytes) : Json()}});
     add_ranks(ranks, node, index);
     add_gpus(gpus, node, index);
+    for (const topology::OtherGpu &gpu : machine.other_gpus) {
+      other_gpus.add({{"node", index},
+                      {"bus_id", gpu.bus_id},
+                      {"vendor", gpu.vendor},
+                      {"name", gpu.name},
+                      {"numa", machine.touched(&Cpu::numa, gpu.near)},
+                      {"packages", machine.touched(&Cpu::package, gpu.near)}});
+    }
     for (const topology::Nic &nic : machine.nics) {
       nics.add({{"node", index},
                 {"bus_id", nic.bus_id},
                 {"name", nic.name},
                 {"fabric", nic.is_fabric},
+                {"kind", kind_of(nic)},
                 {"numa", machine.touched(&Cpu::numa, nic.near)},
                 {"packages", machine.touched(&Cpu::package, nic.near)}});
     }
@@ -166,6 +142,7 @@ std::string as_json(const Report &report) {
                  {"nodes", nodes.json()},
                  {"ranks", ranks.json()},
                  {"gpus", gpus.json()},
+                 {"other_gpus", other_gpus.json()},
                  {"nics", nics.json()},
                  {"transports", transports.json()},
                  {"routes", routes.json()},

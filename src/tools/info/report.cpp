@@ -39,6 +39,10 @@ std::string cohort_version_text() {
   return library.version_text();
 }
 
+std::string kind_of(const topology::Nic &nic) {
+  return nic.is_slingshot ? "Slingshot" : nic.is_fabric ? "fabric" : "Ethernet";
+}
+
 std::string ranges(std::span<const int> numbers) {
   std::string text;
   for (size_t first = 0, last = 0; first < numbers.size(); first = ++last) {

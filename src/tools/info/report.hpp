@@ -76,6 +76,8 @@ std::string as_json(const Report &report);
 // The transports that this process has, or lacks.
 std::vector<Transport> local_transports();
 std::string cohort_version_text();
+// "Ethernet", "Slingshot" or "fabric".
+std::string kind_of(const topology::Nic &nic);
 // "0-3,8".
 std::string ranges(std::span<const int> numbers);
 

@@ -59,6 +59,13 @@ std::string links_of(const topology::Gpu &gpu) {
   return concat(ranges(peers), " (", slowest / 1000, " GB/s)");
 }
 
+std::string gpus_of(const topology::Machine &machine) {
+  const std::string own = counted(machine.gpus.size(), "GPU");
+  if (machine.other_gpus.empty()) return own;
+  return concat(machine.gpus.empty() ? "" : own + " and ", counted(machine.other_gpus.size(), "GPU"),
+                " that Cohort can't drive");
+}
+
 std::string describe(const Node &node) {
   const topology::Machine &machine = node.machine;
   const auto parts = [&](topology::Part part, const topology::CpuSet &cpus) {
@@ -81,16 +88,20 @@ std::string describe(const Node &node) {
     gpus.push_back({concat(gpus.size() - 1), gpu.bus_id, parts(&Cpu::numa, gpu.near), parts(&Cpu::package, gpu.near),
                     ranges(node.users_of(gpu)), links_of(gpu), gpu.name});
   }
+  std::vector<Row> other_gpus{{"other GPU", "bus id", "NUMA", "package", "name"}};
+  for (const topology::OtherGpu &gpu : machine.other_gpus) {
+    other_gpus.push_back(
+        {gpu.vendor, gpu.bus_id, parts(&Cpu::numa, gpu.near), parts(&Cpu::package, gpu.near), gpu.name});
+  }
   std::vector<Row> nics{{"NIC", "bus id", "NUMA", "package", "kind"}};
   for (const topology::Nic &nic : machine.nics) {
-    nics.push_back({nic.name, nic.bus_id, parts(&Cpu::numa, nic.near), parts(&Cpu::package, nic.near),
-                    nic.is_fabric ? "fabric" : "Ethernet"});
+    nics.push_back({nic.name, nic.bus_id, parts(&Cpu::numa, nic.near), parts(&Cpu::package, nic.near), kind_of(nic)});
   }
   return concat("\nNode ", printable(node.name), ": ", counted(total(&Cpu::package), "package"), ", ",
                 counted(total(&Cpu::numa), "NUMA node"), ", ", counted(total(&Cpu::core), "core"), ", ",
-                counted(machine.gpus.size(), "GPU"), ", ", counted(machine.nics.size(), "NIC"),
+                gpus_of(machine), ", ", counted(machine.nics.size(), "NIC"),
                 node.shm_bytes ? concat(", ", size_text(*node.shm_bytes), " free in /dev/shm") : "", "\n", table(ranks),
-                table(gpus), table(nics));
+                table(gpus), table(other_gpus), table(nics));
 }
 
 std::string describe(const std::vector<Transport> &transports) {
@@ -135,10 +146,13 @@ std::string as_tables(const Report &report) {
   const bool is_plan = !report.file.empty();
   std::string text = concat("Cohort ", cohort_version_text(), is_plan ? ": a plan for " : ": ",
                             counted(report.ranks(), "rank"), " on ", counted(report.nodes.size(), "node"), "\n");
+  const std::string routes =
+      is_plan || report.ranks() > 1
+          ? describe(report.routes)
+          : "\nOne rank has no routes to show. To see a job's, use a launcher: mpiexec -n 2 cohort-info\n";
   for (const Node &node : report.nodes) text += describe(node);
   text += concat("\nTransports", is_plan ? ", as they are here and not on that machine" : "", "\n",
-                 describe(report.transports), describe(report.routes),
-                 report.warnings.empty() ? "\nNo warnings.\n" : "\nWarnings\n\n");
+                 describe(report.transports), routes, report.warnings.empty() ? "\nNo warnings.\n" : "\nWarnings\n\n");
   for (const Warning &warning : report.warnings) text += concat("  ", warning.message, "\n");
   return text;
 }

@@ -38,6 +38,10 @@ bool shares_gpu(const Node &node, const Rank &rank) {
 
 bool misses_gpu(const Node &node, const Rank &rank) { return rank.gpu.empty() && !node.machine.gpus.empty(); }
 
+bool has_only_other_gpus(const Node &node, const Rank & /*rank*/) {
+  return node.machine.gpus.empty() && !node.machine.other_gpus.empty();
+}
+
 // The smallest size that passes is twice what containers get by default.
 bool lacks_shared_memory(const Node &node, const Rank & /*rank*/) {
   constexpr uint64_t mebibyte = 1 << 20;
@@ -65,6 +69,10 @@ constexpr WarningRule rules[] = {
     {"no_gpu", misses_gpu,
      "can use none of the node's GPUs. See the reason beside the transport cuda, and ask the scheduler for GPUs, as "
      "with srun --gpus-per-task=1."},
+    {"other_gpu", has_only_other_gpus,
+     "beside GPUs that Cohort can't drive, since it knows only NVIDIA's. Give it buffers in host memory, and leave "
+     "those on "
+     "the GPUs to the MPI."},
     {"small_shm", lacks_shared_memory,
      "/dev/shm is short of space. Cohort wants 4 MiB a rank for each group, and the MPI and NCCL need theirs. Enlarge "
      "it, as with docker run --shm-size=1g."},
