@@ -21,6 +21,7 @@ dist_man_MANS += %D%/cohort-tuning.7
 dist_man_MANS += %D%/cohort-patterns.7
 dist_man_MANS += %D%/cohort-pmpi.7
 dist_man_MANS += %D%/cohort-porting.7
+dist_man_MANS += %D%/cohort-report.7
 dist_man_MANS += %D%/cohort.7
 dist_man_MANS += %D%/cohort-debugging.7
 dist_man_MANS += %D%/cohort-cxx.7

@@ -33,9 +33,8 @@ cohort_result_t cohort_batch_end(cohort_group_t group, cohort_request_t *request
 cohort_result_t cohort_batch_end_plan(cohort_group_t group, cohort_plan_t *plan) {
   if (plan != nullptr) *plan = nullptr;
   return guarded(__func__, [&] {
-    api::Timer timer("batch_end_plan", group, api::Synchronizing());
-    std::unique_ptr<batch::Plan> made =
-        batch::end_batch_as_plan(given(group), plan == nullptr ? "plan is NULL" : nullptr);
+    api::Timer timer("batch_end_plan", &given(group), api::Synchronizing());
+    std::unique_ptr<batch::Plan> made = batch::end_batch_as_plan(*group, plan == nullptr ? "plan is NULL" : nullptr);
     required(plan, "plan") = made.release();
     timer.stop();
   });

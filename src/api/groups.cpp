@@ -15,13 +15,15 @@ using namespace cohort;
 
 bool is_live(cohort_group_t group) { return group != nullptr && group::Group::is_live(group); }
 
-// The result is NULL unless `make` succeeds.
-template <class Maker>
-cohort_result_t make_group(const char *function, cohort_group_t parent, cohort_group_t *result, Maker make) {
+// The result is NULL unless `make` succeeds. `work` is as for a Timer.
+template <class Maker, class... Work>
+cohort_result_t make_group(const char *function, cohort_group_t parent, cohort_group_t *result, Maker make,
+                           Work... work) {
   return guarded(function, [&] {
     cohort_group_t &handle = required(result, "group");
     handle = nullptr;
-    api::Timer timer(function, parent);
+    group::Group::refuse_if_stale(parent);
+    api::Timer timer(function, parent, work...);
     handle = make().release();
     timer.stop();
   });
@@ -54,8 +56,8 @@ cohort_result_t cohort_group_to_mpi(cohort_group_t group, MPI_Comm *comm) {
   return guarded(__func__, [&] {
     if (const char *problem = wrong_mpi()) fail(COHORT_ERR_UNSUPPORTED, problem);
     if (comm != nullptr) *comm = MPI_COMM_NULL;
-    api::Timer timer("group_to_mpi", group);
-    MPI_Comm made = group::to_mpi(group::usable(group), comm == nullptr ? "comm is NULL" : nullptr);
+    api::Timer timer("group_to_mpi", &group::usable(group), api::Synchronizing());
+    MPI_Comm made = group::to_mpi(*group, comm == nullptr ? "comm is NULL" : nullptr);
     required(comm, "comm") = made;
     timer.stop();
   });
@@ -74,13 +76,16 @@ cohort_result_t cohort_group_create(cohort_group_t parent, const int *ranks, int
 
 cohort_result_t cohort_group_split(cohort_group_t parent, int color, int key, const cohort_options_t *options,
                                    cohort_group_t *group) {
-  return make_group(__func__, parent, group, [&] { return group::split(group::usable(parent), color, key, options); });
+  return make_group(
+      __func__, parent, group, [&] { return group::split(group::usable(parent), color, key, options); },
+      api::Synchronizing());
 }
 
 cohort_result_t cohort_group_split_level(cohort_group_t parent, cohort_level_t level, const cohort_options_t *options,
                                          cohort_group_t *group) {
-  return make_group(__func__, parent, group,
-                    [&] { return group::split_level(group::usable(parent), enum_value(level), options); });
+  return make_group(
+      __func__, parent, group, [&] { return group::split_level(group::usable(parent), enum_value(level), options); },
+      api::Synchronizing());
 }
 
 cohort_result_t cohort_group_translate(cohort_group_t from, int rank, cohort_group_t to, int *translated) {

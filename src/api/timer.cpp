@@ -66,7 +66,7 @@ profile::Stay stay_since(int64_t start, int awaited) {
 void Timer::prepare(const char *function, group::Group &group) noexcept {
   constexpr std::string_view prefix = "cohort_";
   const char *name = std::string_view(function).starts_with(prefix) ? function + prefix.size() : function;
-  state_ = {&group, {.name = name}, std::nullopt, 0};
+  state_ = {&group, {.name = name}, std::nullopt, false, 0};
 }
 
 void Timer::add(const collectives::Call &call) {
@@ -91,6 +91,7 @@ void Timer::add(const messages::SendRecv &message) {
 
 void Timer::add(const exchange::Field &field) {
   const exchange::Graph &graph = *field.graph;
+  state_->may_pack = true;
   state_->call.bytes +=
       std::max(graph.sources(field.direction).items, graph.targets(field.direction).items) * field.item_bytes;
   for (const exchange::Partner &partner : graph.partners()) {
@@ -105,6 +106,7 @@ void Timer::add(batch::Batch *batch) {
   for (const collectives::Call &call : batch->calls()) add(call);
   for (const messages::SendRecv &message : batch->messages()) add(message);
   for (const exchange::Field &field : batch->fields()) add(field);
+  state_->may_pack = true;
   state_->call.to = state_->call.from = COHORT_NO_RANK;
   state_->sequence = engine.history().sequence() + 1;
 }
@@ -121,10 +123,12 @@ void Timer::add(ExactSum sum) {
 void Timer::start_clock() noexcept { state_->start = start_stay(); }
 
 void Timer::note(const progress::Request *request) noexcept {
-  auto &[group, call, sequence, start] = *state_;
+  auto &[group, call, sequence, may_pack, start] = *state_;
   const int peer = timing::awaited_of(call.to, call.from);
   const int awaited = peer != COHORT_NO_RANK ? peer : timing::readings().awaited;
-  const profile::Stay stay = stay_since(start, request == nullptr ? awaited : COHORT_NO_RANK);
+  profile::Stay stay = stay_since(start, request == nullptr ? awaited : COHORT_NO_RANK);
+  // Other calls pack only the library's own data, or that of a request which they keep moving.
+  if (!may_pack) stay.packing = 0;
   if (sequence) {
     const cohort_signature_t *signature = group->engine().history().find(*sequence);
     call.signature = signature != nullptr ? *signature : cohort_signature_t{};

@@ -52,6 +52,7 @@ class Timer {
     profile::Call call;
     std::optional<uint64_t>
         sequence;  // that the call will have if it is collective, where its work doesn't give its signature
+    bool may_pack;
     int64_t start;
   };
 

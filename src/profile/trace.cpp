@@ -53,10 +53,9 @@ std::string entries_of(const Event &event, const std::string &place, int64_t ori
 
 std::string name_of(const Identity &group) {
   if (group.key.size() == 0) return "other groups";
-  const std::string place = concat(", rank ", group.rank, " of ", group.key.size());
-  if (group.tag.empty() || group.has_inherited_tag)
-    return concat(group.tag.empty() ? "group" : "subgroup of ", group.tag, " (", group.members.text, ")", place);
-  return group.tag + place;
+  const std::string name =
+      group.tag.empty() ? "group" : concat(group.has_inherited_tag ? "subgroup of " : "", group.tag);
+  return concat(name, " (", group.members.text, "), rank ", group.rank, " of ", group.key.size());
 }
 
 }  // namespace
@@ -70,11 +69,9 @@ void write_track(Account &account, const TracedRank &rank, const std::function<v
   const uint64_t thread = mix(rank.process, group.key.digest) >> 34 | uint64_t{1} << 30;
   const std::string place = concat("\"pid\":", group.world_rank, ",\"tid\":", thread);
   const uint64_t dropped = account.dropped_events();
-  std::string text =
-      naming("process_name", place, concat("rank ", group.world_rank, " on ", rank.host)) +
-      naming("thread_name", place,
-             name_of(group) + (dropped != 0 ? concat(", without its first ", dropped, " calls") : "")) +
-      entry('M', "thread_members", place, concat(R"(,"args":{"world_ranks":)", json_string(group.members.text), "}"));
+  std::string text = naming("process_name", place, concat("rank ", group.world_rank, " on ", rank.host)) +
+                     naming("thread_name", place,
+                            name_of(group) + (dropped != 0 ? concat(", without its first ", dropped, " calls") : ""));
   uint64_t id = thread << 20;
   for (const Event &event : events) {
     text += entries_of(event, place, rank.origin, id++);

@@ -1,7 +1,6 @@
 #include "profile/tree.hpp"
 
-#include <sched.h>
-
+#include "progress/waiting.hpp"
 #include "transports/mpi/calls.hpp"
 
 namespace cohort::profile {
@@ -9,13 +8,14 @@ namespace {
 
 using mpi::check;
 
-// It yields, since ranks that are through would otherwise spin on the cores of those that are still working.
 MPI_Status complete(MPI_Request &request) {
-  for (MPI_Status status;; sched_yield()) {
+  MPI_Status status{};
+  progress::wait_until([&] {
     int done = 0;
     check(PMPI_Test(&request, &done, &status), "MPI_Test");
-    if (done != 0) return status;
-  }
+    return done != 0;
+  });
+  return status;
 }
 
 }  // namespace

@@ -39,7 +39,7 @@ expect 1 "$section" '^cohort:   barrier +2 '
 holds 'map(select(.name == "allreduce") | .pid) | group_by(.) | map(length) == [600, 600, 600]'
 holds 'map(select(.name == "gather" and .ph == "X") | [.pid, .args.bytes, .args.number]) ==
        [[0, 24, 601], [1, 24, 601], [2, 72, 601]]'
-holds 'map(select(.args.name == "\"\\\n\u00e9\ufffd, rank 0 of 2") | .pid) == [1]'
+holds 'map(select(.args.name == "\"\\\n\u00e9\ufffd (1-2), rank 0 of 2") | .pid) == [1]'
 # On one timeline, every allreduce starts on all ranks before it ends on any.
 holds 'map(select(.name == "allreduce")) | group_by(.args.number) | all((map(.ts) | max) < (map(.ts + .dur) | min) + 5)'
 iconv -f UTF-8 -t UTF-8 "$trace" >/dev/null || fail "the trace is not UTF-8"
@@ -54,6 +54,8 @@ expect 1 "$section" '^cohort:   exchange +4 +3072 .*  shm$'
 expect 1 "$section" '^cohort:     of that, packing +0\.0[0-9]+$'
 expect 1 "$section" '^cohort:     of that, waiting and transfer +[0-9.]+$'
 expect 1 "$section" '^cohort:   exact_dot +4 +64 .*  shm$'
+blames 2
+pick 'group "world"'
 blames 2
 pick '"chain"'
 expect 1 "$section" '^cohort:   recv +0\.50 +8 +[0-9.]+ +(0\.[3-9]|[1-9])[0-9.]+ +[01]  shm$'
@@ -72,7 +74,9 @@ holds 'map(select(.name == "wait") | [.pid, .args.call]) | sort ==
 holds 'map(select(.cat == "request")) | group_by(.id2) | length == 6 and all(map(.ph) == ["b", "e"])'
 holds 'any(.args.name == "subgroup of world (1, 3), rank 1 of 2")'
 # A viewer drops the slices of a track that overlap.
-holds 'map(select(.ph == "X")) | group_by(.tid) | all(. as $s | all(range(1; length); $s[.].ts >= $s[. - 1].ts + $s[. - 1].dur - 0.001))'
+# shellcheck disable=SC2016
+holds 'map(select(.ph == "X")) | group_by(.tid) |
+       all(. as $s | all(range(1; length); $s[.].ts >= $s[. - 1].ts + $s[. - 1].dur - 0.001))'
 "$top_srcdir/docs/timeline.sh" "$trace" >"$out" 2>"$err" || fail "the trace can't be drawn"
 expect 4 "$out" '>rank [0-3]<'
 echo "PASS: messages, plans and patterns"
@@ -96,5 +100,5 @@ holds 'any(.args.name == "other groups")'
 COHORT_TRACE=$trace run 0 1 tests/tools/observed many_calls
 expect 0 "$err" cohort:
 holds 'map(select(.ph == "X") | .args.number) == [range(4465; 70001)]'
-holds 'any(.args.name == "world, rank 0 of 1, without its first 4464 calls")'
+holds 'any(.args.name == "world (0), rank 0 of 1, without its first 4464 calls")'
 echo "PASS: many groups and many calls"
