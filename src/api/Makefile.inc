@@ -5,6 +5,7 @@ libinternal_la_SOURCES += \
   %D%/description.cpp %D%/description.hpp \
   %D%/device_sets.cpp \
   %D%/drop_in.cpp \
+  %D%/errors.cpp \
   %D%/exact.cpp \
   %D%/exchanges.cpp \
   %D%/gpus.cpp \

@@ -54,6 +54,12 @@ std::string fault_in(const cohort_transport_t &table, const std::string &name) {
   if (table.start != nullptr && (table.offer == nullptr || table.advance == nullptr)) {
     return "has start, but lacks offer or advance";
   }
+  const bool runs_channels = table.start_channel != nullptr && table.advance_channel != nullptr &&
+                             table.close_channel != nullptr &&
+                             (table.channel_steps <= 0 || table.connect_channel != nullptr);
+  if (table.open_channel != nullptr && !runs_channels) {
+    return "has open_channel, but lacks connect_channel, start_channel, advance_channel or close_channel";
+  }
   return "";
 }
 

@@ -12,5 +12,6 @@ ErrorPolicy parse_error_policy(std::string_view text);
 
 // The engine has printed why a group is broken, so the results that repeat it needn't be.
 void note_broken_group() noexcept;
+bool has_broken_group() noexcept;
 
 }  // namespace cohort

@@ -46,6 +46,12 @@ BOOST_AUTO_TEST_CASE(one_that_cannot_work_keeps_its_reason_and_version) {
   BOOST_TEST(!sample.transport.has_value());
 }
 
+BOOST_AUTO_TEST_CASE(a_channel_that_could_not_run_is_refused) {
+  const Variable channel("SAMPLE_CHANNEL", "1");
+  const std::string trouble = load_module("sample", directories).trouble;
+  BOOST_TEST(has(trouble, "has open_channel, but lacks"), trouble);
+}
+
 BOOST_AUTO_TEST_CASE(another_abi_is_refused_before_anything_of_it_is_called) {
   const Module stranger = load_module("stranger", directories);
   BOOST_TEST(has(stranger.trouble, "stranger.so was built for ABI 999"), stranger.trouble);

@@ -3,13 +3,6 @@
 
 #include "cohort_transport.h"
 
-static const char *probe(int *major, int *minor, int *patch) {
-  *major = 3;
-  *minor = 1;
-  *patch = 4;
-  return getenv("SAMPLE_TROUBLE");
-}
-
 #ifndef SAMPLE_ABI
 #define SAMPLE_ABI COHORT_TRANSPORT_ABI
 #endif
@@ -28,9 +21,13 @@ static cohort_result_t refuse(void *link, cohort_transfer_t *transfer) {
 
 static void abandon(void *link, cohort_transfer_t *transfer) { refuse(link, transfer); }
 
-/* As if built when the table ended before `channel_card_size`. */
-static const cohort_transport_t table = {
-    .struct_size = offsetof(cohort_transport_t, channel_card_size),
+static cohort_result_t open_channel(const cohort_site_t *site, const cohort_traffic_t *traffic, void **channel) {
+  (void)traffic;
+  return open_link(site, channel);
+}
+
+/* Unless SAMPLE_CHANNEL is set, it is as if built when the table ended before `channel_card_size`. */
+static cohort_transport_t table = {
     .abi = SAMPLE_ABI,
     .name = "sample",
     .open = open_link,
@@ -41,6 +38,16 @@ static const cohort_transport_t table = {
     .cancel = refuse,
     .abandon = abandon,
     .channel_card_size = 99,
+    .open_channel = open_channel,
 };
+
+static const char *probe(int *major, int *minor, int *patch) {
+  *major = 3;
+  *minor = 1;
+  *patch = 4;
+  const int has_half_a_channel = getenv("SAMPLE_CHANNEL") != NULL;
+  table.struct_size = has_half_a_channel ? sizeof table : offsetof(cohort_transport_t, channel_card_size);
+  return getenv("SAMPLE_TROUBLE");
+}
 
 const cohort_module_t cohort_module = {sizeof(cohort_module_t), SAMPLE_ABI, probe, &table, NULL};
