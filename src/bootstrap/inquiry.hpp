@@ -38,7 +38,7 @@ struct Inquiry {
   progress::MessageNote message{};
   int peer = COHORT_NO_RANK;
   Testimony testimony{};
-  std::string peers_wait{};
+  std::string peers_wait{};  // NOLINT(readability-redundant-member-init): without it GCC warns of a missing initializer
 };
 
 // The collective that holds the request up, which may be an earlier one; or 0 if it waits for a message.

@@ -73,7 +73,7 @@ BOOST_AUTO_TEST_CASE(work_between_polls_counts_for_a_timeout_but_is_no_stall) {
     Timeline line{{{}, Wait::polling, 0}};
     line.pass(200, step);
     BOOST_TEST(line.clock.running_time() == 200.0);
-    BOOST_TEST(line.clock.waited() < 1e-9);
+    BOOST_TEST(line.clock.waited() == 0.0);
   }
   Timeline line{{{}, Wait::polling, 0}};
   line.pass(1, 1e-3);
