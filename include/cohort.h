@@ -174,6 +174,9 @@ COHORT_API cohort_result_t cohort_nearest_gpu(cohort_group_t group, int *device)
 /* Orders the calls of a COHORT_MEMORY_DEVICE group on a cudaStream_t; NULL for none. "Done" then means ordered on that
  * stream. See cohort-gpu(7). */
 COHORT_API cohort_result_t cohort_group_set_stream(cohort_group_t group, void *stream);
+/* Waits for that stream. Unlike cudaStreamSynchronize it keeps messages moving, and ends if the group breaks or times
+ * out. */
+COHORT_API cohort_result_t cohort_group_synchronize(cohort_group_t group);
 COHORT_API cohort_result_t cohort_group_destroy(cohort_group_t *group);
 
 /* An id serves one group. Its maker hands it to the other members by any means, and then all of them join. */

@@ -1,7 +1,7 @@
 /* The table through which Cohort's core reaches GPUs. A module provides it; see cohort_transport.h.
  *
  * A device is an ordinal of this process. Streams and events are the runtime's own handles. Any thread may call any
- * entry. The table begins with its size, and grows only at its end. */
+ * entry, also while a stream is being captured. The table begins with its size, and grows only at its end. */
 #ifndef COHORT_DEVICE_H
 #define COHORT_DEVICE_H
 
@@ -141,6 +141,13 @@ typedef struct {
   void *scratch;        /* the result is left at its start */
 } cohort_exact_terms_t;
 
+/* A sum as ranks add it up, word by word: `digits` digits from number `first` on, and then the marks. */
+typedef struct {
+  int64_t *words; /* in device memory: the start of the scratch will do */
+  size_t first;
+  size_t digits;
+} cohort_exact_packed_t;
+
 typedef struct {
   size_t struct_size;
   /* The cause of the last failure of an entry on this thread. */
@@ -185,6 +192,13 @@ typedef struct {
   cohort_result_t (*pack)(const cohort_packing_t *packing, void *stream);
   /* Adds the terms up with no rounding. Without it, they are copied to the host. */
   cohort_result_t (*add_exactly)(const cohort_exact_terms_t *terms, void *stream);
+  /* These two keep a sum on its stream; without them, the host waits for the digits and rounds them. The first makes
+   * the words the sum of the terms, or with `adds` adds that to them. Its digits hold the whole sum, and each is below
+   * 2^32 in size. The second writes the nearest float32 or float64, with ties to even, to any byte of device memory. */
+  cohort_result_t (*pack_exactly)(const cohort_exact_terms_t *terms, const cohort_exact_packed_t *packed, int adds,
+                                  void *stream);
+  cohort_result_t (*round_exactly)(const cohort_exact_packed_t *packed, cohort_dtype_t dtype, void *result,
+                                   void *stream);
 } cohort_device_t;
 
 #ifdef __cplusplus

@@ -70,6 +70,7 @@ void accumulate(const reduce::Terms &terms, const cohort_memory_t &memory, cohor
   const bool is_on_host = checked_memory(memory, "memory") == COHORT_MEMORY_HOST;
   const exact::ArrayDevices devices = is_on_host ? exact::ArrayDevices() : exact::ArrayDevices::of(terms, nullptr, {});
   if (!devices.involve_a_gpu()) return sum.add(terms);
+  devices.admit_to_host();
   // Apart, so that a failure adds nothing.
   reduce::ExactSum part;
   progress::Task staging = exact::add_staged(part, terms, devices);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "api/timer.hpp"
+#include "gpu/awaited.hpp"
 #include "progress/waiting.hpp"
 
 namespace {
@@ -31,6 +32,7 @@ void retire(cohort_request_t &handle) {
 void complete(cohort_request_t &handle) {
   if (handle == nullptr) return progress::keep_moving();
   const api::WaitTimer timer;
+  const gpu::AwaitedRequests awaited({&handle, 1});
   progress::wait_for(*handle);
   timer.stop(handle);
   retire(handle);
@@ -54,6 +56,7 @@ cohort_result_t cohort_wait(cohort_request_t *request) {
 cohort_result_t cohort_wait_all(cohort_request_t *requests, size_t count) {
   return guarded(__func__, [&] {
     const std::span all = checked(requests, count, "requests");
+    const gpu::AwaitedRequests awaited(all);
     progress::keep_moving();
     for (cohort_request_t request : all) {
       const api::WaitTimer timer;

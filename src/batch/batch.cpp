@@ -89,7 +89,7 @@ void Batch::start_parts(group::Group &group, uint64_t sequence, bool is_unattend
   for (const messages::SendRecv &exchange : messages_) {
     if (!exchange.receives() && exchange.envelope != nullptr) *exchange.envelope = messages::empty_envelope;
     if (!exchange.sends() && !exchange.receives()) continue;
-    parts_.push_back(group.endpoint().start(exchange, is_unattended, is_unattended || count_ != 0 || !fields_.empty()));
+    parts_.push_back(group.endpoint().start(exchange, is_unattended));
     engine.require_unbroken();
   }
   if (!fields_.empty()) {

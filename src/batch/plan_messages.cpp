@@ -156,7 +156,6 @@ void PlanMessages::add_step(const PlannedMessage &message, int peer, int tag, bo
 
 void PlanMessages::start(bool is_unattended, bool may_spin) {
   is_unattended_ = is_unattended;
-  is_alone_ = may_spin;
   laggard_ = COHORT_NO_RANK;
   awaits_stream_ = stream_ != nullptr && (stream_->handle != nullptr || user_of_pinned_ != gpu::none);
   awaits_stream_ ? dependencies_.set({*stream_, user_of_pinned_, gpu::none}) : launch(may_spin);
@@ -184,7 +183,6 @@ void PlanMessages::launch(bool may_spin) {
     }
     may_spin = false;
     transfer.is_unattended = is_unattended_;
-    transfer.may_outlast_collectives = !is_alone_;
     step.is_send ? endpoint_->port().send(transfer) : endpoint_->port().recv(transfer);
   }
   if (!has_kept_moving) endpoint_->keep_moving();

@@ -77,7 +77,6 @@ class PlanMessages {
   messages::Endpoint *endpoint_ = nullptr;
   int laggard_ = COHORT_NO_RANK;
   bool is_unattended_ = false;
-  bool is_alone_ = false;
   Scratch snapshots_;  // of what calls in place send from the host
   std::deque<Scratch> packed_;
 

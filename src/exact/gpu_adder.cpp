@@ -1,78 +1,36 @@
 #include "exact/gpu_adder.hpp"
 
 #include <algorithm>
-#include <list>
-#include <mutex>
-#include <set>
+#include <utility>
 
 #include "gpu/arbiter.hpp"
 #include "gpu/staging_buffer.hpp"
 #include "reduce/types.hpp"
-#include "support/error.hpp"
-#include "support/log.hpp"
 
 namespace cohort::exact {
 namespace {
 
-// Scratch memory whose GPU has loaded the kernels. Never destroyed: the runtime may be gone before static destructors.
-struct Shelf {
-  static Shelf &only() {
-    static Shelf &shelf = *new Shelf;
-    return shelf;
-  }
-
-  std::mutex mutex;
-  std::list<gpu::Memory> idle;
-  std::set<int> without_kernels;
-};
-
-// Empty if there is none to be had now.
-gpu::Memory take_scratch(int device) {
-  Shelf &shelf = Shelf::only();
-  const std::lock_guard lock(shelf.mutex);
-  const auto found =
-      std::ranges::find(shelf.idle, device, [](const gpu::Memory &each) { return each.pointer().device; });
-  if (found != shelf.idle.end()) {
-    gpu::Memory scratch = std::move(*found);
-    shelf.idle.erase(found);
-    return scratch;
-  }
-  // Loading and allocating may wait for an NCCL kernel, whose peer may be waiting for this sum.
-  if (shelf.without_kernels.contains(device) || !gpu::Arbiter::all_are_quiet()) return {};
-  try {
-    const gpu::Scope scope(device);
-    shelf.without_kernels.insert(device);
-    gpu::check(gpu::table().load_kernels());
-    shelf.without_kernels.erase(device);
-    return gpu::Memory::on_device(device, COHORT_EXACT_SCRATCH_BYTES);
-  } catch (const Error &error) {
-    warn_once("exact", true, concat("the terms of exact sums are copied to the host, which is slower: ", error.what()));
-    return {};
-  }
-}
-
-bool is_aligned(const void *array, size_t size) { return reinterpret_cast<uintptr_t>(array) % size == 0; }
-
-const void *advanced(const void *array, size_t bytes) {
-  return array == nullptr ? nullptr : static_cast<const std::byte *>(array) + bytes;
+// As many terms as one launch takes, from number `first` on.
+cohort_exact_terms_t piece_of(const reduce::Terms &terms, size_t first, const GpuScratch &scratch) {
+  const auto advanced = [&](const void *array) -> const void * {
+    if (array == nullptr || terms.count == 0) return nullptr;
+    return static_cast<const std::byte *>(array) + first * reduce::element_size(terms.dtype);
+  };
+  return {advanced(terms.x), advanced(terms.y), std::min<size_t>(terms.count - first, COHORT_EXACT_MOST_TERMS),
+          terms.dtype, scratch.get()};
 }
 
 }  // namespace
 
-GpuAdder::GpuAdder(const reduce::Terms &terms, int device) : terms_(terms), device_(device) {
-  const size_t size = reduce::element_size(terms.dtype);
-  if (gpu::table().add_exactly != nullptr && is_aligned(terms.x, size) && is_aligned(terms.y, size)) {
-    scratch_ = take_scratch(device);
-  }
+bool are_aligned(const reduce::Terms &terms) {
+  const uintptr_t both = reinterpret_cast<uintptr_t>(terms.x) | reinterpret_cast<uintptr_t>(terms.y);
+  return terms.count == 0 || both % reduce::element_size(terms.dtype) == 0;
 }
 
-GpuAdder::~GpuAdder() {
-  if (!is_usable()) return;
-  try {
-    const std::lock_guard lock(Shelf::only().mutex);
-    Shelf::only().idle.push_back(std::move(scratch_));
-  } catch (...) {  // NOLINT(bugprone-empty-catch): the memory goes back to the pool instead.
-  }
+GpuAdder::GpuAdder(const reduce::Terms &terms, int device) : terms_(terms), device_(device) {
+  // Loading and allocating may wait for an NCCL kernel, whose peer may be waiting for this sum.
+  if (gpu::table().add_exactly != nullptr && are_aligned(terms))
+    scratch_ = GpuScratch(device, nullptr, gpu::Arbiter::all_are_quiet());
 }
 
 progress::Task GpuAdder::add_to(reduce::ExactSum &sum) {
@@ -81,10 +39,7 @@ progress::Task GpuAdder::add_to(reduce::ExactSum &sum) {
   gpu::StagingBuffer words;
   words.reserve(device_, bytes);
   for (size_t done = 0; done < terms_.count; done += COHORT_EXACT_MOST_TERMS) {
-    const size_t offset = done * reduce::element_size(terms_.dtype);
-    const cohort_exact_terms_t piece{advanced(terms_.x, offset), advanced(terms_.y, offset),
-                                     std::min<size_t>(terms_.count - done, COHORT_EXACT_MOST_TERMS), terms_.dtype,
-                                     scratch_.get()};
+    const cohort_exact_terms_t piece = piece_of(terms_, done, scratch_);
     words.start_copy(gpu::stream_to_host(device_), [&](const gpu::Stream &stream) {
       const gpu::Scope scope(device_);
       gpu::check(gpu::table().add_exactly(&piece, stream.handle));
@@ -93,6 +48,34 @@ progress::Task GpuAdder::add_to(reduce::ExactSum &sum) {
     co_await progress::until([&] { return words.is_copy_done(); });
     sum.add_words(reinterpret_cast<const int64_t *>(words.data()));
   }
+}
+
+StreamAdder::StreamAdder(const gpu::Stream &stream, GpuScratch scratch, reduce::Window window, bool is_captured)
+    : stream_(stream),
+      scratch_(std::move(scratch)),
+      packed_{reinterpret_cast<int64_t *>(scratch_.get()), window.first, window.digits},
+      is_captured_(is_captured) {}
+
+StreamAdder::~StreamAdder() {
+  if (is_unfinished_) scratch_.memory()->quarantine();
+}
+
+void StreamAdder::pack(const reduce::Terms &terms) {
+  const gpu::Scope scope(stream_.device);
+  is_unfinished_ = true;
+  // The group's last sum may be on another stream.
+  if (!is_captured_) stream_.hold_until(scratch_.last_use());
+  for (size_t done = 0; done == 0 || done < terms.count; done += COHORT_EXACT_MOST_TERMS) {
+    const cohort_exact_terms_t piece = piece_of(terms, done, scratch_);
+    gpu::check(gpu::table().pack_exactly(&piece, &packed_, static_cast<int>(done != 0), stream_.handle));
+  }
+}
+
+void StreamAdder::round(cohort_dtype_t dtype, void *result) {
+  const gpu::Scope scope(stream_.device);
+  gpu::check(gpu::table().round_exactly(&packed_, dtype, result, stream_.handle));
+  if (!is_captured_) scratch_.last_use().record(stream_);
+  is_unfinished_ = false;
 }
 
 }  // namespace cohort::exact

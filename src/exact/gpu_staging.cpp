@@ -29,20 +29,31 @@ const void *fetch_range(gpu::StagingBuffer &buffer, const void *array, int devic
 }  // namespace
 
 ArrayDevices ArrayDevices::of(const reduce::Terms &terms, const void *results, gpu::Stream given) {
-  ArrayDevices devices{.given = given};
+  ArrayDevices devices{.given = given, .are_on_streams_gpu = given.handle != nullptr};
   const auto owner = [&](const void *array) {
     const cohort_location_t location = gpu::locate(array);
     if (location.kind == COHORT_LOCATION_PINNED) devices.user_of_pinned = gpu::user_of(location);
+    if (array != nullptr && location.kind != COHORT_LOCATION_MANAGED && location.device != given.device)
+      devices.are_on_streams_gpu = false;
     return location.device;
   };
   devices.x = owner(terms.count != 0 ? terms.x : nullptr);
   devices.y = owner(terms.count != 0 ? terms.y : nullptr);
   devices.results = owner(results);
-  if (devices.involve_a_gpu() &&
-      std::ranges::any_of(dependencies_of(devices), &gpu::StreamDependencies::is_capturing)) {
-    gpu::refuse_capture("exact sums are rounded on the host");
-  }
   return devices;
+}
+
+void ArrayDevices::admit_to_host() const {
+  if (involve_a_gpu() && std::ranges::any_of(dependencies_of(*this), &gpu::StreamDependencies::is_capturing)) {
+    gpu::refuse_capture(
+        "the host rounds this sum. That is so in a batch, for accumulators, and unless the group has a stream on whose "
+        "GPU the result and the aligned terms lie");
+  }
+}
+
+bool ArrayDevices::can_stay_on_stream(const reduce::Terms &terms) const {
+  return are_on_streams_gpu && are_aligned(terms) && gpu::table().pack_exactly != nullptr &&
+         gpu::table().round_exactly != nullptr;
 }
 
 progress::Task add_staged(reduce::ExactSum &sum, const reduce::Terms terms, const ArrayDevices devices) {

@@ -16,9 +16,14 @@ struct ArrayDevices {
   int results = gpu::none;
   gpu::Stream given;
   int user_of_pinned = gpu::none;  // the GPU whose work may be using a pinned one of the arrays
+  bool are_on_streams_gpu = false;
+
+  static ArrayDevices of(const reduce::Terms &terms, const void *results, gpu::Stream given);
 
   // Throws if a stream that the arrays depend on is being captured: its work doesn't run, so the host can't read them.
-  static ArrayDevices of(const reduce::Terms &terms, const void *results, gpu::Stream given);
+  void admit_to_host() const;
+  // Whether all of a sum's work can be on the program's stream. Managed memory counts as that of any GPU.
+  bool can_stay_on_stream(const reduce::Terms &terms) const;
 
   bool involve_a_gpu() const {
     return x != gpu::none || y != gpu::none || results != gpu::none || given.handle != nullptr ||

@@ -1,6 +1,7 @@
 #include "exact/sums.hpp"
 
 #include "collectives/gpu/runner.hpp"
+#include "exact/gpu_adder.hpp"
 #include "exact/gpu_staging.hpp"
 #include "support/quarantine.hpp"
 
@@ -79,6 +80,13 @@ collectives::Call allreduce_of(int64_t *words, const ExactCall &exact) {
                                     signature_of(exact));
 }
 
+// The same for the group's route on the GPU, which finds out where the words lie.
+collectives::Call device_allreduce_of(int64_t *words, const ExactCall &exact) {
+  collectives::Call call = allreduce_of(words, exact);
+  call.is_on_host = false;
+  return call;
+}
+
 void round_sums(const ExactCall &exact, int64_t *words) {
   const reduce::Window window = window_of(exact);
   const size_t result_size = reduce::element_size(exact.dtype);
@@ -103,13 +111,14 @@ progress::Task round_to_device(const ExactCall &exact, int device, int64_t *word
 }
 
 // `words` is large enough for all sums, and already holds those of the accumulators.
-progress::Task sum_exactly(group::Group &group, const ExactCall exact, const ArrayDevices devices, Words words) {
+progress::Task sum_exactly(group::Group &group, const ExactCall exact, const ArrayDevices devices, Words words,
+                           bool takes_nccl = false) {
   if (devices.involve_a_gpu()) {
     co_await pack_staged_terms(exact, devices, words.data());
   } else {
     pack_terms(exact, words.data());
   }
-  const collectives::Call call = allreduce_of(words.data(), exact);
+  const collectives::Call call = (takes_nccl ? device_allreduce_of : allreduce_of)(words.data(), exact);
   InFlight flight(words);
   co_await group.runner().run(call);
   flight.land();
@@ -120,14 +129,51 @@ progress::Task sum_exactly(group::Group &group, const ExactCall exact, const Arr
   }
 }
 
+// Where a rank's arrays lie, and whether it has a stream, is its own affair. So on NCCL even the host's words go there.
+progress::Task sum_in_device_group(group::Group &group, const ExactCall exact, const ArrayDevices devices,
+                                   [[maybe_unused]] std::unique_ptr<gpu::LaunchOrder> launch_order) {
+  collectives::DeviceRoute &route = group.devices()->route();
+  const bool takes_nccl = route.way() == gpu::Way::nccl;
+  GpuScratch scratch;
+  if (takes_nccl && devices.can_stay_on_stream(exact.terms)) {
+    scratch = GpuScratch(route.device(), &route, false);
+    if (scratch.is_empty()) {
+      co_await progress::until([&] { return gpu::Arbiter::of(route.device()).nccl_has_drained(); });
+      scratch = GpuScratch(route.device(), &route, true);
+    }
+  }
+  const bool is_captured = devices.given.handle != nullptr && devices.given.is_capturing();
+  if (scratch.is_empty()) {
+    if (is_captured) gpu::refuse_capture("the GPU has no memory left for an exact sum");
+    co_await sum_exactly(group, exact, devices, Words(words_in(exact)), takes_nccl);
+    co_return;
+  }
+  if (is_captured) route.keep_while_in_use({&scratch.memory(), 1});
+
+  StreamAdder adder(devices.given, std::move(scratch), window_of(exact), is_captured);
+  adder.pack(exact.terms);
+  const collectives::Call call = device_allreduce_of(adder.words(), exact);
+  co_await group.runner().run(call);
+  adder.round(exact.dtype, exact.results);
+}
+
 std::unique_ptr<progress::Request> prepare(group::Group &group, const ExactCall &exact) {
   const ArrayDevices devices = devices_of(group, exact);
+  const bool may_take_nccl = group.settings().memory == COHORT_MEMORY_DEVICE && exact.kind != reduce::accumulator_kind;
+  if (!may_take_nccl || !devices.can_stay_on_stream(exact.terms)) devices.admit_to_host();
+  // The result stands in for the words, which have no place yet.
+  const auto allreduce = [&] { return device_allreduce_of(static_cast<int64_t *>(exact.results), exact); };
+  if (may_take_nccl) group.devices()->admit(allreduce());
   group.engine().history().note(signature_of(exact));
   try {
-    Words words(words_in(exact));
-    pack_accumulators(exact, words.data());
     auto request = std::make_unique<progress::Request>();
-    request->task = sum_exactly(group, exact, devices, std::move(words));
+    if (may_take_nccl) {
+      request->task = sum_in_device_group(group, exact, devices, group.devices()->launch_order_for(allreduce()));
+    } else {
+      Words words(words_in(exact));
+      pack_accumulators(exact, words.data());
+      request->task = sum_exactly(group, exact, devices, std::move(words));
+    }
     return request;
   } catch (...) {
     throw Error(group.engine().break_with(current_error()));  // The other ranks have started.
@@ -164,6 +210,7 @@ class RecordedSum final : public batch::DerivedCall {
   progress::Task prepare_from_any_memory(std::byte *buffer) const override {
     const ArrayDevices devices = devices_of(group_, exact_);
     if (!devices.involve_a_gpu()) co_return prepare(buffer);
+    devices.admit_to_host();
     pack_accumulators(exact_, words(buffer));
     co_await pack_staged_terms(exact_, devices, words(buffer));
   }

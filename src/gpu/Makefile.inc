@@ -1,5 +1,6 @@
 libinternal_la_SOURCES += \
   %D%/arbiter.cpp %D%/arbiter.hpp \
+  %D%/awaited.hpp \
   %D%/binding.hpp \
   %D%/copier.cpp %D%/copier.hpp \
   %D%/device.cpp %D%/device.hpp \
@@ -9,4 +10,5 @@ libinternal_la_SOURCES += \
   %D%/nccl_trial.cpp %D%/nccl_trial.hpp \
   %D%/ordering.cpp %D%/ordering.hpp \
   %D%/pipeline.hpp \
+  %D%/relay.cpp %D%/relay.hpp \
   %D%/staging_buffer.cpp %D%/staging_buffer.hpp

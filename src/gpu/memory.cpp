@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <functional>
+#include <map>
 #include <mutex>
 #include <new>
 #include <vector>
@@ -9,6 +11,7 @@
 #include "gpu/arbiter.hpp"
 #include "progress/waiting.hpp"
 #include "support/error.hpp"
+#include "support/pool.hpp"
 #include "support/quarantine.hpp"
 #include "support/rounding.hpp"
 
@@ -83,7 +86,49 @@ cohort_result_t allocate(Block &block) {
   return result;
 }
 
+// One pinned block, which is lent in parts. It is pinned for all GPUs.
+class Reserve {
+ public:
+  // Never destroyed, as the pool.
+  static Reserve &only() {
+    static Reserve &reserve = *new Reserve;
+    return reserve;
+  }
+
+  // If that fails, copies are only slower.
+  void pin(int device) {
+    const std::lock_guard lock(mutex_);
+    whole_.device = device;
+    if (whole_.data == nullptr) allocate(whole_);
+  }
+
+  // The first gap that fits, or NULL. Large blocks would leave none for the pieces of a pipeline.
+  std::byte *lend(size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    if (whole_.data == nullptr || bytes > whole_.bytes / 8) return nullptr;
+    std::byte *start = whole_.data;
+    for (auto part = lent_.begin(); part != lent_.end() && part->first - start < static_cast<ptrdiff_t>(bytes); ++part)
+      start = part->first + part->second;
+    if (whole_.data + whole_.bytes - start < static_cast<ptrdiff_t>(bytes)) return nullptr;
+    lent_.emplace(start, bytes);
+    return start;
+  }
+
+  // Says whether it was a part of the reserve.
+  bool take_back(std::byte *data) {
+    const std::lock_guard lock(mutex_);
+    return lent_.erase(data) != 0;
+  }
+
+ private:
+  std::mutex mutex_;
+  Block whole_{nullptr, 16 * MiB, COHORT_LOCATION_PINNED, none};
+  std::map<std::byte *, size_t, std::less<>, pool::Allocator<std::pair<std::byte *const, size_t>>> lent_;
+};
+
 }  // namespace
+
+void Memory::reserve_pinned(int device) { Reserve::only().pin(device); }
 
 Memory Memory::on_device(int device, size_t bytes) {
   if (bytes == 0) return {};
@@ -100,6 +145,8 @@ Memory Memory::on_host(int device, size_t bytes) {
   if (device != none && bytes <= most_pinned_at_once) {
     Block block = the_pool().take({nullptr, rounded(bytes), COHORT_LOCATION_PINNED, device});
     if (block.data != nullptr || (Arbiter::all_are_quiet() && allocate(block) == COHORT_SUCCESS)) return Memory(block);
+    block.data = Reserve::only().lend(block.bytes);
+    if (block.data != nullptr) return Memory(block);
   }
   return Memory({static_cast<std::byte *>(::operator new(bytes, host_alignment)), bytes, COHORT_LOCATION_HOST, none});
 }
@@ -119,6 +166,7 @@ Memory::~Memory() {
     return;
   }
   try {
+    if (block_.kind == COHORT_LOCATION_PINNED && Reserve::only().take_back(block_.data)) return;
     the_pool().put(block_);
     the_pool().trim_to(most_idle);
   } catch (...) {  // It goes with its context.

@@ -26,9 +26,12 @@ class Memory {
   // If the pool has no such block, this may wait for the GPU, and so deadlock with an NCCL kernel that waits for a
   // peer. The caller must first wait for Arbiter::nccl_has_drained().
   static Memory on_device(int device, size_t bytes);
-  // For copies to and from a device. It is pinned unless that could deadlock or fails, or it is very large. For the
-  // device `none` it is plain memory, and CUDA is not asked.
+  // For copies to and from a device. It is pinned unless it is very large, or pinning could deadlock or fails and the
+  // reserve has no room. For the device `none` it is plain memory, and CUDA is not asked.
   static Memory on_host(int device, size_t bytes);
+  // Pins that reserve, unless the process has it. For when a GPU gets NCCL, since nothing can be pinned while NCCL has
+  // work. The warning of on_device() applies.
+  static void reserve_pinned(int device);
   // For blocking calls: memory of a GPU, or plain memory for `host`. It first waits until allocating is safe, and keeps
   // the thread's requests moving meanwhile.
   static Memory wait_and_allocate(int device, size_t bytes);
@@ -43,6 +46,7 @@ class Memory {
 
   std::byte *get() const { return block_.data; }
   Pointer pointer() const { return {block_.data, block_.kind == COHORT_LOCATION_DEVICE ? block_.device : host}; }
+  bool is_pageable() const { return block_.kind == COHORT_LOCATION_HOST; }
   size_t size() const { return block_.bytes; }  // at least what was asked for
 
   // Neither frees the memory nor returns it to the pool, because abandoned work may still touch it.

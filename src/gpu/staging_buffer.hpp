@@ -27,6 +27,7 @@ class StagingBuffer {
   // NULL until some bytes have been reserved.
   std::byte *data() const { return memory_.get(); }
   Pointer pointer() const { return memory_.pointer(); }
+  bool is_pageable() const { return memory_.is_pageable(); }
 
   // Start a copy from the program's device memory to data(), or back. The program's work on that memory must have
   // ended: see DependencyEvents.

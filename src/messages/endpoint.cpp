@@ -138,7 +138,6 @@ void Endpoint::run_fully(const SendRecv &call, const progress::MessageNote &mess
   if (call.to == rank_) [[unlikely]]
     refuse_unawaited_sends_to_self({&call, 1});
   Transfers transfers(*this, call);
-  transfers.out.may_outlast_collectives = transfers.in.may_outlast_collectives = false;
   transfers.start(*this, call);
   engine_.thread().keep_moving();
   const auto are_done = [&] { return transfers.are_done(); };
@@ -164,7 +163,7 @@ void Endpoint::run_fully(const SendRecv &call, const progress::MessageNote &mess
 }
 
 std::unique_ptr<progress::Request> Endpoint::start_fully(const SendRecv &call, const progress::MessageNote &message,
-                                                         bool is_unattended, bool may_outlast_collectives) {
+                                                         bool is_unattended) {
   engine_.history().note(message);
   std::unique_ptr<ParkedRequest> request;
   try {
@@ -175,7 +174,6 @@ std::unique_ptr<progress::Request> Endpoint::start_fully(const SendRecv &call, c
   }
   Transfers &transfers = request->transfers;
   transfers.out.is_unattended = transfers.in.is_unattended = is_unattended;
-  transfers.out.may_outlast_collectives = transfers.in.may_outlast_collectives = may_outlast_collectives;
   request->message = message;
   try {
     transfers.start(*this, call);
@@ -249,6 +247,7 @@ void Endpoint::poll() {
 }
 
 void Endpoint::insist() {
+  if (gpu_port_) gpu_port_->insist();
   router_.insist();
   finish_requests();
 }

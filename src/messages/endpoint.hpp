@@ -22,7 +22,7 @@ class Endpoint final : public progress::Driver {
 
   Router &router() { return router_; }
   // From now on a buffer may lie on a GPU.
-  void use_gpus(const gpu::Binding &binding) { port_ = &gpu_port_.emplace(router_, binding); }
+  void use_gpus(const gpu::Binding &binding) { port_ = &gpu_port_.emplace(engine_, router_, binding); }
   GpuPort &gpu_port() { return *gpu_port_; }
   Port &port() { return *port_; }
 
@@ -37,13 +37,11 @@ class Endpoint final : public progress::Driver {
     Envelope wanted{call.from, call.tag, Context::user, call.recv_bytes};
     receive_at_once(wanted, call.recv) ? report(wanted, call.element_size, call.envelope) : run_fully(call, message);
   }
-  // `is_unattended` is false where the caller goes on to wait for it, as a blocking batch does. The last argument is
-  // as in a transfer.
-  [[gnu::always_inline]] std::unique_ptr<progress::Request> start(SendRecv call, bool is_unattended,
-                                                                  bool may_outlast_collectives = true) {
+  // `is_unattended` is false where the caller goes on to wait for it, as a blocking batch does.
+  [[gnu::always_inline]] std::unique_ptr<progress::Request> start(SendRecv call, bool is_unattended) {
     const progress::MessageNote message{call.to, call.from, call.tag};
     send_at_once(call);
-    return start_fully(call, message, is_unattended, may_outlast_collectives);
+    return start_fully(call, message, is_unattended);
   }
 
   // As the thread's. Throws if another of the group's requests fails meanwhile.
@@ -114,7 +112,7 @@ class Endpoint final : public progress::Driver {
   }
   void run_fully(const SendRecv &call, const progress::MessageNote &message);
   std::unique_ptr<progress::Request> start_fully(const SendRecv &call, const progress::MessageNote &message,
-                                                 bool is_unattended, bool may_outlast_collectives);
+                                                 bool is_unattended);
   [[noreturn]] void raise_breakage();
   [[noreturn]] static void raise_split_element(const Envelope &message, size_t element_size);
 

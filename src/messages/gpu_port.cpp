@@ -2,8 +2,10 @@
 
 #include <algorithm>
 
+#include "gpu/awaited.hpp"
 #include "gpu/nccl.hpp"
 #include "gpu/ordering.hpp"
+#include "gpu/relay.hpp"
 #include "gpu/staging_buffer.hpp"
 
 namespace cohort::messages {
@@ -25,25 +27,37 @@ struct GpuPort::Message : ListNode, pool::Pooled {
 
   bool is_staged() const { return staging.data() != nullptr; }
 
-  // Only once the stream has caught up, since that ends the work of NCCL's that the program has put before it.
-  void choose_way() {
-    if (device == gpu::none && !outer.is_overwritten) return;
-    if (!outer.is_overwritten && permit.try_take(port, device, outer.may_outlast_collectives)) {
+  // Only once the stream has caught up, since that ends the work of NCCL's that the program has put before it. Says
+  // whether it has chosen.
+  bool choose_way() {
+    if (device == gpu::none && !outer.is_overwritten) return true;
+    using Answer = MpiPermit::Answer;
+    const Answer answer = outer.is_overwritten ? Answer::refused : permit.try_take(port, device, outer.is_unattended);
+    if (answer == Answer::granted) {
       inner.device = device;
-    } else {
+    } else if (answer == Answer::refused) {
       staging.reserve(device, outer.bytes);
       inner.buffer = staging.data();
+      if (is_send) start_copy(outer.bytes);
+    }
+    return answer != Answer::undecided;
+  }
+
+  // Of a send to its staging buffer, or of a receive from there.
+  void start_copy(size_t bytes) {
+    const gpu::Pointer own{static_cast<std::byte *>(outer.buffer), device};
+    if (device != gpu::none && staging.is_pageable()) {
+      relay = is_send ? gpu::relay(staging.pointer(), own, bytes) : gpu::relay(own, staging.pointer(), bytes);
+    } else {
+      is_send ? staging.fetch(own.data, bytes) : staging.deliver(own.data, bytes);
     }
   }
+  bool is_copy_done() { return relay.advance() && staging.is_copy_done(); }
 
   // Says whether the router may have it.
   bool prepare() {
-    if (awaits_stream && dependencies.is_open()) {
-      awaits_stream = false;
-      choose_way();
-      if (is_send && is_staged()) staging.fetch(outer.buffer, outer.bytes);
-    }
-    return !awaits_stream && staging.is_copy_done();
+    has_way = has_way || (dependencies.is_open() && choose_way());
+    return has_way && is_copy_done();
   }
 
   GpuPort &port;
@@ -51,11 +65,12 @@ struct GpuPort::Message : ListNode, pool::Pooled {
   Transfer inner;   // the router's
   int device;
   bool is_send;
-  bool awaits_stream = true;
+  bool has_way = false;
   bool is_passed = false;
   gpu::DependencyEvents dependencies;
   gpu::StagingBuffer staging;
-  MpiPermit permit;  // while the MPI has its device memory
+  progress::Task relay;  // in place of the buffer's own copy, if that is not pinned
+  MpiPermit permit;      // while the MPI has its device memory
 };
 
 void GpuPort::start(Transfer &transfer, bool is_send) {
@@ -83,25 +98,32 @@ void GpuPort::start(Transfer &transfer, bool is_send) {
   }
 }
 
-// NCCL's work waits until MPI has no device pointer. So a message that the program may leave pending across such
-// work is staged, or a peer that receives it afterwards would never get there.
-bool GpuPort::MpiPermit::try_take(GpuPort &port, int device, bool may_outlast_collectives) {
+// NCCL's work waits until MPI has no device pointer. If the program could start such work while the message is pending,
+// a peer that receives it only afterwards would never get there. So where NCCL may be used, a message with a request
+// stays undecided until the program waits for it, and is staged if it has to move before then.
+GpuPort::MpiPermit::Answer GpuPort::MpiPermit::try_take(GpuPort &port, int device, bool is_unattended) {
   const gpu::Binding &binding = port.binding_;
-  if (!binding.facts.against_mpi.empty()) return false;
-  if (port.shown_device_ != gpu::none && port.shown_device_ != device) return false;
+  if (!binding.facts.against_mpi.empty()) return Answer::refused;
+  if (port.shown_device_ != gpu::none && port.shown_device_ != device) return Answer::refused;
   gpu::Arbiter &arbiter = gpu::Arbiter::of(device);
   const auto may_start_nccl = [&] { return binding.way() == gpu::Way::nccl && gpu::nccl::trouble().empty(); };
-  if (may_outlast_collectives && (arbiter.has_communicator() || may_start_nccl())) return false;
-  if (!gpu::LaunchOrder::is_turn_of(nullptr, 0, false) || !launch_lock_.try_lock_for_mpi(arbiter)) return false;
+  if (is_unattended && (arbiter.has_communicator() || may_start_nccl()) &&
+      !gpu::AwaitedRequests::are_all_of(port.engine_)) {
+    if (!undecided_since_) undecided_since_ = port.insistences_;
+    return *undecided_since_ == port.insistences_ ? Answer::undecided : Answer::refused;
+  }
+  if (!gpu::LaunchOrder::is_turn_of(nullptr, 0, false) || !launch_lock_.try_lock_for_mpi(arbiter))
+    return Answer::refused;
   port_ = &port;
   port.shown_device_ = device;
   ++port.permits_;
-  return true;
+  return Answer::granted;
 }
 
 void GpuPort::MpiPermit::release() noexcept {
   if (port_ != nullptr && --port_->permits_ == 0) port_->shown_device_ = gpu::none;
   port_ = nullptr;
+  undecided_since_.reset();
   launch_lock_.release();
 }
 
@@ -131,9 +153,9 @@ bool GpuPort::poll() {
       continue;
     }
     delivering_.push_back(message);
-    message.staging.deliver(message.outer.buffer, std::min(inner->message_bytes, inner->bytes));
+    message.start_copy(std::min(inner->message_bytes, inner->bytes));
   }
-  while (!delivering_.is_empty() && delivering_.front()->staging.is_copy_done()) finish(*delivering_.front());
+  while (!delivering_.is_empty() && delivering_.front()->is_copy_done()) finish(*delivering_.front());
   return moved;
 }
 
@@ -147,6 +169,9 @@ void GpuPort::finish(Message &message) noexcept {
 }
 
 void GpuPort::cancel(Transfer &receive) {
+  // A receive whose message has arrived is past cancelling, and only the router can tell.
+  pass_on();
+  insist();
   pass_on();
   if (receive.holder != this) return router_.cancel(receive);
   Message &message = *static_cast<Message *>(receive.place);

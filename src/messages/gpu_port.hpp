@@ -1,9 +1,12 @@
 // Point-to-point on any memory: stands in front of the router, and stages what the MPI can't be given.
 #pragma once
 
+#include <optional>
+
 #include "gpu/arbiter.hpp"
 #include "gpu/binding.hpp"
 #include "messages/router.hpp"
+#include "progress/engine.hpp"
 
 namespace cohort::messages {
 
@@ -18,16 +21,20 @@ class GpuPort final : public Port, Holder {
     ~MpiPermit() { release(); }
     MpiPermit(const MpiPermit &) = delete;
 
-    // Never blocks. `may_outlast_collectives` is as in a transfer.
-    bool try_take(GpuPort &port, int device, bool may_outlast_collectives);
+    enum class Answer { granted, refused, undecided };
+
+    // Never blocks. While it is undecided, ask again at each poll. `is_unattended` is as in a transfer.
+    Answer try_take(GpuPort &port, int device, bool is_unattended);
     void release() noexcept;
 
    private:
     GpuPort *port_ = nullptr;
     gpu::Arbiter::LaunchLock launch_lock_;
+    std::optional<uint64_t> undecided_since_;  // by the port's count of insistences
   };
 
-  GpuPort(Router &router, const gpu::Binding &binding) : router_(router), binding_(binding) {}
+  GpuPort(const progress::Engine &engine, Router &router, const gpu::Binding &binding)
+      : engine_(engine), router_(router), binding_(binding) {}
 
   void send(Transfer &transfer) override { start(transfer, true); }
   void recv(Transfer &transfer) override { start(transfer, false); }
@@ -36,6 +43,8 @@ class GpuPort final : public Port, Holder {
   const Envelope *probe(int from, int tag) override;
   bool has_receive_for(int source, int tag) const override;
   bool poll() override;
+  // The program polls, or has long waited for something else, which may depend on the undecided messages.
+  void insist() { ++insistences_; }
 
  private:
   struct Message;
@@ -45,6 +54,7 @@ class GpuPort final : public Port, Holder {
   bool has_queued_receive_for(int source, int tag) const;
   void finish(Message &message) noexcept;
 
+  const progress::Engine &engine_;
   Router &router_;
   const gpu::Binding &binding_;
   IntrusiveList<Message> queued_;      // that the router has not been given, in the order in which they must match
@@ -53,6 +63,7 @@ class GpuPort final : public Port, Holder {
   // The MPI may move any of its pending messages while one GPU is current. So it is shown the memory of only one.
   int shown_device_ = gpu::none;
   size_t permits_ = 0;
+  uint64_t insistences_ = 0;
 };
 
 }  // namespace cohort::messages

@@ -92,4 +92,9 @@ Task::Awaiter<Condition> until(Condition condition) {
   return Task::Awaiter<Condition>(std::move(condition));
 }
 
+// Gives control back once.
+inline auto next_poll() {
+  return until([is_later = false]() mutable { return std::exchange(is_later, true); });
+}
+
 }  // namespace cohort::progress

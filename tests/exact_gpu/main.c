@@ -91,10 +91,11 @@ static void compare(array_t x, array_t y, double *result, cohort_group_t group, 
   EXPECT(fetched(&result[1], stream) == wanted);
 }
 
+/* The host would have to add these terms. */
 static void refuses_capture(array_t x, double *result, cohort_group_t group, cudaStream_t stream) {
   cudaGraph_t graph = NULL;
   OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
-  EXPECT(cohort_exact_sum(x.device, result, 1, COHORT_FLOAT64, group, NULL) == COHORT_ERR_UNSUPPORTED);
+  EXPECT(cohort_exact_sum(x.host, result, 1, COHORT_FLOAT64, group, NULL) == COHORT_ERR_UNSUPPORTED);
   EXPECT(strstr(cohort_last_error(), "captured") != NULL);
   OK(cudaStreamEndCapture(stream, &graph));
   OK(cudaGraphDestroy(graph));

@@ -18,8 +18,10 @@ check_PROGRAMS += %D%/cases
   %D%/exchanges_test.cpp \
   %D%/faults_test.cpp \
   %D%/machines_test.cpp \
+  %D%/messages_test.cpp \
   %D%/nccl_test.cpp \
-  %D%/routes_test.cpp
+  %D%/routes_test.cpp \
+  %D%/waiting_test.cpp
 
 check_PROGRAMS += %D%/drop-in
 %C%_drop_in_SOURCES = %D%/drop_in.c tests/pmpi/witness.c

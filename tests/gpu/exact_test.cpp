@@ -31,6 +31,15 @@ Bits<T> sum_of(const void *x, const void *y, size_t count) {
   return sum;
 }
 
+// The same, with the result on the GPU. If the world has a stream, that is where it is rounded.
+template <class T>
+void expect_on_gpu(const void *x, const void *y, size_t count, Bits<T> wanted) {
+  const Buffer sum{Bytes(sizeof(T))};
+  SUCCEEDS(y == nullptr ? cohort_exact_sum(x, sum.data(), count, type_of<T>, world(), nullptr)
+                        : cohort_exact_dot(x, y, sum.data(), count, type_of<T>, world(), nullptr));
+  sum.expect_bytes("the sum", bytes_of(std::vector{wanted}));
+}
+
 // Rounding would hide a wrong low digit. So a finite sum is taken off again and again, until all have been on top.
 template <class T>
 void expect_same_digits(const void *x, const void *y, const void *host_x, const void *host_y, size_t count) {
@@ -56,8 +65,12 @@ template <class T>
 void expect_hosts_bits(const std::vector<T> &x, const std::vector<T> &y, size_t skew = 0) {
   const Buffer on_gpu_x(bytes_of(x), skew);
   const Buffer on_gpu_y(bytes_of(y));
-  BOOST_TEST_REQUIRE(sum_of<T>(on_gpu_x.data(), nullptr, x.size()) == sum_of<T>(x.data(), nullptr, x.size()));
-  BOOST_TEST_REQUIRE(sum_of<T>(on_gpu_x.data(), on_gpu_y.data(), x.size()) == sum_of<T>(x.data(), y.data(), x.size()));
+  const Bits<T> sum = sum_of<T>(x.data(), nullptr, x.size());
+  const Bits<T> dot = sum_of<T>(x.data(), y.data(), x.size());
+  BOOST_TEST_REQUIRE(sum_of<T>(on_gpu_x.data(), nullptr, x.size()) == sum);
+  BOOST_TEST_REQUIRE(sum_of<T>(on_gpu_x.data(), on_gpu_y.data(), x.size()) == dot);
+  expect_on_gpu<T>(on_gpu_x.data(), nullptr, x.size(), sum);
+  expect_on_gpu<T>(on_gpu_x.data(), on_gpu_y.data(), x.size(), dot);
   expect_same_digits<T>(on_gpu_x.data(), nullptr, x.data(), nullptr, x.size());
   expect_same_digits<T>(on_gpu_x.data(), on_gpu_y.data(), x.data(), y.data(), x.size());
 }
@@ -139,6 +152,86 @@ BOOST_AUTO_TEST_CASE(a_misaligned_array_is_summed_too) { expect_hosts_bits<doubl
 
 BOOST_AUTO_TEST_SUITE_END()
 
+// They need two ranks or more.
+BOOST_FIXTURE_TEST_SUITE(exact_on_streams, GroupOnStream)
+
+// Only the lowest digits are left, so every carry counts. The odd ranks have their result on the host.
+BOOST_AUTO_TEST_CASE(ranks_that_round_in_different_places_get_the_same_bits) {
+  constexpr double least = std::numeric_limits<double>::denorm_min();
+  for (const bool first_has_terms : {true, false}) {
+    std::vector<double> terms;
+    for (int rank = first_has_terms ? 0 : 1; rank < world_size(); ++rank) {
+      for (const int owner : {rank, rank + 1 < world_size() ? rank + 1 : first_has_terms ? 0 : 1}) {
+        Dice dice(static_cast<uint64_t>(owner));
+        for (const double term : random_numbers<double>(dice, rank == world_rank() ? 3000 : 0, 0, 2047))
+          terms.push_back(terms.size() < 3000 ? term : -term);
+      }
+      if (rank == world_rank()) terms.push_back(-least);
+    }
+    const Buffer on_gpu(bytes_of(terms));
+    const Array sum({0}, COHORT_FLOAT64);
+    double on_host = 0;
+    const bool is_odd = world_rank() % 2 != 0;
+    SUCCEEDS(cohort_exact_sum(on_gpu.data(), is_odd ? static_cast<void *>(&on_host) : sum.data(), terms.size(),
+                              COHORT_FLOAT64, group, nullptr));
+    const double wanted = -least * (first_has_terms ? size : size - 1);
+    sum.expect_bytes("the sum", bytes_of(std::vector{is_odd ? 0 : wanted}));
+    BOOST_TEST(on_host == (is_odd ? wanted : 0));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_sum_follows_the_stream_without_waiting_for_it) {
+  const Array terms({1, 2}, COHORT_FLOAT64);
+  const auto square = [&](cohort_request_t *request) {
+    SUCCEEDS(cohort_exact_dot(terms.data(), terms.data(), terms.data(), 2, COHORT_FLOAT64, group, request));
+  };
+  square(nullptr);
+  HOLDS(terms, 5 * size, 2);
+  cohort_request_t request = nullptr;
+  {
+    const Hold hold(stream);
+    square(route_is("nccl") ? nullptr : &request);
+  }
+  SUCCEEDS(cohort_wait(&request));
+  HOLDS(terms, (25 * size * size + 4) * size, 2);
+}
+
+// Both sums need the group's scratch memory.
+BOOST_AUTO_TEST_CASE(the_stream_may_change_between_two_sums) {
+  const Array first({1, 2}, COHORT_FLOAT64);
+  SUCCEEDS(cohort_exact_sum(first.data(), first.data(), 2, COHORT_FLOAT64, group, nullptr));
+  {
+    const ProgramStream other;
+    SUCCEEDS(cohort_group_set_stream(group, other));
+    const Array second({10, 20}, COHORT_FLOAT64);
+    SUCCEEDS(cohort_exact_sum(second.data(), second.data(), 2, COHORT_FLOAT64, group, nullptr));
+    HOLDS(second, 30 * size, 20);
+    SUCCEEDS(cohort_group_set_stream(group, nullptr));
+  }
+  HOLDS(first, 3 * size, 2);
+}
+
+BOOST_AUTO_TEST_CASE(even_the_first_sum_can_be_captured_on_nccl) {
+  const Array terms({1, 2}, COHORT_FLOAT32);
+  const auto sum_into = [&](void *sum) {
+    return cohort_exact_sum(terms.data(), sum, 2, COHORT_FLOAT32, group, nullptr);
+  };
+  float on_host = 0;
+  const Graph graph(stream, [&] {
+    FAILS(sum_into(&on_host), COHORT_ERR_UNSUPPORTED, "graph", "the host rounds");
+    route_is("nccl") ? SUCCEEDS(sum_into(terms.data()))
+                     : FAILS(sum_into(terms.data()), COHORT_ERR_UNSUPPORTED, "needs NCCL");
+  });
+  HOLDS(terms, 1, 2);
+  if (!route_is("nccl")) return;
+  graph.launch();
+  SUCCEEDS(sum_into(terms.data()));
+  graph.launch();
+  HOLDS(terms, ((3 * size + 2) * size + 2) * size, 2);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
 // Only for the simulator, in a fresh process each.
 BOOST_AUTO_TEST_SUITE(gpu_exact_costs)
 
@@ -154,11 +247,51 @@ BOOST_AUTO_TEST_CASE(only_the_digits_travel) {
   BOOST_TEST(calls_during("cudaMalloc", dot) == 0U);
 }
 
+BOOST_AUTO_TEST_CASE(on_a_stream_nothing_comes_to_the_host) {
+  use_gpu(world_rank());
+  const GroupOnStream on_nccl;
+  const Array terms({1, 2}, COHORT_FLOAT64);
+  const auto sum = [&] {
+    SUCCEEDS(cohort_exact_sum(terms.data(), terms.data(), 2, COHORT_FLOAT64, on_nccl.group, nullptr));
+  };
+  sum();
+  BOOST_TEST(calls_during("cudaLaunchKernel", sum) == 4U);
+  BOOST_TEST(calls_during("ncclLaunch", sum) == 1U);
+  for (const char *call :
+       {"cudaEventQuery", "cudaEventCreateWithFlags", "cudaStreamSynchronize", "cudaMemcpyAsync", "cudaMalloc"})
+    BOOST_TEST(calls_during(call, sum) == 0U, call);
+}
+
+// The sum waits for its stream. On a rank where it waits longer, the next call would overtake it in NCCL.
+BOOST_AUTO_TEST_CASE(a_request_keeps_its_place_among_nccls_launches) {
+  use_gpu(world_rank());
+  const GroupOnStream first;
+  const GroupOnStream second;
+  const Array values{1};
+  SUCCEEDS(second.sum(values));
+  SUCCEEDS(cohort_group_synchronize(second.group));
+  const double term = 1;
+  double sum = 0;
+  std::array<cohort_request_t, 2> requests{};
+  {
+    const Hold hold(first.stream);
+    SUCCEEDS(cohort_exact_sum(&term, &sum, 1, COHORT_FLOAT64, first.group, &requests[0]));
+    BOOST_TEST(calls_during("ncclLaunch", [&] { SUCCEEDS(second.sum(values, &requests[1])); }) == 0U);
+  }
+  SUCCEEDS(cohort_wait_all(requests.data(), requests.size()));
+  BOOST_TEST(sum == first.size);
+  HOLDS(values, first.size * first.size);
+}
+
 BOOST_AUTO_TEST_CASE(without_kernels_the_terms_are_staged_with_one_warning) {
   use_gpu(world_rank());
   const Warnings warnings;
   const Variable fault("GPUSIM_FAULT", "no-kernels");
   expect_hosts_bits<double>({1e16, 1, -1e16}, {1, 2, 1});
+  const GroupOnStream on_stream;
+  const Array terms({1, 2}, COHORT_FLOAT64);
+  SUCCEEDS(cohort_exact_sum(terms.data(), terms.data(), 2, COHORT_FLOAT64, on_stream.group, nullptr));
+  HOLDS(terms, 3 * on_stream.size, 2);
   BOOST_TEST(warnings.count("exact sums") == 1);
 }
 

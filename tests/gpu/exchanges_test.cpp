@@ -2,6 +2,7 @@
 #include <boost/test/unit_test.hpp>
 #include <deque>
 
+#include "cohort_mpi.h"
 #include "tests/gpu/gpu.hpp"
 #include "tests/parallel/batching.hpp"
 #include "tests/parallel/exchange_trial.hpp"
@@ -101,6 +102,45 @@ BOOST_FIXTURE_TEST_CASE(an_exchange_follows_the_stream_without_waiting_for_it, H
   trial.expect_result();
 }
 
+// Rank 0's stream must get past its start before the others have started theirs. And their exchanges must end while a
+// long kernel, which came between that start and its wait, holds the stream.
+BOOST_FIXTURE_TEST_CASE(a_request_overlaps_with_later_work_on_the_stream, HaloOnStream) {
+  ExchangeTrial trial(in_place, halo);
+  trial.start(nullptr);
+  trial.expect_result();
+  trial.refill();
+  cohort_request_t request = nullptr;
+  if (world_rank() == 0) {
+    trial.start(&request);
+    CUDA(cudaStreamSynchronize(stream));
+    const Hold hold(stream);
+    MPI_Barrier(MPI_COMM_WORLD);
+    SUCCEEDS(cohort_wait(&request));
+    MPI_Barrier(MPI_COMM_WORLD);
+  } else {
+    MPI_Barrier(MPI_COMM_WORLD);
+    trial.start(&request);
+    SUCCEEDS(cohort_wait(&request));
+    SUCCEEDS(cohort_group_synchronize(group));
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+  trial.expect_result();
+}
+
+BOOST_FIXTURE_TEST_CASE(the_first_exchange_can_be_captured_and_so_can_a_request, HaloOnStream) {
+  if (!route_is("nccl")) return;
+  const std::array<ExchangeTrial, 2> trials{{{in_place, halo}, {sum_back, halo}}};
+  const Graph graph(stream, [&] {
+    cohort_request_t request = nullptr;
+    trials[0].start(nullptr);
+    trials[1].start(&request);
+    SUCCEEDS(cohort_wait(&request));
+  });
+  for (const ExchangeTrial &trial : trials) trial.expect_untouched();
+  graph.launch();
+  for (const ExchangeTrial &trial : trials) trial.expect_result();
+}
+
 // Later patterns would get the memory of the tables, if that had gone back to the pool.
 BOOST_FIXTURE_TEST_CASE(a_graph_outlives_its_plan_and_its_patterns, HaloOnStream) {
   if (!route_is("nccl")) return;
@@ -136,7 +176,6 @@ BOOST_FIXTURE_TEST_CASE(a_graph_outlives_its_plan_and_its_patterns, HaloOnStream
 }
 
 BOOST_FIXTURE_TEST_CASE(what_can_not_be_captured_is_refused_and_spoils_nothing, HaloOnStream) {
-  const ExchangeTrial cold(sum_back, halo);
   const ExchangeTrial with_host_operator(by_host_operator, halo);
   std::optional<ExchangeTrial> on_host;
   {
@@ -150,17 +189,16 @@ BOOST_FIXTURE_TEST_CASE(what_can_not_be_captured_is_refused_and_spoils_nothing, 
   on_host->start(nullptr);
   const Plan plan(group);
   const Graph graph(stream, [&] {
-    refused(cold.issue(nullptr), "once before");
     refused(with_host_operator.issue(nullptr), "function on the host");
     refused(on_host->issue(nullptr), "not on the group's GPU");
     refused(cohort_plan_start(plan, nullptr), "not on the group's GPU");
     cohort_request_t request = nullptr;
     SUCCEEDS(cohort_batch_begin(group));
-    cold.start(nullptr);
-    refused(cohort_batch_end(group, &request), "once before");
+    with_host_operator.start(nullptr);
+    refused(cohort_batch_end(group, &request), "function on the host");
   });
   graph.launch();
-  for (const ExchangeTrial *trial : {&cold, &with_host_operator, &std::as_const(*on_host)}) {
+  for (const ExchangeTrial *trial : {&with_host_operator, &std::as_const(*on_host)}) {
     trial->expect_untouched();
     trial->start(nullptr);
     trial->expect_result();

@@ -112,6 +112,19 @@ BOOST_AUTO_TEST_CASE(with_a_stream_a_later_call_finds_it) {
   CUDA(cudaStreamSynchronize(stream));
 }
 
+BOOST_AUTO_TEST_CASE(so_does_a_wait_for_the_stream) {
+  const GroupOnStream on_stream;
+  const Array values{1};
+  SUCCEEDS(on_stream.sum(values));
+  SUCCEEDS(cohort_group_synchronize(on_stream.group));
+  strike("nccl-async");
+  cohort_result_t result = on_stream.sum(values);
+  fault.reset();
+  if (result == COHORT_SUCCESS) result = cohort_group_synchronize(on_stream.group);
+  expect_broken(result, "NCCL");
+  CUDA(cudaStreamSynchronize(on_stream.stream));
+}
+
 // NCCL's abort returns only when the graph is gone.
 BOOST_AUTO_TEST_CASE(it_is_reported_while_a_graph_holds_the_communicator) {
   const ProgramStream stream;

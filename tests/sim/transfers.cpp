@@ -91,6 +91,7 @@ cudaError_t copy_async(const Copy &copy, cudaMemcpyKind kind, cudaStream_t handl
         enqueue(*stream, work);
         const bool within_host = host_may_touch(copy.to) && host_may_touch(copy.from);
         const bool pageable = is_pageable(copy.to) || is_pageable(copy.from);
+        if (pageable && !within_host) count_call("a pageable copy");
         if (stream->capture == nullptr && (within_host || (pageable && one_in(2)))) finish(work);
       },
       name);
@@ -223,6 +224,23 @@ cudaError_t cudaMemcpyAsync(void *dst, const void *src, size_t count, cudaMemcpy
 cudaError_t cudaMemcpy2DAsync(void *dst, size_t dpitch, const void *src, size_t spitch, size_t width, size_t height,
                               cudaMemcpyKind kind, cudaStream_t stream) {
   return copy_async({dst, dpitch, src, spitch, width, height}, kind, stream);
+}
+
+// Between pitched pointers, from their starts.
+cudaError_t cudaMemcpy3DAsync(const cudaMemcpy3DParms *p, cudaStream_t stream) {
+  const auto is_origin = [](cudaPos place) { return place.x == 0 && place.y == 0 && place.z == 0; };
+  if (p->srcArray != nullptr || p->dstArray != nullptr || !is_origin(p->srcPos) || !is_origin(p->dstPos))
+    return cudaErrorNotSupported;
+  cudaError_t error = cudaSuccess;
+  for (size_t z = 0; z < p->extent.depth && error == cudaSuccess; ++z) {
+    const auto slice = [&](cudaPitchedPtr side) {
+      return static_cast<std::byte *>(side.ptr) + z * side.pitch * side.ysize;
+    };
+    error = copy_async(
+        {slice(p->dstPtr), p->dstPtr.pitch, slice(p->srcPtr), p->srcPtr.pitch, p->extent.width, p->extent.height},
+        p->kind, stream);
+  }
+  return error;
 }
 
 // A copy into device memory returns before its data has landed, unless it comes from pinned memory.

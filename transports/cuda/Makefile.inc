@@ -16,7 +16,8 @@ compile_kernels = $(LIBTOOL) $(AM_V_lt) --tag=CXX --mode=compile $(NVCC) -forwar
   -fmad=false -expt-relaxed-constexpr -fvisibility=hidden $(CUDA_ARCH_FLAGS) $(NVCCFLAGS) \
   -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir)
 
-%D%/exact.lo: %D%/exact.cu %D%/exact.hpp src/reduce/exact.hpp src/reduce/exact_number.hpp $(kernel_headers)
+%D%/exact.lo: %D%/exact.cu %D%/exact.hpp src/reduce/exact.hpp src/reduce/exact_number.hpp src/reduce/exact_rounding.hpp \
+  $(kernel_headers)
 	@$(MKDIR_P) %D%
 	$(AM_V_GEN)$(compile_kernels) -c -o $@ $(srcdir)/%D%/exact.cu
 

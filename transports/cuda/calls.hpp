@@ -5,6 +5,7 @@
 //                 cudaMalloc, cudaFree, cudaHostAlloc (portable), cudaFreeHost,
 //                 cudaDeviceGetStreamPriorityRange, cudaStreamCreateWithPriority (non-blocking), cudaStreamDestroy,
 //                 cudaStreamSynchronize, cudaStreamIsCapturing, cudaStreamWaitEvent,
+//                 cudaThreadExchangeStreamCaptureMode,
 //                 cudaEventCreateWithFlags (no timing), cudaEventDestroy, cudaEventRecord, cudaEventQuery,
 //                 cudaMemcpyAsync and cudaMemcpy2DAsync (cudaMemcpyDefault, also between devices),
 //                 cudaFuncGetAttributes and cudaLaunchKernel (see kernels.hpp, packing.hpp and exact.hpp)

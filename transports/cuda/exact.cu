@@ -2,7 +2,7 @@
 //
 // Neighbouring terms are mostly of like size, so a thread keeps a few digits in registers, and hands them on with
 // atomics only when a term falls outside them. Those atomics go to one of many copies of the sum, so that few meet at
-// one address. A last kernel adds the copies up.
+// one address. A last kernel adds the copies up. For a sum that stays on the GPU, one more rounds the ranks' total.
 #include <device_launch_parameters.h>
 
 #include <algorithm>
@@ -10,6 +10,7 @@
 #include <type_traits>
 
 #include "reduce/exact_number.hpp"
+#include "reduce/exact_rounding.hpp"
 #include "support/error.hpp"
 #include "transports/cuda/calls.hpp"
 #include "transports/cuda/exact.hpp"
@@ -135,12 +136,42 @@ __global__ void add_terms(ExactWork work) {
   }
 }
 
+__device__ int64_t total_of(const ExactWork &work, size_t word) {
+  Word total = 0;
+  for (unsigned copy = 0; copy < copies; ++copy) total += copies_of(work, word)[copy];
+  return static_cast<int64_t>(total);
+}
+
 __global__ void add_copies(ExactWork work) {
-  for (size_t word = thread_index(); word < words; word += thread_count()) {
-    Word total = 0;
-    for (unsigned copy = 0; copy < copies; ++copy) total += copies_of(work, word)[copy];
-    static_cast<Word *>(work.scratch)[word] = total;
+  for (size_t word = thread_index(); word < words; word += thread_count())
+    static_cast<int64_t *>(work.scratch)[word] = total_of(work, word);
+}
+
+// A total may be as large as 2^61, and the ranks' sum would overflow. So each digit passes one carry on, which needs no
+// order among the threads. No term reaches the highest digit.
+__global__ void pack_copies(ExactWork work) {
+  constexpr int64_t radix = reduce::rounding::radix;
+  const auto carry_of = [](int64_t total) { return (total + radix / 2) >> digit_bits; };
+  const cohort_exact_packed_t packed = work.packed;
+  for (size_t i = thread_index(); i < packed.digits + ExactSum::mark_count; i += thread_count()) {
+    int64_t word = 0;
+    if (i < packed.digits) {
+      const int64_t total = total_of(work, packed.first + i);
+      word = total - carry_of(total) * radix + (i != 0 ? carry_of(total_of(work, packed.first + i - 1)) : 0);
+    } else {
+      word = total_of(work, ExactSum::digit_count + i - packed.digits) != 0 ? 1 : 0;
+    }
+    packed.words[i] = word + (work.adds ? packed.words[i] : 0);
   }
+}
+
+// One thread's work. It first fetches all words, with loads that needn't wait for each other.
+template <class Format>
+__global__ void round_words(ExactWork work) {
+  if (thread_index() != 0) return;
+  int64_t own[words];
+  for (size_t i = 0; i < words; ++i) own[i] = i < work.packed.digits + ExactSum::mark_count ? work.packed.words[i] : 0;
+  reduce::rounding::round_to<Format>({work.packed.first, work.packed.digits}, own, work.result);
 }
 
 using Kernel = void (*)(ExactWork);
@@ -148,12 +179,12 @@ using reduce::Binary32;
 using reduce::Binary64;
 
 // The adding kernels come first: for each type, the sum and then the dot product.
-const std::array<Kernel, 6> kernels{add_terms<Term<Binary32, 1>>,
+const std::array<Kernel, 9> kernels{add_terms<Term<Binary32, 1>>,
                                     add_terms<Term<Binary32, 2>>,
                                     add_terms<Term<Binary64, 1>>,
                                     add_terms<Term<Binary64, 2>>,
                                     clear_copies,
-                                    add_copies};
+                                    add_copies, pack_copies, round_words<Binary32>, round_words<Binary64>};
 
 void run(Kernel kernel, size_t wanted_threads, ExactWork work, cudaStream_t stream) {
   constexpr size_t threads = 256;
@@ -162,6 +193,17 @@ void run(Kernel kernel, size_t wanted_threads, ExactWork work, cudaStream_t stre
   void *arguments[] = {&work};
   check(cudaLaunchKernel(reinterpret_cast<const void *>(kernel), dim3(blocks), dim3(threads), arguments, 0, stream),
         "cudaLaunchKernel");
+}
+
+void add_into_copies(const ExactWork &work, cudaStream_t stream) {
+  // Each thread ends with a few atomics, which should be a small part of its work.
+  constexpr size_t terms_for_a_thread = 32;
+  if ((work.dtype != COHORT_FLOAT32 && work.dtype != COHORT_FLOAT64) || work.count > COHORT_EXACT_MOST_TERMS) {
+    fail(COHORT_ERR_UNSUPPORTED, "there is no kernel for the exact sum of ", work.count, " terms of type ", work.dtype);
+  }
+  run(clear_copies, size_t{words} * copies, work, stream);
+  run(kernels[(work.dtype == COHORT_FLOAT64 ? 2 : 0) + (work.y != nullptr ? 1 : 0)], work.count / terms_for_a_thread,
+      work, stream);
 }
 
 }  // namespace
@@ -175,16 +217,21 @@ void load_exact_kernels() {
 }
 
 void launch(const cohort_exact_terms_t &terms, cudaStream_t stream) {
-  // Each thread ends with a few atomics, which should be a small part of its work.
-  constexpr size_t terms_for_a_thread = 32;
-  if ((terms.dtype != COHORT_FLOAT32 && terms.dtype != COHORT_FLOAT64) || terms.count > COHORT_EXACT_MOST_TERMS) {
-    fail(COHORT_ERR_UNSUPPORTED, "there is no kernel for the exact sum of ", terms.count, " terms of type ",
-         terms.dtype);
-  }
-  const exact::Kernel add = exact::kernels[(terms.dtype == COHORT_FLOAT64 ? 2 : 0) + (terms.y != nullptr ? 1 : 0)];
-  exact::run(exact::clear_copies, size_t{exact::words} * exact::copies, terms, stream);
-  exact::run(add, terms.count / terms_for_a_thread, terms, stream);
-  exact::run(exact::add_copies, exact::words, terms, stream);
+  const ExactWork work{terms, {}, nullptr, false};
+  exact::add_into_copies(work, stream);
+  exact::run(exact::add_copies, exact::words, work, stream);
+}
+
+void launch(const cohort_exact_terms_t &terms, const cohort_exact_packed_t &packed, bool adds, cudaStream_t stream) {
+  const ExactWork work{terms, packed, nullptr, adds};
+  exact::add_into_copies(work, stream);
+  exact::run(exact::pack_copies, exact::words, work, stream);
+}
+
+void launch_rounding(const cohort_exact_packed_t &packed, cohort_dtype_t dtype, void *result, cudaStream_t stream) {
+  const exact::Kernel round =
+      dtype == COHORT_FLOAT32 ? exact::round_words<exact::Binary32> : exact::round_words<exact::Binary64>;
+  exact::run(round, 1, {{}, packed, result, false}, stream);
 }
 
 }  // namespace cohort::cuda

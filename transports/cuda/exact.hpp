@@ -7,10 +7,17 @@
 
 namespace cohort::cuda {
 
-using ExactWork = cohort_exact_terms_t;
+// What a kernel doesn't use is zero.
+struct ExactWork : cohort_exact_terms_t {
+  cohort_exact_packed_t packed;
+  void *result;
+  bool adds;
+};
 
 void load_exact_kernels();
 
 void launch(const cohort_exact_terms_t &terms, cudaStream_t stream);
+void launch(const cohort_exact_terms_t &terms, const cohort_exact_packed_t &packed, bool adds, cudaStream_t stream);
+void launch_rounding(const cohort_exact_packed_t &packed, cohort_dtype_t dtype, void *result, cudaStream_t stream);
 
 }  // namespace cohort::cuda

@@ -33,6 +33,20 @@ void ignore(cudaError_t code) {
   if (code != cudaSuccess) cudaGetLastError();
 }
 
+// While any stream of the process is being captured, CUDA refuses calls that allocate or wait, in case they were meant
+// for the graph, and spoils the capture. Cohort's never are.
+class BesideCapture {
+ public:
+  BesideCapture() { exchange(); }
+  ~BesideCapture() { exchange(); }
+  BesideCapture(const BesideCapture &) = delete;
+
+ private:
+  void exchange() { ignore(cudaThreadExchangeStreamCaptureMode(&other_mode_)); }
+
+  cudaStreamCaptureMode other_mode_ = cudaStreamCaptureModeRelaxed;
+};
+
 cudaStream_t as_stream(void *stream) {
   return stream != nullptr ? static_cast<cudaStream_t>(stream) : cudaStreamLegacy;  // NOLINT(performance-no-int-to-ptr)
 }
@@ -120,12 +134,14 @@ void leave(void *previous) { driver.set_context(static_cast<CUcontext>(previous)
 
 cohort_result_t allocate(cohort_location_kind_t kind, size_t bytes, void **memory) {
   return entry([&] {
+    const BesideCapture beside;
     if (kind == COHORT_LOCATION_DEVICE) return check(cudaMalloc(memory, bytes), "cudaMalloc");
     check(cudaHostAlloc(memory, bytes, cudaHostAllocPortable), "cudaHostAlloc");
   });
 }
 
 void release(cohort_location_kind_t kind, void *memory) {
+  const BesideCapture beside;
   ignore(kind == COHORT_LOCATION_DEVICE ? cudaFree(memory) : cudaFreeHost(memory));
 }
 
@@ -138,6 +154,13 @@ cohort_result_t create_stream(void **stream) {
     check(cudaDeviceGetStreamPriorityRange(&least, &greatest), "cudaDeviceGetStreamPriorityRange");
     check(cudaStreamCreateWithPriority(&made, cudaStreamNonBlocking, greatest), "cudaStreamCreateWithPriority");
     *stream = made;
+  });
+}
+
+cohort_result_t synchronize(void *stream) {
+  return entry([&] {
+    const BesideCapture beside;
+    check(cudaStreamSynchronize(as_stream(stream)), "cudaStreamSynchronize");
   });
 }
 
@@ -161,6 +184,7 @@ cohort_result_t create_event(void **event) {
 
 cohort_result_t query(void *event, int *done) {
   return entry([&] {
+    const BesideCapture beside;
     const cudaError_t code = cudaEventQuery(as_event(event));
     if (code != cudaErrorNotReady) check(code, "cudaEventQuery");
     *done = static_cast<int>(code == cudaSuccess);
@@ -169,6 +193,7 @@ cohort_result_t query(void *event, int *done) {
 
 void copy_rows(const cohort_copy_t &copy, cudaStream_t stream) {
   if (copy.bytes == 0 || copy.rows == 0) return;
+  const BesideCapture beside;
   const auto is_pitch = [&](size_t pitch) { return pitch >= copy.bytes && pitch <= INT_MAX; };
   if (copy.rows > 1 && is_pitch(copy.to_pitch) && is_pitch(copy.from_pitch)) {
     return check(cudaMemcpy2DAsync(copy.to, copy.to_pitch, copy.from, copy.from_pitch, copy.bytes, copy.rows,
@@ -196,10 +221,7 @@ constexpr cohort_device_t table{
     .release = release,
     .create_stream = create_stream,
     .destroy_stream = [](void *stream) { ignore(cudaStreamDestroy(as_stream(stream))); },
-    .synchronize =
-        [](void *stream) {
-          return entry([&] { check(cudaStreamSynchronize(as_stream(stream)), "cudaStreamSynchronize"); });
-        },
+    .synchronize = synchronize,
     .is_capturing = is_capturing,
     .create_event = create_event,
     .destroy_event = [](void *event) { ignore(cudaEventDestroy(as_event(event))); },
@@ -219,6 +241,7 @@ constexpr cohort_device_t table{
     .load_kernels =
         [] {
           return entry([] {
+            const BesideCapture beside;
             load_kernels();
             load_packing_kernels();
             load_exact_kernels();
@@ -228,6 +251,12 @@ constexpr cohort_device_t table{
                void *stream) { return entry([&] { launch(*packing, as_stream(stream)); }); },
     .add_exactly = [](const cohort_exact_terms_t *terms,
                       void *stream) { return entry([&] { launch(*terms, as_stream(stream)); }); },
+    .pack_exactly = [](const cohort_exact_terms_t *terms, const cohort_exact_packed_t *packed, int adds,
+                       void *stream) { return entry([&] { launch(*terms, *packed, adds != 0, as_stream(stream)); }); },
+    .round_exactly =
+        [](const cohort_exact_packed_t *packed, cohort_dtype_t dtype, void *result, void *stream) {
+          return entry([&] { launch_rounding(*packed, dtype, result, as_stream(stream)); });
+        },
 };
 
 }  // namespace

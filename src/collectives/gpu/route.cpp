@@ -158,7 +158,7 @@ progress::Task DeviceRoute::take_turn(gpu::Arbiter::LaunchLock &launch_lock, uin
   });
 }
 
-progress::Task DeviceRoute::run_in_order(progress::Task work, uint64_t sequence) {
+progress::Task DeviceRoute::run_in_order(progress::Task work, uint64_t sequence, Join join) {
   const bool stays_on_stream = nccl_ != nullptr && binding_.stream.handle != nullptr;
   const bool is_captured = stays_on_stream && binding_.stream.is_capturing();
   const bool is_chained = nccl_ != nullptr && !is_captured;
@@ -178,6 +178,7 @@ progress::Task DeviceRoute::run_in_order(progress::Task work, uint64_t sequence)
   if (stays_on_stream) {
     gpu::Event &end = is_captured ? captured_ : finished_;
     end.record(*stream_);
+    if (join == Join::later) co_await progress::next_poll();
     binding_.stream.hold_until(end);
   } else {
     co_await wait_for_own_stream();

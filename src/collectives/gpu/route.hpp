@@ -70,7 +70,10 @@ class DeviceRoute {
   progress::Task run(const Call &call, PointerAttributes where);
   // Orders other work as run() orders a call: after the program's stream, and in launch order. The work must use the
   // way's link, own_stream() and memory of the bound GPU.
-  progress::Task run_in_order(progress::Task work, uint64_t sequence);
+  // With Join::later the program's stream waits for it only from the task's next poll on, so that what the program
+  // launches until then overlaps with it.
+  enum class Join { at_once, later };
+  progress::Task run_in_order(progress::Task work, uint64_t sequence, Join join = Join::at_once);
   const gpu::Stream &own_stream() const { return *stream_; }
   progress::Task wait_for_own_stream();
   // Ends when allocating on the GPU is safe.

@@ -89,6 +89,7 @@ progress::Task DeviceRoute::connect_nccl(const std::string own_trouble) {
   nccl_ = &engine_.adopt(std::move(link));
   arbiter_->count_communicator(1);
   workspace_->use_nccl();
+  gpu::Memory::reserve_pinned(device());
 
   if (facts.ranks > 1) gpu::nccl::note_success();
   if (facts.rank == 0 && std::ranges::any_of(infos, [&](const Info &info) { return info.node != facts.node; })) {

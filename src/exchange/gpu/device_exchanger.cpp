@@ -33,12 +33,6 @@ void DeviceExchanger::admit_to_capture(std::span<const Field> fields) {
   if (!uses_nccl()) gpu::refuse_capture(concat("that needs NCCL, and ", route_.facts().against_nccl));
   if (std::ranges::any_of(fields, has_host_operator)) gpu::refuse_capture("the operator is a function on the host");
   if (!placement_.is_all_on(route_.device())) gpu::refuse_capture("a buffer is not on the group's GPU");
-  const auto exchange = on_nccl_.lease(route_);
-  exchange->begin(fields, placement_);
-  if (!exchange->is_warm()) {
-    gpu::refuse_capture(
-        "the pattern's tables are not on the GPU yet; make the same call once before the capture, or make a plan");
-  }
 }
 
 void DeviceExchanger::prepare(std::span<const Field> fields) {
@@ -46,7 +40,7 @@ void DeviceExchanger::prepare(std::span<const Field> fields) {
   locate(fields);
   if (!placement_.is_all_on(route_.device())) return;
   const auto exchange = on_nccl_.lease(route_);
-  exchange->begin(fields, placement_);
+  exchange->begin(fields, placement_, Caller::waits);
   progress::run_blocking(engine_, Kind::collective, exchange->warm_up());
 }
 
@@ -62,7 +56,7 @@ std::unique_ptr<progress::Request> DeviceExchanger::start(std::span<const Field>
     request->message.tag = progress::MessageNote::exchange_tag;
     if (uses_nccl()) {
       auto exchange = on_nccl_.lease(route_);
-      exchange->begin(fields, placement_);
+      exchange->begin(fields, placement_, caller);
       // It takes no number of its own, so that ranks which aren't partners needn't put the same exchanges in a batch.
       const uint64_t sequence = engine_.history().sequence();
       request->task = run(std::move(exchange), sequence, std::make_unique<gpu::LaunchOrder>(&route_, sequence, true));

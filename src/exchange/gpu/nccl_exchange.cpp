@@ -6,7 +6,8 @@
 
 namespace cohort::exchange {
 
-void NcclExchange::begin(std::span<const Field> fields, const Placement &placement) {
+void NcclExchange::begin(std::span<const Field> fields, const Placement &placement, Caller caller) {
+  caller_ = caller;
   placement_ = placement;
   messages_.make(fields);
 }
@@ -17,10 +18,8 @@ void NcclExchange::release() noexcept {
   messages_.release();
 }
 
-bool NcclExchange::is_warm() { return packer_.prepare(messages_, placement_, route_.device(), true, false); }
-
 progress::Task NcclExchange::warm_up() {
-  if (is_warm()) co_return;
+  if (packer_.prepare(messages_, placement_, route_.device(), true, false)) co_return;
   co_await route_.wait_until_drained();
   packer_.prepare(messages_, placement_, route_.device(), true, true);
 }
@@ -61,7 +60,8 @@ progress::Task NcclExchange::run(collectives::Runner *checker, uint64_t sequence
 progress::Task NcclExchange::run_on_gpu(uint64_t sequence) {
   co_await warm_up();
   route_.keep_while_in_use(packer_.memory());
-  co_await route_.run_in_order(launch(), sequence);
+  using Join = collectives::DeviceRoute::Join;
+  co_await route_.run_in_order(launch(), sequence, caller_ == Caller::may_leave ? Join::later : Join::at_once);
 }
 
 progress::Task NcclExchange::launch() {

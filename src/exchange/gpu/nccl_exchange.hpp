@@ -3,6 +3,7 @@
 
 #include "collectives/gpu/route.hpp"
 #include "exchange/gpu/stager.hpp"
+#include "exchange/gpu_exchanger.hpp"
 
 namespace cohort::exchange {
 
@@ -15,10 +16,8 @@ class NcclExchange {
   explicit NcclExchange(collectives::DeviceRoute &route) : route_(route), messages_(route.facts().rank) {}
 
   // Within the program's call.
-  void begin(std::span<const Field> fields, const Placement &placement);
-  // Whether its tables and its buffer are on the GPU already, so that it can be captured.
-  bool is_warm();
-  // Makes it so. It waits for the GPU unless it is.
+  void begin(std::span<const Field> fields, const Placement &placement, Caller caller);
+  // Puts its tables and its buffer on the GPU. It waits for NCCL's work there, unless it finds them in place.
   progress::Task warm_up();
 
   // `checker` is NULL without COHORT_CHECK. `sequence` is that of the group's last collective.
@@ -34,6 +33,7 @@ class NcclExchange {
   progress::Task carry(std::byte *buffer);
 
   collectives::DeviceRoute &route_;
+  Caller caller_ = Caller::waits;
   Placement placement_;
   PackedMessages messages_;
   Packer packer_;

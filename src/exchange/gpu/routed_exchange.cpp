@@ -32,8 +32,16 @@ progress::Task RoutedExchange::run_on_host(progress::Request &request) {
 progress::Task RoutedExchange::run_on_gpus(progress::Request &request) {
   co_await stager_.prepare();
   const int device = placement_.devices()[0];
-  const bool stays_on_gpu = placement_.is_all_on(device) &&
-                            (messages_.is_all_own() || permit_.try_take(port_, device, caller_ != Caller::waits_alone));
+  using Answer = messages::GpuPort::MpiPermit::Answer;
+  bool stays_on_gpu = placement_.is_all_on(device);
+  if (stays_on_gpu && !messages_.is_all_own()) {
+    // The collectives of a batch start after its exchanges, and the permit has to know of them.
+    if (caller_ == Caller::waits) co_await progress::next_poll();
+    Answer answer = Answer::undecided;
+    co_await progress::until(
+        [&] { return (answer = permit_.try_take(port_, device, caller_ == Caller::may_leave)) != Answer::undecided; });
+    stays_on_gpu = answer == Answer::granted;
+  }
   const gpu::Pointer buffer = stays_on_gpu ? stager_.on_device() : stager_.on_host();
   post_receives(buffer);
   progress::Task step = stays_on_gpu ? stager_.pack_on_device() : stager_.pack();

@@ -77,7 +77,6 @@ struct Transfer : ListNode {
   // The program may leave Cohort while it is pending, as with a request. A sender can then fill such a receive by
   // itself.
   bool is_unattended = false;
-  bool may_outlast_collectives = true;             // false only in a blocking call of nothing but messages
   bool is_overwritten = false;                     // a send whose buffer the next receive writes
   IntrusiveList<Transfer> *completions = nullptr;  // gets it when it ends, unless NULL
   void *owner = nullptr;                           // for the reader of that list

@@ -25,7 +25,7 @@ void gpusim::append_pointers(std::vector<const void *> &pointers, const PackingW
 
 template <>
 void gpusim::append_pointers(std::vector<const void *> &pointers, const cohort::cuda::ExactWork &argument) {
-  pointers.insert(pointers.end(), {argument.x, argument.y, argument.scratch});
+  pointers.insert(pointers.end(), {argument.x, argument.y, argument.scratch, argument.packed.words, argument.result});
 }
 
 // The real runtime learns a kernel's parameters from nvcc.
