@@ -26,7 +26,7 @@ check_PROGRAMS += %D%/nearest %D%/simulated-poisson
 %C%_nearest_LDFLAGS = -no-install
 %C%_simulated_poisson_SOURCES = %D%/simulated_poisson.cpp
 %C%_simulated_poisson_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
-%C%_simulated_poisson_LDADD = libcohort.la tests/sim/libcuda.la
+%C%_simulated_poisson_LDADD = libcohort.la tests/sim/libcuda.la $(MPI_LIBS) $(DL_LIBS)
 %C%_simulated_poisson_LDFLAGS = -no-install
 endif
 endif

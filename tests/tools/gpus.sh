@@ -50,15 +50,25 @@ expect_rows 14 'f["nccl_wrong"] == "0" && f["nccl_ratio"] != ""'
 CUDA_VISIBLE_DEVICES=0 run 0 2 "$simulate" ./cohort-bench "${brief[@]}" -c allreduce,allgather --in-place
 expect_rows 4 "$all_right"' && f["transport"] == "staging" && f["nccl_time_us"] == ""'
 
-# solves RANKS POINTS TRANSPORT [SIMULATOR_OPTION]: with the error that the host's solver gets.
+# solves RANKS TRANSPORT SIMULATOR_OPTION SOLVER_ARGUMENT...: with the error that the host's solver gets, and with the
+# bits of the first run of that size.
+declare -A checksums
 solves() {
-  run 0 1 examples/poisson "$2"
-  local verdict
+  local points=${*: -1} verdict
+  run 0 1 examples/poisson "$points"
   verdict=$(grep '^Largest error' "$out")
-  run 0 "$1" "$simulate" "${@:4}" tests/tools/simulated-poisson "$2"
+  run 0 "$1" "$simulate" ${3:+"$3"} tests/tools/simulated-poisson "${@:4}"
   expect 1 "$out" "^$verdict$"
-  expect 1 "$out" "transport $3,"
+  expect 1 "$out" "transport $2,"
+  expect 1 "$out" "^${checksums[$points]:=$(grep '^Checksum' "$out")}$"
 }
-solves 3 12 nccl
-CUDA_VISIBLE_DEVICES=0 solves 3 2 staging
-CUDA_VISIBLE_DEVICES=0 solves 2 12 mpi --aware-mpi
+# Each of 8 iterations has 5 kernels of the solver's, an exchange with 2, and two exact dot products with 4 each.
+export TEST_COSTS=$out.costs
+TEST_OVERLAP=1 solves 3 nccl "" 12
+expect 1 "$TEST_COSTS" '^120 cudaLaunchKernel, 1 cudaMemcpyAsync, 24 ncclLaunch$'
+solves 2 nccl "" --graph 12
+expect 1 "$TEST_COSTS" '^1 cudaMemcpyAsync$'
+rm "$TEST_COSTS"
+unset TEST_COSTS
+CUDA_VISIBLE_DEVICES=0 solves 3 staging "" 2
+CUDA_VISIBLE_DEVICES=0 TEST_OVERLAP=1 solves 2 mpi --aware-mpi 12
