@@ -25,8 +25,8 @@ mkdir -p "$kit"/{bin,etc,share,lib/{cohort,hwloc,openmpi,pmix}}
 kit=$(realpath "$kit")
 
 # ---- Cohort ----
-for program in cohort-info cohort-bench examples/poisson_cuda tests/{gpu,values}/cases tests/gpu/kit/launch-cost \
-  tests/tools/simulated-poisson; do
+for program in cohort-info cohort-bench examples/poisson_cuda tests/{gpu,values}/cases \
+  tests/gpu/kit/{launch-cost,kernel-speed} tests/tools/simulated-poisson; do
   add_program "$program"
 done
 cp -L .libs/libcohort.so.0 "$kit/lib"

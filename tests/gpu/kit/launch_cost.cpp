@@ -1,117 +1,103 @@
-// launch-cost CALLS: the host's time to start one message from a rank to itself, as a plan and in plain NCCL, and each
-// of them as a graph. One rank runs it. It fails for a wrong route or result, but never for a time.
-#include <cohort.h>
-#include <cuda_runtime_api.h>
+// launch-cost CALLS: the host's time to start common calls on one double, in Cohort and in plain NCCL, and each of them
+// as a graph. On one rank an allreduce is only a copy, so run it on two as well.
 #include <nccl.h>
 
-#include <algorithm>
-#include <chrono>
-#include <cstdio>
-#include <cstdlib>
-#include <functional>
-#include <string_view>
-#include <vector>
+#include "tests/gpu/kit/timing.hpp"
 
+namespace kit {
 namespace {
 
-void require(bool holds, const char *complaint) {
-  if (holds) return;
-  std::fprintf(stderr, "launch-cost: %s\n", complaint);
-  std::_Exit(EXIT_FAILURE);
-}
-void check(cohort_result_t result) { require(result == COHORT_SUCCESS, cohort_last_error()); }
-void check(cudaError_t result) { require(result == cudaSuccess, cudaGetErrorString(result)); }
-void check(ncclResult_t result) { require(result == ncclSuccess, ncclGetErrorString(result)); }
+void check_nccl(ncclResult_t result) { require(result == ncclSuccess, ncclGetErrorString(result)); }
 
-using Start = std::function<void()>;
+// Each rank sends its number plus one.
+class Comparison {
+ public:
+  explicit Comparison(size_t calls) : calls_(calls) {
+    ncclUniqueId id{};
+    if (rank_ == 0) check_nccl(ncclGetUniqueId(&id));
+    check(cohort_broadcast(&id, &id, sizeof id, COHORT_BYTE, 0, cohort_world(), nullptr));
+    check_nccl(ncclCommInitRank(&plain_, size_, id, rank_));
+    from_.write({rank_ + 1.0});
+    if (rank_ == 0)
+      std::printf("%-20s %10s %10s %10s %18s %14s\n", "us on the host", "Cohort", "NCCL", "more", "Cohort's graph",
+                  "NCCL's graph");
+  }
+  ~Comparison() { check_nccl(ncclCommDestroy(plain_)); }
+  Comparison(const Comparison &) = delete;
 
-struct Message {
-  Message() {
-    check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-    check(cudaMalloc(&from, sizeof value));
-    check(cudaMalloc(&to, sizeof value));
+  void allreduce(const char *name, cohort_op_t op, ncclRedOp_t nccl_op, double wanted) const {
+    report(
+        name, wanted,
+        [&] { check(cohort_allreduce(from_.data(), to_.data(), 1, COHORT_FLOAT64, op, job_.group, nullptr)); },
+        [&] { check_nccl(ncclAllReduce(from_.data(), to_.data(), 1, ncclFloat64, nccl_op, plain_, job_.stream)); });
   }
 
-  // The median. The stream is empty before each call, so that none waits for room in its queue.
-  double microseconds(const Start &start, size_t calls) {
-    ++value;
-    check(cudaMemcpyAsync(from, &value, sizeof value, cudaMemcpyDefault, stream));
-    std::vector<double> times(calls);
-    for (double &time : times) {
-      check(cudaStreamSynchronize(stream));
-      const auto before = std::chrono::steady_clock::now();
-      start();
-      time = std::chrono::duration<double, std::micro>(std::chrono::steady_clock::now() - before).count();
-    }
-    int64_t received = 0;
-    check(cudaMemcpyAsync(&received, to, sizeof received, cudaMemcpyDefault, stream));
-    check(cudaStreamSynchronize(stream));
-    require(received == value, "the message did not arrive");
-    std::ranges::sort(times);
-    return times[calls / 2];
+  void all() const {
+    allreduce("sum", COHORT_SUM, ncclSum, size_ * (size_ + 1) / 2.0);
+    allreduce("maximum", COHORT_MAX, ncclMax, size_);
+
+    const int next = (rank_ + 1) % size_;
+    const int previous = (rank_ + size_ - 1) % size_;
+    const auto shift = [&] {
+      check_nccl(ncclGroupStart());
+      check_nccl(ncclSend(from_.data(), 1, ncclFloat64, next, plain_, job_.stream));
+      check_nccl(ncclRecv(to_.data(), 1, ncclFloat64, previous, plain_, job_.stream));
+      check_nccl(ncclGroupEnd());
+    };
+    cohort_plan_t plan = nullptr;
+    check(cohort_batch_begin(job_.group));
+    check(cohort_sendrecv(from_.data(), 1, next, to_.data(), 1, previous, COHORT_FLOAT64, 0, nullptr, job_.group,
+                          nullptr));
+    check(cohort_batch_end_plan(job_.group, &plan));
+    report(
+        "a plan's message", previous + 1, [&] { check(cohort_plan_start(plan, nullptr)); }, shift);
+    check(cohort_plan_destroy(&plan));
+
+    // Cohort's launches two kernels more.
+    cohort_pattern_t pattern = nullptr;
+    size_t arriving = 0;
+    check(cohort_pattern_from_ranks(&next, nullptr, 1, job_.group, &arriving, &pattern));
+    report(
+        "a pattern's exchange", previous + 1,
+        [&] { check(cohort_exchange(from_.data(), to_.data(), 1, COHORT_FLOAT64, pattern, nullptr)); }, shift);
+    check(cohort_pattern_destroy(&pattern));
   }
 
-  void report(const char *name, const Start &start, size_t calls) {
-    const double direct = microseconds(start, calls);
-    cudaGraph_t graph = nullptr;
-    cudaGraphExec_t ready = nullptr;
-    check(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-    start();
-    check(cudaStreamEndCapture(stream, &graph));
-    check(cudaGraphInstantiate(&ready, graph, 0));
-    const double captured = microseconds([&] { check(cudaGraphLaunch(ready, stream)); }, calls);
-    check(cudaGraphExecDestroy(ready));
-    check(cudaGraphDestroy(graph));
-    std::printf("%-14s %8.2f us a start, %8.2f us as a graph\n", name, direct, captured);
+ private:
+  double time(const Work &start, double wanted) const {
+    to_.write({0});
+    const double median = microseconds(start, calls_, job_.stream);
+    require(to_.read()[0] == wanted, "a result is wrong");
+    return median;
+  }
+  double time_as_graph(const Work &start, double wanted) const {
+    const Graph graph(job_.stream, start);
+    return time([&] { graph.launch(); }, wanted);
   }
 
-  cudaStream_t stream = nullptr;
-  void *from = nullptr;
-  void *to = nullptr;
-  int64_t value = 0;
+  void report(const char *name, double wanted, const Work &in_cohort, const Work &in_nccl) const {
+    const double cohort = time(in_cohort, wanted);
+    const double nccl = time(in_nccl, wanted);
+    const double cohorts_graph = time_as_graph(in_cohort, wanted);
+    const double nccls_graph = time_as_graph(in_nccl, wanted);
+    if (rank_ == 0)
+      std::printf("%-20s %10.2f %10.2f %10.2f %18.2f %14.2f\n", name, cohort, nccl, cohort - nccl, cohorts_graph,
+                  nccls_graph);
+  }
+
+  size_t calls_;
+  Job job_;
+  int rank_ = cohort_rank(job_.group);
+  int size_ = cohort_size(job_.group);
+  Array from_{1, job_.stream}, to_{1, job_.stream};
+  ncclComm_t plain_ = nullptr;
 };
 
-void time_cohort(Message &message, size_t calls) {
-  cohort_options_t options = COHORT_OPTIONS_INIT;
-  options.memory = COHORT_MEMORY_DEVICE;
-  check(cohort_init(&options));
-  cohort_group_t group = cohort_world();
-  check(cohort_group_set_stream(group, message.stream));
-  cohort_route_t route = COHORT_ROUTE_INIT;
-  check(cohort_query_route(COHORT_ALLREDUCE, 1, COHORT_INT64, COHORT_SUM, COHORT_MEMORY_DEVICE, group, &route));
-  require(route.transport == std::string_view("nccl"), "the route is not nccl");
-
-  cohort_plan_t plan = nullptr;
-  check(cohort_batch_begin(group));
-  check(cohort_sendrecv(message.from, 1, 0, message.to, 1, 0, COHORT_INT64, 0, nullptr, group, nullptr));
-  check(cohort_batch_end_plan(group, &plan));
-  const auto start = [&] { check(cohort_plan_start(plan, nullptr)); };
-  message.report("Cohort's plan", start, calls);
-  check(cohort_plan_destroy(&plan));
-  check(cohort_finalize());
-}
-
-void time_nccl(Message &message, size_t calls) {
-  const int device = 0;
-  ncclComm_t communicator = nullptr;
-  check(ncclCommInitAll(&communicator, 1, &device));
-  const auto start = [&] {
-    check(ncclGroupStart());
-    check(ncclSend(message.from, 1, ncclInt64, 0, communicator, message.stream));
-    check(ncclRecv(message.to, 1, ncclInt64, 0, communicator, message.stream));
-    check(ncclGroupEnd());
-  };
-  message.report("Plain NCCL", start, calls);
-  check(ncclCommDestroy(communicator));
-}
-
 }  // namespace
+}  // namespace kit
 
 int main(int argc, char **argv) {
   const long calls = argc == 2 ? std::strtol(argv[1], nullptr, 10) : 0;
-  require(calls > 0, "give the number of calls");
-  check(cudaSetDevice(0));
-  Message message;
-  time_cohort(message, static_cast<size_t>(calls));
-  time_nccl(message, static_cast<size_t>(calls));
+  kit::require(calls > 0, "give the number of calls");
+  kit::Comparison(static_cast<size_t>(calls)).all();
 }

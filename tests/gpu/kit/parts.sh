@@ -66,10 +66,11 @@ part_sanitizer() {
   run_suites gpu_kernels
 }
 
+# solves [OPTION]
 solves() {
   local solver=examples/poisson_cuda output
   [[ ${TEST_GPUS:-} == real ]] || solver=tests/tools/simulated-poisson
-  output=$(launch "$ranks" "$solver" 24) || fail "$output"
+  output=$(launch "$ranks" "$solver" "$@" 24) || fail "$output"
   echo "$output"
   [[ $output == *": correct"* ]] || fail "the solution is wrong"
   [[ $output == *"transport $TEST_ROUTE,"* ]] || fail "the route is not $TEST_ROUTE"
@@ -92,15 +93,26 @@ part_programs() {
     check "the solver on 2 ranks over $transport" over_transport solves
     check "cohort-bench on 2 ranks over $transport" over_transport benches
   done
+  transport=nccl
+  check "the solver as a graph" over_transport solves --graph
 }
 
-times_launches() {
-  local calls=2000
-  [[ ${TEST_GPUS:-} == real ]] || { calls=2 && echo "These times are the simulator's, and mean nothing."; }
-  launch 1 tests/gpu/kit/launch-cost "$calls"
+# timed PROGRAM REAL_ARGUMENTS SIMULATED_ARGUMENTS
+timed() {
+  local arguments
+  read -ra arguments <<<"$2"
+  [[ ${TEST_GPUS:-} == real ]] || { read -ra arguments <<<"$3" && echo "These times are the simulator's, and mean nothing."; }
+  launch "$ranks" "tests/gpu/kit/$1" "${arguments[@]}"
 }
 
-part_cost() { check "the host's time for a launch" with_nccl times_launches; }
+# Ranks that share a GPU wait for their time slices between two calls, so they make fewer.
+part_cost() {
+  local transport=nccl ranks=1
+  check "the host's time for a launch" with_nccl timed launch-cost 2000 2
+  check "the GPU's time for Cohort's kernels" with_nccl timed kernel-speed "256 30" "6 1 --without-cub"
+  ranks=2
+  check "the host's time for a launch on 2 ranks" over_transport timed launch-cost 200 2
+}
 
 mapfile -t parts < <(all_parts)
 if [[ ${1:-} == --list ]]; then printf '%s\n' "${parts[@]}" && exit; fi

@@ -29,8 +29,8 @@ is_small() { (($(du -sb "$kit" | cut -f1) < 50000000)); }
 # The loader notes each library that it starts, in a file for each process.
 runs_on_its_own_libraries() {
   ends_with 0 LD_DEBUG=libs LD_DEBUG_OUTPUT="$scratch/loader" \
-    TEST_ONLY='^route on 3|^sets/every|^cohort-info|^NCCL|^the solver.*nccl|bench.*nccl|launch$' "$kit/run" --simulate
-  logs '^9 passed, 0 failed, 0 skipped$'
+    TEST_ONLY='^route on 3|^sets/every|^cohort-info|^NCCL|^the solver.*nccl|bench.*nccl|launch on 2|kernels$' "$kit/run" --simulate
+  logs '^10 passed, 0 failed, 0 skipped$'
   logs '^Open MPI v4'
   logs '^ +nccl +2\.[0-9]+'
   grep -l 'calling init: .*lib\(open-pal\|cohort\)' loader.* | xargs sed -n 's/.*calling init: //p' | sort -u >libraries
