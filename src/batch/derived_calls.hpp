@@ -2,6 +2,7 @@
 // digits. In a batch that collective is fused like any other.
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <memory>
 #include <span>
@@ -33,6 +34,10 @@ class DerivedCall : public pool::Pooled {
   // The same steps, if arrays may lie on a GPU.
   virtual progress::Task prepare_from_any_memory(std::byte *buffer) const = 0;
   virtual progress::Task finish_to_any_memory(std::byte *buffer) const = 0;
+  // All three steps, for a batch on NCCL, which doesn't fuse the collective. Only this can stay on the group's stream.
+  virtual progress::Task run_alone(const cohort_signature_t &batch_signature) const = 0;
+  // Throws if a stream is being captured and run_alone() can't be part of a graph.
+  virtual void admit_alone() const = 0;
 };
 
 // The derived calls of one batch, and their buffers.
@@ -46,6 +51,11 @@ class DerivedCalls {
 
   std::span<const Entry> all() const { return entries_; }
   bool is_empty() const { return entries_.empty(); }
+  // NULL unless the batch's collective with this number is a derived call's.
+  const DerivedCall *owner_of(size_t call) const {
+    const auto found = std::ranges::lower_bound(entries_, call, {}, &Entry::call);
+    return found != entries_.end() && found->call == call ? found->steps.get() : nullptr;
+  }
   void clear() {
     entries_.clear();
     bytes_ = 0;

@@ -100,7 +100,8 @@ void DeviceBatch::admit(bool has_other_messages) const {
   if (!gpu::StreamDependencies(given, own_device_, user_of_pinned_).is_capturing()) return;
   if (given.handle == nullptr) gpu::refuse_capture("the group has no stream; see cohort_group_set_stream");
   if (has_other_messages) gpu::refuse_capture("it has a message that NCCL doesn't carry");
-  if (!staging_.is_empty() || !fusion_.derived().is_empty()) gpu::refuse_capture("a part of it runs on the host");
+  if (!staging_.is_empty()) gpu::refuse_capture("a part of it runs on the host");
+  for (const DerivedCalls::Entry &entry : fusion_.derived().all()) entry.steps->admit_alone();
   for (const collectives::Call &call : calls_) group_.devices()->admit(call);
 }
 
@@ -119,7 +120,7 @@ progress::Task DeviceBatch::run(uint64_t sequence, [[maybe_unused]] std::unique_
   const gpu::Stream &given = group_.devices()->route().given_stream();
   if (!has_route_) co_await choose_route(signature, false);
   // What the host reads, it reads after the stream's work.
-  if (given.handle != nullptr ? !uses_nccl_ || !fusion_.derived().is_empty() : user_of_pinned_ != gpu::none) {
+  if (given.handle != nullptr ? !uses_nccl_ : user_of_pinned_ != gpu::none) {
     dependencies_.set({given, user_of_pinned_, gpu::none});
     co_await progress::until([&] { return dependencies_.is_open(); });
   }
@@ -145,12 +146,13 @@ progress::Task DeviceBatch::run_on_nccl(const cohort_signature_t signature) {
     finished_.record(route.own_stream());
     co_await progress::until([&] { return finished_.is_done(); });
   }
-  co_await fusion_.derived().prepare_from_any_memory();
   for (collectives::Call &call : calls_) {
     call.signature = signature;
-    if (call.memory != COHORT_MEMORY_DEVICE) co_await group_.runner().run(call);
+    if (call.memory == COHORT_MEMORY_DEVICE) continue;
+    const DerivedCall *derived = fusion_.derived().owner_of(static_cast<size_t>(&call - calls_.data()));
+    progress::Task alone = derived != nullptr ? derived->run_alone(signature) : group_.runner().run(call);
+    co_await alone;
   }
-  co_await fusion_.derived().finish_to_any_memory();
 }
 
 progress::Task DeviceBatch::launch() {

@@ -46,7 +46,7 @@ ArrayDevices ArrayDevices::of(const reduce::Terms &terms, const void *results, g
 void ArrayDevices::admit_to_host() const {
   if (involve_a_gpu() && std::ranges::any_of(dependencies_of(*this), &gpu::StreamDependencies::is_capturing)) {
     gpu::refuse_capture(
-        "the host rounds this sum. That is so in a batch, for accumulators, and unless the group has a stream on whose "
+        "the host rounds this sum. That is so for accumulators, and unless the group has a stream on whose "
         "GPU the result and the aligned terms lie");
   }
 }

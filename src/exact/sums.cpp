@@ -35,6 +35,7 @@ reduce::Window window_of(const ExactCall &exact) {
 
 // The signature leaves out the number of terms, in which ranks may differ.
 cohort_signature_t signature_of(const ExactCall &exact) {
+  if (exact.batch_signature != nullptr) return *exact.batch_signature;
   return {.sequence = exact.sequence,
           .count = sums_in(exact),
           .element_size = static_cast<uint32_t>(reduce::element_size(exact.dtype)),
@@ -157,23 +158,40 @@ progress::Task sum_in_device_group(group::Group &group, const ExactCall exact, c
   adder.round(exact.dtype, exact.results);
 }
 
+bool may_take_nccl(const group::Group &group, const ExactCall &exact) {
+  return group.settings().memory == COHORT_MEMORY_DEVICE && exact.kind != reduce::accumulator_kind;
+}
+
+// For asking about the allreduce before the words have a place.
+collectives::Call stand_in_for_allreduce(const ExactCall &exact) {
+  return device_allreduce_of(static_cast<int64_t *>(exact.results), exact);
+}
+
+// Throws if a stream is being captured and the call can't be part of a graph.
+void admit(const group::Group &group, const ExactCall &exact, const ArrayDevices &devices) {
+  if (!may_take_nccl(group, exact) || !devices.can_stay_on_stream(exact.terms)) devices.admit_to_host();
+  if (may_take_nccl(group, exact)) group.devices()->admit(stand_in_for_allreduce(exact));
+}
+
+// It reads the accumulators, and takes its place among the thread's launches, at once. A batch has a place already.
+progress::Task start_sum(group::Group &group, const ExactCall &exact, const ArrayDevices &devices) {
+  if (may_take_nccl(group, exact)) {
+    return sum_in_device_group(
+        group, exact, devices,
+        exact.batch_signature == nullptr ? group.devices()->launch_order_for(stand_in_for_allreduce(exact)) : nullptr);
+  }
+  Words words(words_in(exact));
+  pack_accumulators(exact, words.data());
+  return sum_exactly(group, exact, devices, std::move(words));
+}
+
 std::unique_ptr<progress::Request> prepare(group::Group &group, const ExactCall &exact) {
   const ArrayDevices devices = devices_of(group, exact);
-  const bool may_take_nccl = group.settings().memory == COHORT_MEMORY_DEVICE && exact.kind != reduce::accumulator_kind;
-  if (!may_take_nccl || !devices.can_stay_on_stream(exact.terms)) devices.admit_to_host();
-  // The result stands in for the words, which have no place yet.
-  const auto allreduce = [&] { return device_allreduce_of(static_cast<int64_t *>(exact.results), exact); };
-  if (may_take_nccl) group.devices()->admit(allreduce());
+  admit(group, exact, devices);
   group.engine().history().note(signature_of(exact));
   try {
     auto request = std::make_unique<progress::Request>();
-    if (may_take_nccl) {
-      request->task = sum_in_device_group(group, exact, devices, group.devices()->launch_order_for(allreduce()));
-    } else {
-      Words words(words_in(exact));
-      pack_accumulators(exact, words.data());
-      request->task = sum_exactly(group, exact, devices, std::move(words));
-    }
+    request->task = start_sum(group, exact, devices);
     return request;
   } catch (...) {
     throw Error(group.engine().break_with(current_error()));  // The other ranks have started.
@@ -182,7 +200,7 @@ std::unique_ptr<progress::Request> prepare(group::Group &group, const ExactCall 
 
 class RecordedSum final : public batch::DerivedCall {
  public:
-  RecordedSum(const group::Group &group, const ExactCall &exact) : group_(group), exact_(exact) {}
+  RecordedSum(group::Group &group, const ExactCall &exact) : group_(group), exact_(exact) {}
 
   collectives::Call collective() const override { return allreduce_of(nullptr, exact_); }
 
@@ -210,7 +228,6 @@ class RecordedSum final : public batch::DerivedCall {
   progress::Task prepare_from_any_memory(std::byte *buffer) const override {
     const ArrayDevices devices = devices_of(group_, exact_);
     if (!devices.involve_a_gpu()) co_return prepare(buffer);
-    devices.admit_to_host();
     pack_accumulators(exact_, words(buffer));
     co_await pack_staged_terms(exact_, devices, words(buffer));
   }
@@ -219,17 +236,23 @@ class RecordedSum final : public batch::DerivedCall {
     if (device == gpu::none) co_return finish(buffer);
     co_await round_to_device(exact_, device, words(buffer));
   }
+  progress::Task run_alone(const cohort_signature_t &batch_signature) const override {
+    ExactCall part = exact_;
+    part.batch_signature = &batch_signature;
+    return start_sum(group_, part, devices_of(group_, part));
+  }
+  void admit_alone() const override { admit(group_, exact_, devices_of(group_, exact_)); }
 
  private:
   static int64_t *words(std::byte *buffer) { return reinterpret_cast<int64_t *>(buffer); }
 
-  const group::Group &group_;
+  group::Group &group_;
   const ExactCall exact_;
 };
 
 }  // namespace
 
-std::unique_ptr<batch::DerivedCall> record_exact(const group::Group &group, const ExactCall &call) {
+std::unique_ptr<batch::DerivedCall> record_exact(group::Group &group, const ExactCall &call) {
   return std::make_unique<RecordedSum>(group, call);
 }
 

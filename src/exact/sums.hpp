@@ -16,11 +16,12 @@ struct ExactCall {
   reduce::Terms terms;
   std::span<const cohort_accumulator_t> accumulators;  // read before the call returns
   void *results = nullptr;
-  cohort_dtype_t dtype = 0;  // of the results
+  cohort_dtype_t dtype = 0;                             // of the results
+  const cohort_signature_t *batch_signature = nullptr;  // replaces its own, if it is a part of a batch
 };
 
 // The call as a part of a batch.
-std::unique_ptr<batch::DerivedCall> record_exact(const group::Group &group, const ExactCall &call);
+std::unique_ptr<batch::DerivedCall> record_exact(group::Group &group, const ExactCall &call);
 
 void run_exact(group::Group &group, const ExactCall &call);
 progress::Request *start_exact(group::Group &group, const ExactCall &call);

@@ -16,8 +16,16 @@ class AwaitedRequests {
   ~AwaitedRequests() { awaited_ = {}; }
   AwaitedRequests(const AwaitedRequests &) = delete;
 
-  // Whether this thread is waiting for every request that the program holds of the engine's. A message doesn't know
-  // its request, which may be that of a batch or a plan.
+  // Whether this thread is waiting for a message of the engine's. `owner` is as in its transfer. That is the program's
+  // request only for a call by itself, so a part of a batch, a plan or an exchange counts only if all requests do.
+  static bool cover(const progress::Engine &engine, const void *owner) {
+    const auto is_owner = [&](const progress::Request *request) {
+      return dynamic_cast<const void *>(request) == owner;
+    };
+    return (owner != nullptr && std::ranges::any_of(awaited_, is_owner)) || are_all_of(engine);
+  }
+
+ private:
   static bool are_all_of(const progress::Engine &engine) {
     const auto one = std::ranges::find_if(
         awaited_, [&](const progress::Request *request) { return request != nullptr && request->engine == &engine; });
@@ -30,7 +38,6 @@ class AwaitedRequests {
     return std::ranges::count_if(awaited_, is_open) + 1 == open.use_count();
   }
 
- private:
   static inline constinit thread_local std::span<progress::Request *const> awaited_;
 };
 

@@ -32,7 +32,8 @@ struct GpuPort::Message : ListNode, pool::Pooled {
   bool choose_way() {
     if (device == gpu::none && !outer.is_overwritten) return true;
     using Answer = MpiPermit::Answer;
-    const Answer answer = outer.is_overwritten ? Answer::refused : permit.try_take(port, device, outer.is_unattended);
+    const Answer answer =
+        outer.is_overwritten ? Answer::refused : permit.try_take(port, device, outer.is_unattended, outer.owner);
     if (answer == Answer::granted) {
       inner.device = device;
     } else if (answer == Answer::refused) {
@@ -101,14 +102,15 @@ void GpuPort::start(Transfer &transfer, bool is_send) {
 // NCCL's work waits until MPI has no device pointer. If the program could start such work while the message is pending,
 // a peer that receives it only afterwards would never get there. So where NCCL may be used, a message with a request
 // stays undecided until the program waits for it, and is staged if it has to move before then.
-GpuPort::MpiPermit::Answer GpuPort::MpiPermit::try_take(GpuPort &port, int device, bool is_unattended) {
+GpuPort::MpiPermit::Answer GpuPort::MpiPermit::try_take(GpuPort &port, int device, bool is_unattended,
+                                                        const void *owner) {
   const gpu::Binding &binding = port.binding_;
   if (!binding.facts.against_mpi.empty()) return Answer::refused;
   if (port.shown_device_ != gpu::none && port.shown_device_ != device) return Answer::refused;
   gpu::Arbiter &arbiter = gpu::Arbiter::of(device);
   const auto may_start_nccl = [&] { return binding.way() == gpu::Way::nccl && gpu::nccl::trouble().empty(); };
   if (is_unattended && (arbiter.has_communicator() || may_start_nccl()) &&
-      !gpu::AwaitedRequests::are_all_of(port.engine_)) {
+      !gpu::AwaitedRequests::cover(port.engine_, owner)) {
     if (!undecided_since_) undecided_since_ = port.insistences_;
     return *undecided_since_ == port.insistences_ ? Answer::undecided : Answer::refused;
   }

@@ -23,8 +23,8 @@ class GpuPort final : public Port, Holder {
 
     enum class Answer { granted, refused, undecided };
 
-    // Never blocks. While it is undecided, ask again at each poll. `is_unattended` is as in a transfer.
-    Answer try_take(GpuPort &port, int device, bool is_unattended);
+    // Never blocks. While it is undecided, ask again at each poll. The last two are as in a transfer.
+    Answer try_take(GpuPort &port, int device, bool is_unattended, const void *owner = nullptr);
     void release() noexcept;
 
    private:

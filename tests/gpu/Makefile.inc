@@ -29,6 +29,18 @@ check_PROGRAMS += %D%/drop-in
 %C%_drop_in_LDADD = $(MPI_LIBS) $(CUDA_LIBS) $(DL_LIBS)
 %C%_drop_in_LDFLAGS = $(pmpi_test_flags)
 
+# The program in cohort-gpu(7), which is its one literal display.
+check_PROGRAMS += %D%/from-page
+nodist_%C%_from_page_SOURCES = %D%/from_page.c
+%C%_from_page_CPPFLAGS = $(AM_CPPFLAGS) $(CUDA_CPPFLAGS)
+%C%_from_page_LDADD = libcohort.la $(CUDA_LIBS)
+%C%_from_page_LDFLAGS = -no-install
+CLEANFILES += %D%/from_page.c
+
+%D%/from_page.c: man/cohort-gpu.7
+	@$(MKDIR_P) %D%
+	$(AM_V_GEN)sed -n '/^\.Bd -literal/,/^\.Ed/{/^\./!{s/\\e/\\/g;p;};}' $(srcdir)/man/cohort-gpu.7 >$@
+
 gpu_programs = %D%/cases$(EXEEXT) modules
 simulated_gpu_programs = $(gpu_programs) simulator
 endif

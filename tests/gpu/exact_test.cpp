@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "tests/gpu/gpu.hpp"
+#include "tests/parallel/batching.hpp"
 #include "tests/parallel/process.hpp"
 
 using namespace cohort::test;
@@ -122,12 +123,6 @@ void special_values() {
   expect_hosts_bits<T>({Limits::denorm_min(), Limits::denorm_min()}, {0.5, Limits::denorm_min()});
 }
 
-size_t calls_during(const char *call, const std::function<void()> &operation) {
-  const size_t before = simulated_calls(call);
-  operation();
-  return simulated_calls(call) - before;
-}
-
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(gpu_exact)
@@ -230,6 +225,34 @@ BOOST_AUTO_TEST_CASE(even_the_first_sum_can_be_captured_on_nccl) {
   HOLDS(terms, ((3 * size + 2) * size + 2) * size, 2);
 }
 
+BOOST_AUTO_TEST_CASE(sums_in_a_batch_or_a_plan_stay_on_the_stream_too) {
+  const Array terms({1, 2}, COHORT_FLOAT64);
+  const Array results({0, 0}, COHORT_FLOAT64);
+  const Array values{1};
+  const auto record = [&] {
+    SUCCEEDS(cohort_batch_begin(group));
+    SUCCEEDS(cohort_exact_sum(terms.data(), results.at(0), 2, COHORT_FLOAT64, group, nullptr));
+    SUCCEEDS(sum(values));
+    SUCCEEDS(cohort_exact_dot(terms.data(), terms.data(), results.at(1), 2, COHORT_FLOAT64, group, nullptr));
+  };
+  record();
+  const Plan plan(group);
+  SUCCEEDS(cohort_plan_start(plan, nullptr));
+  HOLDS(results, 3 * size, 5 * size);
+  terms.write(encode(COHORT_FLOAT64, {2, 3}));
+  const Graph graph(stream, [&] {
+    if (!route_is("nccl")) return FAILS(cohort_plan_start(plan, nullptr), COHORT_ERR_UNSUPPORTED, "graph");
+    SUCCEEDS(cohort_plan_start(plan, nullptr));
+    record();
+    end(group, blocking);
+  });
+  if (!route_is("nccl")) return;
+  HOLDS(results, 3 * size, 5 * size);
+  graph.launch();
+  HOLDS(results, 5 * size, 13 * size);
+  HOLDS(values, size * size * size);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 // Only for the simulator, in a fresh process each.
@@ -281,6 +304,22 @@ BOOST_AUTO_TEST_CASE(a_request_keeps_its_place_among_nccls_launches) {
   SUCCEEDS(cohort_wait_all(requests.data(), requests.size()));
   BOOST_TEST(sum == first.size);
   HOLDS(values, first.size * first.size);
+}
+
+// A sum of over COHORT_EXACT_MOST_TERMS terms takes several launches, but would be too large here.
+BOOST_AUTO_TEST_CASE(a_further_launch_adds_to_the_digits) {
+  use_gpu(world_rank());
+  const cohort_device_t &table = simulated_device_table();
+  const Array terms({-0x1p80, -1, 0x1p80, 0}, COHORT_FLOAT64);
+  const Buffer scratch{Bytes(COHORT_EXACT_SCRATCH_BYTES)};
+  const cohort_exact_packed_t packed{reinterpret_cast<int64_t *>(scratch.data()), 0, COHORT_EXACT_WORDS - 4};
+  for (const int first : {0, 2}) {
+    const cohort_exact_terms_t piece{terms.at(static_cast<size_t>(first)), nullptr, 2, COHORT_FLOAT64, scratch.data()};
+    SUCCEEDS(table.pack_exactly(&piece, &packed, first, nullptr));
+  }
+  SUCCEEDS(table.round_exactly(&packed, COHORT_FLOAT64, terms.at(3), nullptr));
+  CUDA(cudaDeviceSynchronize());
+  HOLDS(terms, -0x1p80, -1, 0x1p80, -1);
 }
 
 BOOST_AUTO_TEST_CASE(without_kernels_the_terms_are_staged_with_one_warning) {

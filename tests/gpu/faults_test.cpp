@@ -235,11 +235,7 @@ BOOST_AUTO_TEST_CASE(kernels_that_do_not_load_make_all_fall_back_with_one_warnin
 
 // The module's table is cut to its first release's size before Cohort loads it.
 BOOST_AUTO_TEST_CASE(an_older_module_exchanges_only_host_arrays) {
-  const char *const path = std::getenv("COHORT_PLUGIN_PATH");
-  const std::string directories = path != nullptr ? path : "";
-  void *library = dlopen((directories.substr(0, directories.find(':')) + "/cuda.so").c_str(), RTLD_NOW);
-  BOOST_TEST_REQUIRE(library != nullptr);
-  auto *table = const_cast<cohort_device_t *>(static_cast<cohort_module_t *>(dlsym(library, "cohort_module"))->device);
+  auto *table = const_cast<cohort_device_t *>(&simulated_device_table());
   char *const size = reinterpret_cast<char *>(&table->struct_size);
   expect_zero(mprotect(size - reinterpret_cast<uintptr_t>(size) % getpagesize(), 1, PROT_READ | PROT_WRITE),
               "mprotect");

@@ -16,6 +16,7 @@
 #include <optional>
 
 #include "cohort_mpi.h"
+#include "cohort_transport.h"
 
 namespace cohort::test {
 namespace {
@@ -232,6 +233,13 @@ size_t simulated_calls(const char *name) {
   static const auto count = reinterpret_cast<size_t (*)(const char *)>(dlsym(RTLD_DEFAULT, "gpusim_calls"));
   if (count == nullptr) abandon("this case needs the simulator");
   return count(name);
+}
+
+const cohort_device_t &simulated_device_table() {
+  const std::string directories = variable("COHORT_PLUGIN_PATH");
+  void *library = dlopen((directories.substr(0, directories.find(':')) + "/cuda.so").c_str(), RTLD_NOW);
+  BOOST_TEST_REQUIRE(library != nullptr);
+  return *static_cast<cohort_module_t *>(dlsym(library, "cohort_module"))->device;
 }
 
 void run_each_collective(cohort_group_t group, size_t count) {

@@ -6,6 +6,7 @@
 #include <atomic>
 #include <string>
 
+#include "cohort_device.h"
 #include "tests/parallel/trial.hpp"
 
 #define CUDA(call) ::cohort::test::expect_cuda(TEST_PLACE(__LINE__) #call, (call))
@@ -112,6 +113,15 @@ bool route_is(const std::string &transport);
 
 // How often this process has made a call, by the simulator's count. See gpusim_calls().
 size_t simulated_calls(const char *name);
+template <class Operation>
+size_t calls_during(const char *name, const Operation &operation) {
+  const size_t before = simulated_calls(name);
+  operation();
+  return simulated_calls(name) - before;
+}
+
+// That of the module which Cohort loads on the simulator.
+const cohort_device_t &simulated_device_table();
 
 // Each collective once, checked.
 void run_each_collective(cohort_group_t group, size_t count);

@@ -10,6 +10,9 @@ with_the_installed_runtime() {
   "$@"
 }
 
+runs_the_pages_program() { [[ $(launch 2 tests/gpu/from-page) == "The sum is 3." ]]; }
+
+check "the program in cohort-gpu(7)" runs_the_pages_program
 run_suites gpu_machines
 run_suites gpu_simulator_only
 finish

@@ -44,13 +44,6 @@ class Swap {
 // More than an MPI sends ahead of its receive.
 constexpr size_t large = 300000;
 
-template <class Operation>
-size_t calls_during(const char *call, const Operation &operation) {
-  const size_t before = simulated_calls(call);
-  operation();
-  return simulated_calls(call) - before;
-}
-
 struct BesideNccl : OnOwnGpu, GroupOnStream {
   BesideNccl() {
     SUCCEEDS(sum(values));
@@ -156,10 +149,13 @@ BOOST_FIXTURE_TEST_CASE(while_it_has_none_requests_and_batches_stay_on_the_gpu, 
     const auto expect_no_copy = [&](const char *what, const auto &operation) {
       BOOST_TEST(calls_during("cudaMemcpyAsync", operation) == 0U, what);
     };
+    cohort_request_t idle = nullptr;
+    SUCCEEDS(cohort_recv(nullptr, 0, COHORT_BYTE, COHORT_ANY_RANK, 9, nullptr, each, &idle));
     expect_no_copy("requests", [&] {
       swap.start(each);
       swap.wait_all();
     });
+    FAILS(cohort_cancel(&idle), COHORT_ERR_CANCELLED);
     swap.expect_result();
     for (const Ending ending : {blocking, with_request}) {
       expect_no_copy("a batch", [&] {
