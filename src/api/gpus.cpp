@@ -6,6 +6,7 @@
 #include "collectives/gpu/runner.hpp"
 #include "gpu/device.hpp"
 #include "group/group.hpp"
+#include "support/duration.hpp"
 
 using namespace cohort;
 
@@ -20,7 +21,7 @@ progress::Task reach_end_of(const gpu::Stream stream, const double limit) {
   co_await progress::until([&] {
     if (end.is_done()) return true;
     if (limit > 0 && std::chrono::duration<double>(Clock::now() - start).count() > limit) {
-      fail(COHORT_ERR_TIMEOUT, "the wait for the stream timed out after ", bootstrap::in_seconds(limit),
+      fail(COHORT_ERR_TIMEOUT, "the wait for the stream timed out after ", in_seconds(limit),
            ", before any collective of the group; other work holds the stream up");
     }
     return false;

@@ -4,6 +4,7 @@
 #include "cohort_mpi.h"
 #include "tests/gpu/gpu.hpp"
 #include "tests/parallel/batching.hpp"
+#include "tests/parallel/exchange_trial.hpp"
 #include "tests/parallel/process.hpp"
 
 using namespace cohort::test;
@@ -107,6 +108,21 @@ BOOST_AUTO_TEST_CASE(the_wait_times_out_before_any_collective) {
   SUCCEEDS(cohort_group_set_stream(group, stream));
   const Hold hold(stream);
   FAILS(cohort_group_synchronize(group), COHORT_ERR_TIMEOUT, "the wait for the stream");
+}
+
+BOOST_AUTO_TEST_CASE(a_timeout_names_the_exchange_that_holds_a_collective_up) {
+  const Warnings warnings;
+  const Group group = group_for(COHORT_MEMORY_DEVICE, nullptr, 2);
+  const Pattern halo(periodic_halo({6, 5}, 1, world_size()), group);
+  const ExchangeTrial trial({}, halo);
+  trial.start(nullptr);
+  if (world_rank() == 0) {
+    cohort_request_t request = nullptr;
+    trial.start(&request);
+    FAILS(cohort_barrier(group, nullptr), COHORT_ERR_TIMEOUT, "an exchange by rank 0");
+    FAILS(cohort_wait(&request), COHORT_ERR_TIMEOUT);
+  }
+  MPI_Barrier(MPI_COMM_WORLD);
 }
 
 BOOST_FIXTURE_TEST_CASE(the_wait_ends_when_another_rank_aborts, GroupOnStream) {
