@@ -1,31 +1,19 @@
 // The entry points that give a rank its GPU, and wait for its stream.
-#include <chrono>
-
+#include "api/timer.hpp"
 #include "bootstrap/agree.hpp"
 #include "bootstrap/hardware.hpp"
 #include "collectives/gpu/runner.hpp"
 #include "gpu/device.hpp"
 #include "group/group.hpp"
-#include "support/duration.hpp"
 
 using namespace cohort;
 
 namespace {
 
-// A `limit` of 0 is none.
-progress::Task reach_end_of(const gpu::Stream stream, const double limit) {
-  using Clock = std::chrono::steady_clock;
-  const Clock::time_point start = Clock::now();
+progress::Task reach_end_of(const gpu::Stream stream) {
   gpu::Event end;
   end.record(stream);
-  co_await progress::until([&] {
-    if (end.is_done()) return true;
-    if (limit > 0 && std::chrono::duration<double>(Clock::now() - start).count() > limit) {
-      fail(COHORT_ERR_TIMEOUT, "the wait for the stream timed out after ", in_seconds(limit),
-           ", before any collective of the group; other work holds the stream up");
-    }
-    return false;
-  });
+  co_await progress::until([&] { return end.is_done(); });
 }
 
 }  // namespace
@@ -39,16 +27,17 @@ cohort_result_t cohort_group_synchronize(cohort_group_t group) {
     const gpu::Stream stream = waiting.devices() != nullptr ? waiting.devices()->route().given_stream() : gpu::Stream();
     if (stream.handle == nullptr) return engine.thread().keep_moving();
     if (stream.is_capturing()) gpu::refuse_capture("it waits for the GPU");
-    // It queues behind the pending collectives, and is timed as the last one: the watchdog names the ranks that have
-    // not reached that. Before the first there is none to ask about.
-    const bool has_collective = engine.history().sequence() != 0;
+    api::Timer timer("group_synchronize", &waiting);
+    // It queues behind the pending collectives, and is timed as the last one, if there was any. So the watchdog names
+    // the ranks that have not reached that.
     progress::Request request;
-    request.time_limit = has_collective ? 0 : -1;
-    request.task = reach_end_of(stream, has_collective ? 0 : waiting.settings().timeout_seconds);
+    request.message.tag = progress::MessageNote::stream_tag;
+    request.task = reach_end_of(stream);
     progress::run_blocking(engine, progress::Engine::Kind::collective, request);
     // NCCL's kernels may end early after a failure, which a short wait would miss.
     engine.poll_links();
     engine.require_unbroken();
+    timer.stop();
   });
 }
 

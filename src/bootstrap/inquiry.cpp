@@ -47,15 +47,18 @@ struct Suspects {
   }
 };
 
-}  // namespace
-
-uint64_t awaited_sequence(const progress::Request &request) {
+// A collective waits for those before it. One of them may be an exchange on NCCL, which has no number.
+const progress::Request &first_in_line(const progress::Request &request) {
   const progress::Request *first = request.engine->first_collective();
-  return request.sequence != 0 && first != nullptr ? first->sequence : request.sequence;
+  return request.sequence != 0 && first != nullptr ? *first : request;
 }
 
+}  // namespace
+
+uint64_t awaited_sequence(const progress::Request &request) { return first_in_line(request).sequence; }
+
 MessageNote awaited_message(const progress::Request &request) {
-  MessageNote message = request.message;
+  MessageNote message = first_in_line(request).message;
   if (message.to >= 0 && message.from != COHORT_NO_RANK) {
     const bool lacks_message = request.engine->driver()->has_unmatched_receive(message.from, message.tag);
     (lacks_message ? message.to : message.from) = COHORT_NO_RANK;
@@ -71,7 +74,7 @@ std::string describe_length(const progress::Wait &wait, double waited) {
 std::string describe_wait(const progress::Request &request) {
   progress::Engine &engine = *request.engine;
   const uint64_t sequence = awaited_sequence(request);
-  if (sequence == 0) return concat(progress::describe(request.message), " on group ", engine.label());
+  if (sequence == 0) return concat(progress::describe(first_in_line(request).message), " on group ", engine.label());
   const cohort_signature_t *signature = engine.history().find(sequence);
   return concat("call ", sequence, " on group ", engine.label(),
                 signature != nullptr ? concat(", ", progress::describe(*signature)) : "");

@@ -10,6 +10,7 @@ namespace cohort::progress {
 std::string describe(const MessageNote &message) {
   if (message.tag == MessageNote::exchange_tag) return "an exchange";
   if (message.tag == MessageNote::plan_tag) return "the start of a plan";
+  if (message.tag == MessageNote::stream_tag) return "the wait for the stream";
   const bool sends = message.to >= 0;
   const bool receives = message.from != COHORT_NO_RANK;
   if (!sends && !receives) return "a batch of messages";

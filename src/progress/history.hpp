@@ -12,6 +12,7 @@ namespace cohort::progress {
 struct MessageNote {
   static constexpr int plan_tag = COHORT_ANY_TAG - 1;      // stands for all of a plan's messages
   static constexpr int exchange_tag = COHORT_ANY_TAG - 2;  // and for those of an exchange
+  static constexpr int stream_tag = COHORT_ANY_TAG - 3;    // no message, but the work on a GPU's stream
   static constexpr int probes = COHORT_ANY_RANK;           // in place of `to`
 
   int to = COHORT_NO_RANK;

@@ -119,7 +119,7 @@ BOOST_AUTO_TEST_CASE(a_timeout_names_the_exchange_that_holds_a_collective_up) {
   if (world_rank() == 0) {
     cohort_request_t request = nullptr;
     trial.start(&request);
-    FAILS(cohort_barrier(group, nullptr), COHORT_ERR_TIMEOUT, "an exchange by rank 0");
+    FAILS(cohort_barrier(group, nullptr), COHORT_ERR_TIMEOUT, "an exchange on group");
     FAILS(cohort_wait(&request), COHORT_ERR_TIMEOUT);
   }
   MPI_Barrier(MPI_COMM_WORLD);
