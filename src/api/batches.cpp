@@ -18,7 +18,9 @@ cohort_result_t cohort_batch_begin(cohort_group_t group) {
   return guarded(__func__, [&] { batch::Recorder::of(group::usable(group)).open(); });
 }
 
-int cohort_batch_is_open(cohort_group_t group) { return group != nullptr && group->is_recording() ? 1 : 0; }
+int cohort_batch_is_open(cohort_group_t group) {
+  return group != nullptr && group::Group::is_live(group) && group->is_recording() ? 1 : 0;
+}
 
 cohort_result_t cohort_batch_end(cohort_group_t group, cohort_request_t *request) {
   if (request != nullptr) *request = nullptr;

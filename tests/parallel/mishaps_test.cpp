@@ -122,6 +122,7 @@ BOOST_AUTO_TEST_CASE(a_stale_group_is_refused) {
   FAILS(cohort_group_destroy(&stale), COHORT_ERR_STATE, "stale");
   BOOST_TEST(cohort_rank(stale) == -1);
   BOOST_TEST(cohort_size(stale) == -1);
+  BOOST_TEST(cohort_batch_is_open(stale) == 0);
   expect_usable(next);
 }
 
