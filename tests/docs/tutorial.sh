@@ -59,6 +59,7 @@ grep -qi allreduce "$err" || fail "the report doesn't name the drop-in's allredu
 
 follow
 [[ ${checksums[*]} == "${plain[*]}" ]] || fail "the pattern changes the answer"
+grep -q 'exchange.*packing' "$err" || fail "the report doesn't show the halo"
 
 follow
 sums_are 4 1
