@@ -55,13 +55,12 @@ void Arbiter::LaunchLock::release() noexcept {
 
 void Arbiter::follow_nccl(const Stream &stream) {
   const std::lock_guard lock(mutex_);
-  if (stream.handle != last_stream_) stream.hold_until(last_nccl_);
+  stream.hold_until(last_nccl_);
 }
 
 void Arbiter::note_nccl(const Stream &stream) {
   const std::lock_guard lock(mutex_);
   last_nccl_.record(stream);
-  last_stream_ = stream.handle;
 }
 
 bool Arbiter::nccl_has_drained() {
@@ -79,7 +78,6 @@ void Arbiter::load_kernels() {
 void Arbiter::count_communicator(int change) {
   const std::lock_guard lock(mutex_);
   communicators_ += change;
-  last_stream_ = nullptr;  // A new stream may get the handle of one that has gone with its communicator.
 }
 
 bool Arbiter::has_communicator() {

@@ -63,7 +63,6 @@ class Arbiter {
   int nccl_holders_ = 0;
   int mpi_holders_ = 0;
   int communicators_ = 0;
-  const void *last_stream_ = nullptr;  // on which last_nccl_ was recorded
 };
 
 }  // namespace cohort::gpu

@@ -173,8 +173,12 @@ BOOST_AUTO_TEST_CASE(a_warm_collective_is_one_launch) {
     const Trial trial(call, group);
     Counts counts = calls_of_warm([&] { SUCCEEDS(issue(trial.arguments(), group, nullptr)); }, true);
     trial.expect_result();
-    // The group's stream follows the program's and hands back to it, and the arbiter marks the end of NCCL's work.
-    Counts wanted{{"cudaEventRecord", 3}, {"cudaStreamWaitEvent", 2}, {"ncclLaunch", row.launches}};
+    // One event orders NCCL's work on the GPU. Two more lead to the group's own stream and back, for a schedule or a v
+    // form.
+    cohort_route_t route = COHORT_ROUTE_INIT;
+    SUCCEEDS(cohort_query_route(row.collective, row.count, row.dtype, row.op, COHORT_MEMORY_DEVICE, group, &route));
+    const size_t events = route.algorithm == std::string("native") && !shape_of(row.collective).varies ? 1 : 3;
+    Counts wanted{{"cudaEventRecord", events}, {"cudaStreamWaitEvent", events}, {"ncclLaunch", row.launches}};
     for (const auto &[name, count] : Counts{{"cudaLaunchKernel", row.kernels}, {"cudaMemcpyAsync", row.copies}}) {
       if (world_rank() != 3) counts.erase(name);
       if (world_rank() == 3 && count != 0) wanted[name] = count;
@@ -194,7 +198,7 @@ BOOST_AUTO_TEST_CASE(a_solvers_sum_minimum_and_maximum_share_one) {
     end(group, blocking);
   };
   BOOST_TEST(text_of(calls_of_warm(in_a_batch, true)) ==
-             "3 cudaEventRecord, 4 cudaLaunchKernel, 2 cudaStreamWaitEvent, 1 ncclLaunch");
+             "3 cudaEventRecord, 4 cudaLaunchKernel, 3 cudaStreamWaitEvent, 1 ncclLaunch");
   HOLDS(values, size * size, 2, 3);
 }
 

@@ -1,6 +1,6 @@
 // When NCCL is set up and connects, and what is done about its floats. Each rank needs a GPU of its own.
 #include <boost/test/unit_test.hpp>
-#include <cmath>
+#include <deque>
 #include <limits>
 
 #include "cohort_mpi.h"
@@ -49,6 +49,24 @@ BOOST_AUTO_TEST_CASE(extremes_of_floats_keep_nan_and_the_sign_of_zero) {
       at_root.expect("the root's maximum", world_rank() == 0 ? greatest : others);
     }
   }
+}
+
+// A repeat goes straight onto the program's stream. Each reduce needs its group's scratch, and the GPU one order.
+BOOST_AUTO_TEST_CASE(repeats_keep_their_order_across_streams_and_groups) {
+  const Group second = group_for(COHORT_MEMORY_DEVICE);
+  const ProgramStream other;
+  Call call = plain_call(COHORT_REDUCE, 5, ranks());
+  call.op = COHORT_MAX;
+  std::deque<Trial> trials;
+  for (; trials.size() < 12; ++call.seed) trials.emplace_back(call, trials.size() % 3 == 2 ? second : group);
+  CUDA(cudaDeviceSynchronize());
+  for (size_t i = 0; i < trials.size(); ++i) {
+    SUCCEEDS(cohort_group_set_stream(i % 3 == 2 ? second : group, i % 2 == 0 ? stream : other));
+    trials[i].start(nullptr);
+  }
+  CUDA(cudaStreamSynchronize(stream));
+  for (const Trial &trial : trials) trial.expect_result();
+  SUCCEEDS(cohort_group_set_stream(group, nullptr));
 }
 
 // The other ranks make each call only once rank 0's has returned. Each needs connections that the earlier ones don't.

@@ -2,12 +2,14 @@
 
 #include <chrono>
 #include <numeric>
+#include <thread>
 
 #include "bootstrap/agree.hpp"
 #include "collectives/gpu/keys.hpp"
 #include "collectives/gpu/nccl_rules.hpp"
 #include "gpu/nccl.hpp"
 #include "progress/waiting.hpp"
+#include "support/hash.hpp"
 #include "support/log.hpp"
 #include "support/quarantine.hpp"
 
@@ -16,6 +18,12 @@ namespace {
 
 bool lies_on(int device, bool has_elements, cohort_location_t location) {
   return !has_elements || location.kind == COHORT_LOCATION_MANAGED || location.device == device;
+}
+
+// Never 0.
+uint64_t shape_of(const Call &call) {
+  const uint64_t kind = digest_of(std::array<int, 4>{call.collective, call.dtype, call.op, call.root});
+  return mix(mix(kind, call.count), call.element_size) | uint64_t{1} << 63;
 }
 
 }  // namespace
@@ -126,10 +134,30 @@ Route DeviceRoute::select(const Call &call, Way way) const {
 }
 
 progress::Task DeviceRoute::run(const Call &call, const PointerAttributes where) {
-  return reaches(where) ? run_in_order(launch(call), call.signature.sequence) : run_with_staging_buffers(call, where);
+  if (!reaches(where)) return run_with_staging_buffers(call, where);
+  return may_take_given_stream(call) ? run_on_given_stream(call)
+                                     : run_in_order(launch(call, *stream_), call.signature.sequence);
 }
 
-progress::Task DeviceRoute::launch(const Call &call) {
+// A timeout must be able to end a launch. CUDA's handles 1 and 2 are its default streams, and the second means another
+// stream on another thread.
+bool DeviceRoute::may_take_given_stream(const Call &call) const {
+  const uint64_t shape = shape_of(call);
+  return reinterpret_cast<uintptr_t>(binding_.stream.handle) > 2 && launched_[shape % launched_.size()] == shape &&
+         binding_.facts.timeout_seconds == 0 && !binding_.stream.is_capturing();
+}
+
+// NCCL has the connections, so the launch waits for no peer, and has ended before the program has its stream back.
+progress::Task DeviceRoute::run_on_given_stream(const Call &call) {
+  gpu::Arbiter::LaunchLock launch_lock;
+  co_await take_turn(launch_lock, call.signature.sequence, true);
+  const gpu::Scope scope(device());
+  arbiter_->follow_nccl(binding_.stream);
+  for (progress::Task work = launch(call, binding_.stream); !work.advance();) std::this_thread::yield();
+  arbiter_->note_nccl(binding_.stream);
+}
+
+progress::Task DeviceRoute::launch(const Call &call, const gpu::Stream stream) {
   if (const algorithms::Algorithm *algorithm = select(call, way()).algorithm) {
     workspace_->note_work();
     co_await executor_->run(call, *algorithm);
@@ -137,9 +165,9 @@ progress::Task DeviceRoute::launch(const Call &call) {
   }
   const bool is_keyed = uses_keys(call);
   const int ranks = binding_.facts.ranks;
-  Call whole = is_keyed ? make_keys(call, ranks, workspace_->scratch(scratch_for_keys(call, ranks)), *stream_) : call;
+  Call whole = is_keyed ? make_keys(call, ranks, workspace_->scratch(scratch_for_keys(call, ranks)), stream) : call;
   whole.memory = COHORT_MEMORY_DEVICE;
-  whole.stream = stream_->handle;
+  whole.stream = stream.handle;
   if (call.collective == COHORT_BARRIER) {
     whole.collective = COHORT_ALLREDUCE;
     whole.send = whole.recv = workspace_->scratch(1);
@@ -148,7 +176,8 @@ progress::Task DeviceRoute::launch(const Call &call) {
     whole.op = COHORT_MAX;
   }
   if (!nccl_->start(whole)) co_await progress::until([&] { return nccl_->advance(); });
-  if (is_keyed) restore_from_keys(call, *stream_);
+  if (is_keyed) restore_from_keys(call, stream);
+  if (!call.traits().varies) launched_[shape_of(call) % launched_.size()] = shape_of(call);
 }
 
 progress::Task DeviceRoute::take_turn(gpu::Arbiter::LaunchLock &launch_lock, uint64_t sequence, bool for_nccl) const {
@@ -212,7 +241,7 @@ progress::Task DeviceRoute::run_with_staging_buffers(const Call &call, const Poi
   Piece piece;
   piece.cut(call, binding_.facts.rank, binding_.facts.ranks, {}, staging_[0].get(), staging_[1].get());
   piece.fetch_input(*stream_);
-  co_await run_in_order(launch(piece.call()), call.signature.sequence);
+  co_await run_in_order(launch(piece.call(), *stream_), call.signature.sequence);
   co_await wait_for_own_stream();
   piece.deliver_output(*stream_);
   co_await wait_for_own_stream();

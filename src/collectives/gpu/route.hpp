@@ -1,6 +1,7 @@
 // Binds a group to one GPU, and runs the two routes that keep data there: NCCL, and MPI with device pointers.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <optional>
 #include <set>
@@ -87,7 +88,10 @@ class DeviceRoute {
   void bind(int device);
   progress::Task connect_nccl(std::string own_trouble);
   progress::Task try_nccl(bool must_be_abortable, std::unique_ptr<progress::Link> &link);
-  progress::Task launch(const Call &call);
+  // A schedule can have only the group's own stream.
+  progress::Task launch(const Call &call, gpu::Stream stream);
+  bool may_take_given_stream(const Call &call) const;
+  progress::Task run_on_given_stream(const Call &call);
   progress::Task run_with_staging_buffers(const Call &call, PointerAttributes where);
   progress::Task take_turn(gpu::Arbiter::LaunchLock &launch_lock, uint64_t sequence, bool for_nccl) const;
   void drain();
@@ -106,9 +110,10 @@ class DeviceRoute {
   gpu::Arbiter *arbiter_ = nullptr;
   progress::Link *nccl_ = nullptr;  // the engine's
 
-  // All work runs on a stream of the group's own, between two events. So the program's stream is never in the hands of
-  // NCCL's threads, and calls share their scratch safely when it changes.
+  // Work runs on a stream of the group's own, between two events, so that the program's is never in the hands of a
+  // thread that is waiting for a peer. Only a repeat of one of NCCL's collectives is spared that.
   std::unique_ptr<gpu::OwnStream> stream_;
+  std::array<uint64_t, 64> launched_{};  // the shapes of some of those, each in the place of its remainder
   gpu::DependencyEvents dependencies_;
   gpu::Event finished_;
   gpu::Event captured_;  // replaces finished_ during a capture, since a captured event can't be polled
