@@ -46,7 +46,7 @@ build() {
 passes() {
   [[ $3 != mpi ]] || needs_build_with mpi_f08
   build "$1" "tests/languages/module_$3.f90"
-  COHORT_ERRORS=return "$launch" "$2" ./program
+  COHORT_ERRORS='return' "$launch" "$2" ./program
 }
 
 heat_is_reproducible() {
@@ -62,7 +62,7 @@ refusals_follow_the_setting() {
   build 32 tests/languages/module_refusal.f90
   env -u COHORT_ERRORS "$launch" 1 ./program >out 2>errors
   [[ $(grep -c cohort_allreduce errors) == 1 && $(<errors) == *"$cause"* && $(<out) == "went on" ]]
-  COHORT_ERRORS=return "$launch" 1 ./program >out 2>errors
+  COHORT_ERRORS='return' "$launch" 1 ./program >out 2>errors
   [[ $(<errors) != *cohort_allreduce* && $(<out) == "went on" ]]
   if COHORT_ERRORS=abort "$launch" 1 ./program >out 2>errors; then return 1; fi
   [[ $(<errors) == *"$cause"* && $(<out) != *"went on"* ]]

@@ -87,7 +87,8 @@ contains
     call expect(envelope%rank == modulo(r - 1, n) .and. envelope%count == 3, "probe")
     call ok(cohort_iprobe(0_int8, modulo(r - 1, n), COHORT_ANY_TAG, found, g, envelope))
     call expect(found .and. envelope%tag == 8 .and. envelope%count == 3 * storage_size(a) / 8, "iprobe")
-    call expect(cohort_probe(cmplx(0, 0, real64), modulo(r - 1, n), 8, g) == COHORT_ERR_TRUNCATED, "a probe for another type")
+    call expect(cohort_probe(cmplx(0, 0, real64), modulo(r - 1, n), 8, g) == COHORT_ERR_TRUNCATED, &
+        "a probe for another type")
     call ok(cohort_recv(b(2:4), modulo(r - 1, n), 8, g))
     call ok(cohort_wait(requests(1)))
     call expect(all(b(2:4) == [1, 2, 3]), "a probed message")

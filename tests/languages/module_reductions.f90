@@ -60,7 +60,8 @@ contains
       call ok(cohort_allreduce(real(pairs, real64), doubles, i, g))
       call expect(all(narrow == merge(least, most, i == COHORT_MINLOC)), "minloc and maxloc")
       call expect(all(wide == narrow .and. nint(singles) == narrow .and. nint(doubles) == narrow), "of each type")
-      call ok(cohort_allreduce([merge(ieee_value(zero, ieee_quiet_nan), 1.0_real64, r >= 1), real(r, real64)], pair, i, g))
+      pair = [merge(ieee_value(zero, ieee_quiet_nan), 1.0_real64, r >= 1), real(r, real64)]
+      call ok(cohort_allreduce(pair, pair, i, g))
       call expect(ieee_is_nan(pair(1)) .and. nint(pair(2)) == 1, "NaN wins")
       zero = 0
       call ok(cohort_allreduce([sign(zero, real(r, real64) - 0.5_real64), real(-r, real64)], pair, i, g))

@@ -49,7 +49,8 @@ contains
     call expect(all(u(1:2, ::2) == ramp(1:2, ::2) + 100 * (n - 1)) .and. count(u /= ramp + 100 * r) <= 4, "in place")
     points = [(mixed(cmplx(r, i, real64), r), i = 1, 3)]
     call ok(cohort_broadcast(points%z, 1, g))
-    call expect(all(nint(points%z%re) == 1 .and. nint(points%z%im) == [1, 2, 3] .and. nint(points%x) == r), "a component")
+    call expect(all(nint(points%z%re) == 1 .and. nint(points%z%im) == [1, 2, 3]), "a component")
+    call expect(all(nint(points%x) == r), "the other component")
     call reset()
     call ok(cohort_sendrecv(u(3, :2), next, v(2, :), previous, 0, g))
     call expect(all(v(2, :) == [ramp(3, :2) + 100 * previous, -1, -1]), "a short message leaves the rest")
@@ -150,7 +151,8 @@ contains
 
   logical function has_run(added)
     integer, intent(in) :: added
-    has_run = all(v(1, :) == ramp(1, :) + added .and. v(2, :) == ramp(2, :) + 100 * previous + added .and. v(3, :) == -1)
+    has_run = all(v(1, :) == ramp(1, :) + added .and. v(2, :) == ramp(2, :) + 100 * previous + added) &
+        .and. all(v(3, :) == -1)
   end function
 
   subroutine test_empty(k, assumed)
