@@ -1,7 +1,6 @@
 ! The module, for either size of integer. ENTRY names a function that calls.cpp or its like defines for that size.
 !
-! Arrays go straight to C, with no Fortran procedure in between that could make a temporary. They are targets, since
-! gfortran otherwise takes it that no later call, such as a wait, touches them.
+! Arrays go straight to C, with no Fortran procedure in between that could make a temporary.
   use, intrinsic :: iso_c_binding, only: c_associated, c_char, c_double, c_f_pointer, c_funloc, c_funptr, c_int, &
       c_int64_t, c_loc, c_null_char, c_null_ptr, c_ptr, c_size_t, c_sizeof
   use, intrinsic :: iso_fortran_env, only: int32, int64, real32, real64

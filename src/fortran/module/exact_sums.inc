@@ -3,15 +3,15 @@
   interface
     integer(ik) function cohort_exact_sum(values, sum, group, request) ENTRY("exact_sum")
       import
-      type(*), intent(in), asynchronous, target :: values(..)
-      type(*), intent(inout), asynchronous, target :: sum(..)
+      type(*), intent(in), asynchronous :: values(..)
+      type(*), intent(inout), asynchronous :: sum(..)
       type(cohort_group), value :: group
       type(cohort_request), intent(out), optional :: request
     end function
     integer(ik) function cohort_exact_dot(x, y, dot, group, request) ENTRY("exact_dot")
       import
-      type(*), intent(in), asynchronous, target :: x(..), y(..)
-      type(*), intent(inout), asynchronous, target :: dot(..)
+      type(*), intent(in), asynchronous :: x(..), y(..)
+      type(*), intent(inout), asynchronous :: dot(..)
       type(cohort_group), value :: group
       type(cohort_request), intent(out), optional :: request
     end function
@@ -29,8 +29,8 @@
     integer(ik) function cohort_accumulator_allreduce(accumulators, sums, group, request) &
         ENTRY("accumulator_allreduce")
       import
-      type(cohort_accumulator), intent(in), asynchronous, target :: accumulators(..)
-      type(*), intent(inout), asynchronous, target :: sums(..)
+      type(cohort_accumulator), intent(in), asynchronous :: accumulators(..)
+      type(*), intent(inout), asynchronous :: sums(..)
       type(cohort_group), value :: group
       type(cohort_request), intent(out), optional :: request
     end function

@@ -82,16 +82,16 @@
     end function
     integer(ik) function cohort_exchange(has, wants, pattern, request) ENTRY("exchange")
       import
-      type(*), intent(in), asynchronous, target :: has(..)
-      type(*), intent(inout), asynchronous, target :: wants(..)
+      type(*), intent(in), asynchronous :: has(..)
+      type(*), intent(inout), asynchronous :: wants(..)
       type(cohort_pattern), intent(in) :: pattern
       type(cohort_request), intent(out), optional :: request
     end function
     integer(ik) function cohort_exchange_back(wants, has, op, pattern, request) &
         ENTRY("exchange_back")
       import
-      type(*), intent(in), asynchronous, target :: wants(..)
-      type(*), intent(inout), asynchronous, target :: has(..)
+      type(*), intent(in), asynchronous :: wants(..)
+      type(*), intent(inout), asynchronous :: has(..)
       integer(ik), value :: op
       type(cohort_pattern), intent(in) :: pattern
       type(cohort_request), intent(out), optional :: request
