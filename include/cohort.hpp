@@ -95,6 +95,10 @@ class Group {
   int rank() const noexcept { return cohort_rank(handle_); }
   int size() const noexcept { return cohort_size(handle_); }
 
+  // The stream is a cudaStream_t.
+  void set_stream(void *stream) const { check(cohort_group_set_stream(handle_, stream)); }
+  void synchronize() const { check(cohort_group_synchronize(handle_)); }
+
   void barrier(Request *request = nullptr) const { check(cohort_barrier(handle_, Request::slot(request, handle_))); }
   void broadcast(Output buffer, int root, Request *request = nullptr) const {
     call("broadcast", request).broadcast(buffer, root);

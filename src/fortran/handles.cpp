@@ -32,6 +32,8 @@ COHORT_ENTRY(finalize)() { return cohort_finalize(); }
 COHORT_ENTRY(rank)(cohort_group_t group) { return cohort_rank(group); }
 COHORT_ENTRY(size)(cohort_group_t group) { return cohort_size(group); }
 COHORT_ENTRY(group_abort)(cohort_group_t group) { return cohort_group_abort(group); }
+COHORT_ENTRY(group_set_stream)(cohort_group_t group, void *stream) { return cohort_group_set_stream(group, stream); }
+COHORT_ENTRY(group_synchronize)(cohort_group_t group) { return cohort_group_synchronize(group); }
 
 COHORT_ENTRY(group_destroy)(cohort_group_t *group) {
   return result_of([&] { return deferred::group_destroy(group); });

@@ -21,6 +21,14 @@ static_assert(cohort::dtype_of<unsigned short>() == COHORT_UINT16 && cohort::dty
 
 namespace {
 
+template <class Body>
+cohort_result_t result_of(Body body) try {
+  body();
+  return COHORT_SUCCESS;
+} catch (const cohort::Error &error) {
+  return error.result();
+}
+
 // Every rank sends to the next.
 void test_probes(const cohort::Group &group) {
   const int next = (group.rank() + 1) % group.size();
@@ -54,12 +62,7 @@ void test_any_of_several(const cohort::Group &group) {
   expect(cohort::Request::wait_any(requests) == 2 && got[1] == 2, "wait_any");
   expect(requests[0].is_pending() && !requests[2].is_pending(), "what wait_any leaves");
   group.send(two, me, 4);
-  cohort_result_t result = COHORT_SUCCESS;
-  try {
-    cohort::Request::wait_any(requests);
-  } catch (const cohort::Error &error) {
-    result = error.result();
-  }
+  const cohort_result_t result = result_of([&] { cohort::Request::wait_any(requests); });
   expect(result == COHORT_ERR_TRUNCATED && !requests[0].is_pending(), "a failure in wait_any");
 }
 
@@ -78,12 +81,7 @@ void test_waiting_for_all(const cohort::Group &group) {
   group.recv(got[0], group.rank(), 6, nullptr, &requests[0]);
   group.allreduce(two[1], got[1], COHORT_SUM, &requests[2]);
   group.send(two, group.rank(), 6);
-  cohort_result_t result = COHORT_SUCCESS;
-  try {
-    cohort::Request::wait_all(requests);
-  } catch (const cohort::Error &error) {
-    result = error.result();
-  }
+  const cohort_result_t result = result_of([&] { cohort::Request::wait_all(requests); });
   expect(result == COHORT_ERR_TRUNCATED && !requests[0].is_pending(), "a failure in wait_all");
   expect(got[1] == 2 * group.size() && !requests[2].is_pending(), "wait_all goes on after a failure");
 }
@@ -188,6 +186,14 @@ void test_accumulators(const cohort::Group &group) {
   refused("not Accumulators", [&] { group.accumulator_allreduce(terms, sums); });
 }
 
+void test_streams(const cohort::Group &group) {
+  int stream = 0;
+  group.set_stream(nullptr);
+  group.synchronize();
+  expect(result_of([&] { group.set_stream(&stream); }) == COHORT_ERR_STATE, "a stream for a group that takes none");
+  expect(result_of([] { cohort::Group().synchronize(); }) == COHORT_ERR_STATE, "synchronize of no group");
+}
+
 void test_refusing() {
   expect(cohort_refuse("mine", "a cause", nullptr, nullptr) == COHORT_ERR_ARGUMENT &&
              cohort_last_error() == std::string("mine: a cause"),
@@ -251,6 +257,7 @@ void test(const cohort::Group &group) {
   test_rvalues(group);
   test_structs(group);
   test_accumulators(group);
+  test_streams(group);
   test_refusing();
 
   const cohort::Group doomed = group.split(0);

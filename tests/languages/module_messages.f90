@@ -15,6 +15,7 @@ program messages_test
   n = cohort_size(g)
   a = [1, 2, 3, 4]
   call test_groups()
+  call test_streams()
   call test_messages()
   call test_probes()
   call test_any_of_several()
@@ -37,6 +38,15 @@ contains
     if (r == 0) call ok(cohort_group_abort(other))
     call expect(cohort_barrier(other) == COHORT_ERR_ABORTED, "abort")
     call ok(cohort_group_destroy(other))
+  end subroutine
+
+  subroutine test_streams()
+    use, intrinsic :: iso_c_binding, only: c_loc, c_null_ptr
+    integer, target :: stream
+    call ok(cohort_group_set_stream(g, c_null_ptr))
+    call expect(cohort_group_set_stream(g, c_loc(stream)) == COHORT_ERR_STATE, "a stream for a group that takes none")
+    call ok(cohort_group_synchronize(g))
+    call expect(cohort_group_synchronize(cohort_group()) == COHORT_ERR_STATE, "synchronize of no group")
   end subroutine
 
   subroutine test_messages()

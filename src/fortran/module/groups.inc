@@ -37,6 +37,15 @@
       import
       type(cohort_group), value :: group
     end function
+    integer(ik) function cohort_group_set_stream(group, stream) ENTRY("group_set_stream")
+      import
+      type(cohort_group), value :: group
+      type(c_ptr), value :: stream
+    end function
+    integer(ik) function cohort_group_synchronize(group) ENTRY("group_synchronize")
+      import
+      type(cohort_group), value :: group
+    end function
     integer(ik) function cohort_group_destroy(group) ENTRY("group_destroy")
       import
       type(cohort_group), intent(inout) :: group
