@@ -47,22 +47,15 @@ class ArrayCall : public cohort::detail::Call {
 
  protected:
   bool is_deferred() const { return request_ != nullptr || is_recorded(); }
-  // Whether there are packed copies, which go when this call returns.
-  bool has_passing_sections() const { return request_ == nullptr && !sections_.empty(); }
-  // The library must then not be asked about it, so only a batch that the module has begun is noticed.
-  void note_that_group_may_be_gone() { is_group_live_ = false; }
 
  private:
-  bool is_recorded() const {
-    return is_group_live_ ? cohort_batch_is_open(group_) != 0 : deferred::batch_of(group_) != nullptr;
-  }
+  bool is_recorded() const { return cohort_batch_is_open(group_) != 0; }
   Sizes sizes(Array list, size_t unit);
   // The address of the packed copy.
   void *stage(const CFI_cdesc_t &array, std::vector<Section::Bytes> written);
 
   cohort_group_t group_;
   cohort_request_t *request_;
-  bool is_group_live_ = true;
   cohort_op_t op_ = 0;
   std::array<std::vector<size_t>, 4> lists_;
   size_t used_ = 0;

@@ -97,11 +97,9 @@ class PatternCall : public ArrayCall {
     }
   }
 
-  // Calls function(from, to, elements in an item, type, request). `written` is one of the two arrays.
+  // Calls function(from, to, elements in an item, type). `written` is one of the two arrays.
   template <class Function>
-  void exchange(Array has, Array wants, Array written, const Pattern &pattern, cohort_request_t *request,
-                Function function) {
-    note_that_group_may_be_gone();
+  void exchange(Array has, Array wants, Array written, const Pattern &pattern, Function function) {
     // The program may work on the items that the exchange leaves alone, and unpacking would undo that.
     require(is_contiguous(*written) || !is_deferred(),
             "an exchange in a batch or with a request can't write a section with strides; pass the whole array, and "
@@ -119,13 +117,7 @@ class PatternCall : public ArrayCall {
     const size_t bytes = (pattern.has.rank != 0 ? has_item : wants_item) * has->elem_len;
     const size_t element = std::max<size_t>(cohort_dtype_size(to.dtype), 1);
     require(bytes % element == 0, "an item must hold whole pairs of a value and its index");
-    run(to.dtype, [&](int type) {
-      // With a request, a batch that was begun in C refuses the call, and so keeps no pointer to a copy.
-      cohort_request_t own = nullptr;
-      const cohort_result_t result =
-          function(from.data, to.data, bytes / element, type, has_passing_sections() ? &own : request);
-      return own != nullptr ? cohort_wait(&own) : result;
-    });
+    run(to.dtype, [&](int type) { return function(from.data, to.data, bytes / element, type); });
   }
 
  private:

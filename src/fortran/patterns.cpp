@@ -172,20 +172,18 @@ COHORT_ENTRY(pattern_destroy)(Pattern *pattern) {
 
 COHORT_ENTRY(exchange)(Array has, Array wants, const Pattern *pattern, cohort_request_t *request) {
   return enter<PatternCall>("exchange", pattern->group, request, [&](PatternCall &call) {
-    call.exchange(has, wants, wants, *pattern, request,
-                  [&](const void *from, void *to, size_t count, int type, cohort_request_t *slot) {
-                    return cohort_exchange(from, to, count, type, pattern->handle, slot);
-                  });
+    call.exchange(has, wants, wants, *pattern, [&](const void *from, void *to, size_t count, int type) {
+      return cohort_exchange(from, to, count, type, pattern->handle, request);
+    });
   });
 }
 
 COHORT_ENTRY(exchange_back)(Array wants, Array has, Integer op, const Pattern *pattern, cohort_request_t *request) {
   return enter<PatternCall>("exchange_back", pattern->group, request, [&](PatternCall &call) {
     const cohort_op_t how = call.reduce_with(op, *has);
-    call.exchange(has, wants, has, *pattern, request,
-                  [&](const void *from, void *to, size_t count, int type, cohort_request_t *slot) {
-                    return cohort_exchange_back(from, to, count, type, how, pattern->handle, slot);
-                  });
+    call.exchange(has, wants, has, *pattern, [&](const void *from, void *to, size_t count, int type) {
+      return cohort_exchange_back(from, to, count, type, how, pattern->handle, request);
+    });
   });
 }
 
