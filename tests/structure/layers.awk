@@ -15,7 +15,7 @@ BEGIN {
   may["src/pmpi"] = "^src/(layout|support)/"
   may["src/tools"] = "^src/(support|topology)/"
   may["transports"] = "^(src/support/|transports/(common/|built_in[.]h))"
-  may["transports/cuda"] = may["transports"] "|^src/reduce/(catalogue|exact_number|formats|methods|operators|types)[.]hpp"
+  may["transports/cuda"] = may["transports"] "|^src/reduce/(catalogue|exact_number|exact_rounding|formats|methods|operators|types)[.]hpp"
 
   # Headers that bring another library with them, and who may include those.
   users["^((cohort_)?mpi(-ext)?[.]h|support/mpi_make[.]hpp)$"] = \
