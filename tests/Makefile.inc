@@ -7,7 +7,7 @@ SH_LOG_DRIVER = bash $(srcdir)/tests/driver.sh
 AM_TESTS_ENVIRONMENT = export MPIEXEC='$(MPIEXEC)' MPI_FAMILY='$(MPI_FAMILY)' top_srcdir='$(abs_top_srcdir)';
 AM_TESTS_ENVIRONMENT += export BUILT_WITH='$(built_with)';
 EXTRA_DIST += tests/coverage.sh tests/driver.sh tests/results.bash tests/suites.bash tests/suites.txt
-EXTRA_DIST += tests/speed/instructions.c tests/speed/instructions.sh
+EXTRA_DIST += tests/speed/instructions.c tests/speed/instructions.sh tests/speed/limits.sh
 EXTRA_DIST += tests/speed/groups.c
 EXTRA_DIST += tests/speed/cells.awk tests/speed/peers.sh tests/speed/plot.sh tests/speed/summary.sh
 EXTRA_DIST += tests/speed/libraries.cpp tests/speed/libraries.sh
@@ -50,6 +50,13 @@ coverage:
 distclean-local:
 	rm -rf coverage
 
+# What CI's second build runs in place of TESTS.
+sanitized_tests = tests/parallel/sanitized.sh $(pmpi_tests)
+
+TESTS += tests/speed/limits.sh
+AM_TESTS_ENVIRONMENT += export COUNTED_CXX='$(CXX) $(ASSERTION_CPPFLAGS) $(CPPFLAGS) $(CXXFLAGS)';
+
+include tests/compatibility/Makefile.inc
 include tests/docs/Makefile.inc
 include tests/structure/Makefile.inc
 include tests/tools/Makefile.inc

@@ -1,12 +1,15 @@
 #!/usr/bin/env bash
-# instructions.sh [BUILD-DIRECTORY [NODES]]: the instructions of one warm 8-byte allreduce, from cohort_allreduce's entry
-# to its return, on a rank that never waits. The turn that the MPI gets every 50 us is left out, since under Valgrind
-# every call would take one. The build directory may be of any version, and is only read.
+# instructions.sh [--allreduce|--message|--halo] [BUILD-DIRECTORY [NODES]]: the instructions of one warm call, from its
+# entry to its return, on a rank that never waits. That is an 8-byte allreduce, an 8-byte send and a receive, or the halo
+# of 16 by 16 doubles. The turn that the MPI gets every 50 us is left out, since under Valgrind every call would take
+# one. The build directory is only read.
 #
 # The job is 2 ranks on one node. NODES, such as aabb, instead names each rank's made-up node, which needs root. The
 # count is then the first node's leader's, without what the MPI does for its messages.
 set -euo pipefail
 here=$(realpath "$(dirname "$0")")
+call=allreduce
+case ${1:-} in --allreduce | --message | --halo) call=${1#--} && shift ;; esac
 build=$(realpath "${1:-.}")
 nodes=${2:-}
 
@@ -30,13 +33,14 @@ job=("$here/../launch" 2)
 left_out=(--toggle-collect='*take_turn*')
 if [[ $nodes ]]; then
   job=(env TEST_NODES="$nodes" "$here/../launch" "${#nodes}" bash "$here/../cluster/as-node.sh")
-  for call in Isend Irecv Test Get_count Get_elements_x; do left_out+=(--toggle-collect="*MPI_$call"); done
+  for name in Isend Irecv Test Get_count Get_elements_x; do left_out+=(--toggle-collect="*MPI_$name"); done
 fi
 
 # The other ranks run at full speed.
 # shellcheck disable=SC2016
-"${job[@]}" bash -c '((${OMPI_COMM_WORLD_RANK:-$PMI_RANK} == 0)) || exec "$0"; exec "$@" "$0"' "$work/program" \
-  valgrind --quiet --tool=callgrind --toggle-collect=cohort_allreduce "${left_out[@]}" \
+"${job[@]}" bash -c '((${OMPI_COMM_WORLD_RANK:-$PMI_RANK} == 0)) || exec "$0" "$1"; exec "${@:2}" "$0" "$1"' \
+  "$work/program" "$call" \
+  valgrind --quiet --tool=callgrind --toggle-collect=cohort_{allreduce,send,recv,exchange} "${left_out[@]}" \
   --callgrind-out-file="$work/call" >"$work/log" 2>&1 ||
   die "the job failed: $(cat "$work/log")"
 
