@@ -42,7 +42,7 @@ done
 other=mpicc.mpich
 [[ ${MPI_FAMILY:?} != mpich ]] || other=mpicc.openmpi
 if [[ $MPI_FAMILY != other ]] && command -v $other >/dev/null; then
-  $other foreign.c -o foreign -I"$includedir" -L"$libdir" -Wl,-rpath,"$libdir" -lcohort
+  MPICH_CC=$CC OMPI_CC=$CC $other foreign.c -o foreign -I"$includedir" -L"$libdir" -Wl,-rpath,"$libdir" -lcohort
   ./foreign
   if LD_PRELOAD=$libdir/libcohort-pmpi.so ./foreign 2>errors; then exit 1; fi
   grep -q 'libcohort-pmpi: .*use one MPI for both' errors

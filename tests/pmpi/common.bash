@@ -8,7 +8,7 @@ unset "${!COHORT_@}"
 export COHORT_PMPI_MEMORY=host
 drop_in=$PWD/.libs/libcohort-pmpi.so
 # A sanitizer's run-time library must come first.
-runtime=$(ldd "$drop_in" | awk '/lib[at]san/ { printf "%s ", $3 }')
+runtime=$(ldd tests/pmpi/plain | awk '/lib(clang_rt\.)?[at]san/ { printf "%s ", $3 }')
 if [[ -n $runtime ]]; then
   # UCX's hooks on the allocator clash with the sanitizer's. Jobs that end in an error leak, and so does env.
   export UCX_MEM_EVENTS=no UCX_HANDLE_ERRORS=none ASAN_OPTIONS=detect_leaks=0:quarantine_size_mb=4
