@@ -3,6 +3,8 @@
 
 #include <mpi.h>
 
+#include <array>
+#include <climits>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -10,6 +12,16 @@
 #include "pmpi/shared_group.hpp"
 
 namespace cohort::pmpi {
+
+// The arguments of an allreduce that Cohort has taken as they were, and the same in its own terms.
+struct KnownAllreduce {
+  MPI_Datatype type{};
+  MPI_Op op{};
+  int count = INT_MIN;  // none
+  uint32_t bytes = 0;
+  cohort_dtype_t dtype = 0;
+  cohort_op_t how = 0;
+};
 
 // MPI lets one thread at a time make collective calls on a communicator, so nothing here is locked.
 class Communicator {
@@ -36,6 +48,10 @@ class Communicator {
   Way way_of(cohort_collective_t collective, size_t bytes) const { return group_.way_of(collective, bytes); }
   std::span<size_t> layout(size_t side) const { return group_.layout(side); }
 
+  // The latest with about this count. A solver takes turns among a few.
+  KnownAllreduce &known_allreduce(int count) { return allreduces_[static_cast<unsigned>(count) % allreduces_.size()]; }
+  bool had_the_last_call() const { return group_.has_context(context_); }
+
   // The same on all ranks, in whatever order they start MPI_Comm_idup on different communicators.
   uint32_t context_for_duplicate();
 
@@ -51,6 +67,7 @@ class Communicator {
   int rank_;
   int size_;
   MPI_Comm handle_{};
+  std::array<KnownAllreduce, 4> allreduces_;
 };
 
 }  // namespace cohort::pmpi

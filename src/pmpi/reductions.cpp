@@ -30,6 +30,16 @@ class ReductionCall {
     return c_.way_of(collective, static_cast<size_t>(count) * type_->size);
   }
 
+  // Of a call that is taken. A derived type's handle may later stand for another, and a repeat isn't counted.
+  void remember_allreduce(MPI_Datatype type, MPI_Count count) const {
+    constexpr MPI_Count longest = 4096;
+    if (count == 0 || count > longest || type_->handle != type || type_->pair_format != nullptr || summary::is_wanted)
+      return;
+    const auto length = static_cast<int>(count);
+    c_.known_allreduce(length) = {
+        type, given_op_, length, static_cast<uint32_t>(static_cast<size_t>(count) * type_->size), type_->dtype, op_};
+  }
+
   // Calls call(send, recv, dtype, op) on operands in Cohort's format. In place, MPI wants a rank's block of a
   // reduce-scatter at the start of the buffer, and Cohort leaves it where it was. `is_first` says that the two agree.
   template <class Call>
@@ -92,6 +102,7 @@ Way reduce_everywhere(Communicator &c, const void *send, void *recv, MPI_Count c
   if (recv == MPI_IN_PLACE) return Way::invalid;
   const ReductionCall reduction(c, type, op);
   if (const Way way = reduction.way_of(collective, count); way != Way::taken) return way;
+  if (collective == COHORT_ALLREDUCE) reduction.remember_allreduce(type, count);
   const auto length = static_cast<size_t>(count);
   reduction.run(operands_of(send, length, recv, length, collective != COHORT_EXSCAN || c.rank() != 0),
                 [=, group = c.group()](const void *from, void *to, cohort_dtype_t dtype, cohort_op_t how) {
@@ -135,6 +146,37 @@ Way reduce_scatterv(Communicator &c, const void *send, void *recv, Integers coun
   return Way::taken;
 }
 
+// Whether the buffers are there, and apart, as MPI_IN_PLACE is from any. They are not empty.
+bool are_plain(const void *send, const void *recv, size_t bytes) {
+  const uintptr_t distance = reinterpret_cast<uintptr_t>(send) - reinterpret_cast<uintptr_t>(recv);
+  return send != nullptr && recv != nullptr && recv != MPI_IN_PLACE && distance + bytes - 1 >= 2 * bytes - 1;
+}
+
+[[gnu::cold, gnu::noinline]] int fail_allreduce(cohort_result_t result, MPI_Comm comm) {
+  try {
+    raise_result(result);
+  } catch (...) {
+    return fail_call(COHORT_ALLREDUCE, comm, &directory::look_up(comm));
+  }
+}
+
+// A solver's sums are the commonest call, and the shortest. One that repeats an earlier one has nothing to look up.
+[[gnu::always_inline]] inline int repeat_allreduce(const void *send, void *recv, int count, MPI_Datatype type,
+                                                   MPI_Op op, MPI_Comm comm) {
+  if (directory::Entry *entry = directory::cached(comm); entry != nullptr && entry->communicator) {
+    Communicator &c = *entry->communicator;
+    const KnownAllreduce &known = c.known_allreduce(count);
+    if (known.count == count && known.type == type && known.op == op && c.had_the_last_call() &&
+        are_plain(send, recv, known.bytes)) [[likely]] {
+      const cohort_result_t result =
+          cohort_allreduce(send == MPI_IN_PLACE ? recv : send, recv, static_cast<size_t>(count), known.dtype, known.how,
+                           c.shared_group().handle(), nullptr);
+      return result == COHORT_SUCCESS ? MPI_SUCCESS : fail_allreduce(result, comm);
+    }
+  }
+  return intercept<COHORT_ALLREDUCE, allreduce, PMPI_Allreduce>(comm, send, recv, count, type, op);
+}
+
 }  // namespace
 }  // namespace cohort::pmpi
 
@@ -147,7 +189,6 @@ using namespace cohort::pmpi;
                     (const void *send, void *recv, Counts count, MPI_Datatype type, MPI_Op op, MPI_Comm comm), send, \
                     recv, count, type, op)
 #define COHORT_REDUCTIONS(kind, Count)                                                                                \
-  COHORT_REDUCTION(Allreduce##kind, COHORT_ALLREDUCE, allreduce, Count)                                               \
   COHORT_REDUCTION(Scan##kind, COHORT_SCAN, scan, Count)                                                              \
   COHORT_REDUCTION(Exscan##kind, COHORT_EXSCAN, exscan, Count)                                                        \
   COHORT_REDUCTION(Reduce_scatter_block##kind, COHORT_REDUCE_SCATTER, reduce_scatter, Count)                          \
@@ -157,8 +198,14 @@ using namespace cohort::pmpi;
       (const void *send, void *recv, Count count, MPI_Datatype type, MPI_Op op, int root, MPI_Comm comm), send, recv, \
       count, type, op, root)
 
+COHORT_CHAIN(Allreduce)
+COHORT_ENTRY int MPI_Allreduce(const void *send, void *recv, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm) {
+  return repeat_allreduce(send, recv, count, type, op, comm);
+}
+
 COHORT_REDUCTIONS(, int)
 #if MPI_VERSION >= 4
+COHORT_REDUCTION(Allreduce_c, COHORT_ALLREDUCE, allreduce, MPI_Count)
 COHORT_REDUCTIONS(_c, MPI_Count)
 #endif
 // NOLINTEND(bugprone-macro-parentheses, readability-inconsistent-declaration-parameter-name)

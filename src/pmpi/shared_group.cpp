@@ -47,31 +47,24 @@ class GroupPool {
   static constexpr ptrdiff_t most_in_use = 64;
   static constexpr ptrdiff_t most_idle = 8;
 
-  struct Offer {
-    SharedGroup *group;  // held for the caller; NULL if there is none to use again
-    bool is_full;        // the other groups in use are at the limit
+  struct Poll {
+    SharedGroup *group;  // that all ranks offered, held for the caller; or NULL
+    uint64_t members;
+    bool is_full;  // some rank uses too many groups besides the one that it offered
   };
 
-  Offer offer(uint64_t members);
+  template <class Predicate>
+  Poll poll(MPI_Comm comm, int rank, int size, Predicate fits);
   void destroy_surplus();
-  SharedGroup::Outcome make(MPI_Comm comm, Groups room);
+  SharedGroup::Outcome make(MPI_Comm comm, int rank, int size, uint64_t members, bool may_have_idup);
 
   std::mutex mutex_;
   Groups groups_;
   uint64_t releases_ = 0;
-  std::atomic<int64_t> serials_ = 0;
+  std::atomic<uint64_t> serials_ = 0;
 };
 
 namespace {
-
-// The MPI could translate the ranks without a message, but Open MPI takes quadratic time for that.
-uint64_t digest_of_members(MPI_Comm comm, int rank) {
-  int world_rank = 0;
-  check_mpi(PMPI_Comm_rank(MPI_COMM_WORLD, &world_rank));
-  uint64_t digest = digest_of(std::array{rank, world_rank});
-  check_mpi(PMPI_Allreduce(MPI_IN_PLACE, &digest, 1, MPI_UINT64_T, MPI_BXOR, comm));
-  return digest;
-}
 
 void warn_of_failure(MPI_Comm comm) {
   static std::atomic<bool> has_spoken;
@@ -83,37 +76,54 @@ void warn_of_failure(MPI_Comm comm) {
 
 }  // namespace
 
-// The newest, so that ranks which once offered different groups, and made another, agree from then on.
-GroupPool::Offer GroupPool::offer(uint64_t members) {
-  const std::lock_guard lock(mutex_);
-  SharedGroup *newest = nullptr;
-  for (SharedGroup &group : groups_) {
-    if (group.members_ == members && !group.is_broken_ && (group.users_ == 0 || !job.is_threaded)) newest = &group;
+// Ranks free their communicators and drop idle groups at different times, so they must agree on what they still have.
+// Each offers the newest that fits, so that ranks which once differed, and made another, agree from then on.
+template <class Predicate>
+GroupPool::Poll GroupPool::poll(MPI_Comm comm, int rank, int size, Predicate fits) {
+  SharedGroup *offer = nullptr;
+  bool is_full = false;
+  {
+    const std::lock_guard lock(mutex_);
+    for (SharedGroup &group : groups_) {
+      if (fits(group) && !group.is_broken_ && (group.users_ == 0 || !job.is_threaded)) offer = &group;
+    }
+    const auto is_other = [&](const SharedGroup &group) { return group.users_ != 0 && &group != offer; };
+    is_full = std::ranges::count_if(groups_, is_other) >= most_in_use;
+    if (offer != nullptr) ++offer->users_;
   }
-  const auto is_other = [&](const SharedGroup &group) { return group.users_ != 0 && &group != newest; };
-  if (newest != nullptr) ++newest->users_;
-  return {newest, std::ranges::count_if(groups_, is_other) >= most_in_use};
+  // The MPI could translate the members' ranks without a message, but Open MPI takes quadratic time for that.
+  int world_rank = 0;
+  PMPI_Comm_rank(MPI_COMM_WORLD, &world_rank);
+  const uint64_t ticket = offer != nullptr ? offer->ticket_ : 0;
+  std::array<uint64_t, 3> sums{digest_of(std::array{rank, world_rank}), ticket, is_full ? 1U : 0U};
+  const int code = PMPI_Allreduce(MPI_IN_PLACE, sums.data(), sums.size(), MPI_UINT64_T, MPI_SUM, comm);
+  const auto [members, tickets, full_ranks] = sums;
+  const bool is_unanimous = code == MPI_SUCCESS && tickets == ticket * static_cast<uint64_t>(size);
+  if (offer != nullptr && (!is_unanimous || offer->members_ != members || full_ranks != 0))
+    release(*std::exchange(offer, nullptr));
+  check_mpi(code);
+  return {offer, members, full_ranks != 0};
 }
 
-// Ranks free their communicators and drop idle groups at different times, so they must agree on what they still have.
 SharedGroup::Outcome GroupPool::acquire(MPI_Comm comm, const SharedGroup *twin, bool may_have_idup) {
   int rank = 0;
   int size = 0;
   check_mpi(PMPI_Comm_rank(comm, &rank));
   check_mpi(PMPI_Comm_size(comm, &size));
-  const uint64_t members = twin != nullptr ? twin->members_ : digest_of_members(comm, rank);
-  const Offer own = offer(members);
-  const int64_t serial = own.group != nullptr ? own.group->serial_ : 0;
-  std::array<int64_t, 3> offers{serial, -serial, own.is_full ? 1 : 0};
-  const int code = PMPI_Allreduce(MPI_IN_PLACE, offers.data(), offers.size(), MPI_INT64_T, MPI_MAX, comm);
-  const auto [newest, negated_oldest, is_full] = offers;
-  const bool is_reused = code == MPI_SUCCESS && is_full == 0 && serial != 0 && newest == -negated_oldest;
-  if (own.group != nullptr && !is_reused) release(*own.group);
-  check_mpi(code);
+  // The members are not known until the first poll is over, but a guess usually spares the second.
+  Poll found{nullptr, twin != nullptr ? twin->members_ : 0, false};
+  if (twin == nullptr)
+    found =
+        poll(comm, rank, size, [&](const SharedGroup &group) { return group.rank_ == rank && group.size_ == size; });
+  if (found.group == nullptr)
+    found = poll(comm, rank, size, [&](const SharedGroup &group) { return group.members_ == found.members; });
   destroy_surplus();
-  if (is_reused) return {own.group, Way::taken};
-  if (is_full != 0) return {nullptr, Way::too_many_groups};
+  if (found.group != nullptr) return {found.group, Way::taken};
+  return found.is_full ? SharedGroup::Outcome{nullptr, Way::too_many_groups}
+                       : make(comm, rank, size, found.members, may_have_idup);
+}
 
+SharedGroup::Outcome GroupPool::make(MPI_Comm comm, int rank, int size, uint64_t members, bool may_have_idup) {
   Groups room;
   bool lacks_memory = false;
   try {
@@ -121,18 +131,17 @@ SharedGroup::Outcome GroupPool::acquire(MPI_Comm comm, const SharedGroup *twin, 
   } catch (const std::bad_alloc &) {
     lacks_memory = true;
   }
-  std::array<int64_t, 3> terms{rank == 0 ? ++serials_ : 0, may_have_idup ? 1 : 0, lacks_memory ? 1 : 0};
-  check_mpi(PMPI_Allreduce(MPI_IN_PLACE, terms.data(), terms.size(), MPI_INT64_T, MPI_MAX, comm));
-  const auto [new_serial, some_have_idup, some_lack_memory] = terms;
-  if (some_have_idup != 0) return {nullptr, Way::beside_idup};
-  if (some_lack_memory != 0) return {nullptr, Way::no_resources};
-  room.front().members_ = members;
-  room.front().serial_ = new_serial;
-  return make(comm, std::move(room));
-}
+  std::array<uint64_t, 3> sums{rank == 0 ? ++serials_ : 0, may_have_idup ? 1U : 0U, lacks_memory ? 1U : 0U};
+  check_mpi(PMPI_Allreduce(MPI_IN_PLACE, sums.data(), sums.size(), MPI_UINT64_T, MPI_SUM, comm));
+  const auto [serial, ranks_with_idup, ranks_without_memory] = sums;
+  if (ranks_with_idup != 0) return {nullptr, Way::beside_idup};
+  if (ranks_without_memory != 0) return {nullptr, Way::no_resources};
 
-SharedGroup::Outcome GroupPool::make(MPI_Comm comm, Groups room) {
   SharedGroup &group = room.front();
+  group.members_ = members;
+  group.ticket_ = mix(members, serial);
+  group.rank_ = rank;
+  group.size_ = size;
   cohort_options_t options = job.options;
   if (comm == MPI_COMM_WORLD) options.tag = "MPI_COMM_WORLD";
   if (const cohort_result_t result = cohort_drop_in_make_group(comm, &options, &group.handle_)) {

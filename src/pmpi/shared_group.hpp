@@ -47,6 +47,7 @@ class SharedGroup {
 
   // For a communicator that has just acquired it. The first has 0.
   uint32_t next_context() { return contexts_++; }
+  bool has_context(uint32_t context) const { return context == context_; }
   void use_context(uint32_t context) {
     if (context != context_) [[unlikely]]
       cohort_drop_in_set_context(handle_, context_ = context);
@@ -81,7 +82,9 @@ class SharedGroup {
 
   // The pool's.
   uint64_t members_ = 0;  // a digest of their ranks in the world
-  int64_t serial_ = 0;    // tells apart the groups of these members
+  uint64_t ticket_ = 0;   // a digest that tells it from all other groups, alike on its ranks
+  int rank_ = 0;
+  int size_ = 0;
   int users_ = 0;
   uint64_t last_release_ = 0;
 };

@@ -35,6 +35,9 @@ void check_errors(void) {
   MPI_Comm_set_name(comm, "solver");
   int in[2 * most_ranks] = {0}, out[2 * most_ranks], ones[most_ranks], places[most_ranks];
   for (int i = 0; i < size; ++i) ones[i] = 1, places[i] = i;
+  /* An allreduce that repeats this one takes a shorter way. */
+  MPI_Allreduce(in, out, 1, MPI_INT, MPI_SUM, comm);
+  CHECK(fails_with(MPI_ERR_BUFFER, MPI_Allreduce(in, NULL, 1, MPI_INT, MPI_SUM, comm), comm));
   CHECK(fails_with(MPI_ERR_COUNT, MPI_Bcast(in, -1, MPI_INT, 0, comm), comm));
   CHECK(fails_with(MPI_ERR_ROOT, MPI_Bcast(in, 1, MPI_INT, size, comm), comm));
   CHECK(fails_with(MPI_ERR_TYPE, MPI_Bcast(in, 1, MPI_DATATYPE_NULL, 0, comm), comm));
@@ -71,6 +74,7 @@ void check_swapped_communicators(void) {
   MPI_Comm comms[] = {with_handler(), MPI_COMM_NULL};
   MPI_Comm_dup(comms[0], &comms[1]);
   int value = 1;
+  for (int i = 0; i < 2; ++i) MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, comms[i]);
   MPI_Comm first = comms[rank == 0];
   CHECK(fails_with(MPI_ERR_NOT_SAME, MPI_Allreduce(MPI_IN_PLACE, &value, 1, MPI_INT, MPI_SUM, first), first));
   MPI_Comm_free(&comms[0]);
@@ -127,6 +131,9 @@ static int make_faulty_call(enum Fault fault, int *x, int *expected, MPI_Comm co
 
 static void make_faulty_calls(int are_refused) {
   MPI_Comm comm = with_handler();
+  int apart[4] = {0};
+  for (int count = 1; count <= 2; ++count) MPI_Allreduce(apart, apart + count, count, MPI_INT, MPI_SUM, comm);
+  CHECK(take_witnessed_calls() == 2);
   for (int fault = 0; fault < faults; ++fault) {
     int x[length], before[length], expected[length];
     for (int i = 0; i < length; ++i) x[i] = before[i] = expected[i] = 100 * (size - 1 - rank) + i;
