@@ -34,11 +34,9 @@ Settings settings_at_start(bool speaker) {
 
 }  // namespace
 
-cohort_drop_in_settings_t cohort_drop_in_settings() {
-  int rank = 0;
-  PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
+cohort_drop_in_settings_t cohort_drop_in_settings(int speaker) {
   try {
-    const Settings settings = settings_at_start(rank == 0);
+    const Settings settings = settings_at_start(speaker != 0);
     return {settings.timeout_seconds, static_cast<int>(settings.check), static_cast<int>(settings.report)};
   } catch (...) {
     return {};

@@ -1,6 +1,7 @@
 #include "pmpi/job.hpp"
 
 #include <array>
+#include <atomic>
 #include <cstdio>
 #include <utility>
 
@@ -58,7 +59,7 @@ void end_with_mpi() {
 }
 
 void start() {
-  const cohort_drop_in_settings_t settings = cohort_drop_in_settings();
+  const cohort_drop_in_settings_t settings = cohort_drop_in_settings(static_cast<int>(world_rank() == 0));
   greet_all_ranks(settings.timeout_seconds);
 
   int level = MPI_THREAD_SINGLE;
@@ -105,7 +106,7 @@ void explain_if_never_started() noexcept {
   PMPI_Initialized(&is_started);
   PMPI_Finalized(&has_ended);
   if (std::exchange(has_started, true) || is_started == 0 || has_ended != 0) return;
-  if (world_rank() == 0 && cohort_drop_in_settings().report != 0) {
+  if (world_rank() == 0 && cohort_drop_in_settings(1).report != 0) {
     std::fprintf(stderr,
                  "cohort: the drop-in took no call, since MPI_Init didn't reach it; load it before any other tool\n");
   }
@@ -134,3 +135,22 @@ COHORT_ENTRY int MPI_Finalize() {
   explain_if_never_started();
   return next_definition(__func__, &PMPI_Finalize)();
 }
+
+#if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
+// A program that uses only sessions never comes to MPI_Finalize.
+COHORT_ENTRY int MPI_Session_finalize(MPI_Session *session) {
+  static std::atomic<bool> has_looked;
+  if (session != nullptr && *session != MPI_SESSION_NULL && !has_started && !has_looked.exchange(true)) {
+    MPI_Group all = MPI_GROUP_NULL;
+    int rank = MPI_UNDEFINED;
+    if (PMPI_Group_from_session_pset(*session, "mpi://WORLD", &all) == MPI_SUCCESS) {
+      PMPI_Group_rank(all, &rank);
+      PMPI_Group_free(&all);
+    }
+    if (rank == 0 && cohort_drop_in_settings(1).report != 0)
+      std::fprintf(stderr,
+                   "cohort: the drop-in took no call, since it leaves the communicators of sessions to the MPI\n");
+  }
+  return next_definition(__func__, &PMPI_Session_finalize)(session);
+}
+#endif

@@ -82,6 +82,10 @@ struct EvenBuffers {
 Way barrier(Communicator &c) {
   if (const Way way = c.way_of(COHORT_BARRIER, 0); way != Way::taken) return way;
   check(cohort_barrier(c.group(), nullptr));
+  // The MPI's own barrier takes in the messages that were sent before it, and programs count on one probe finding
+  // those.
+  int is_found = 0;
+  check_mpi(PMPI_Iprobe(c.rank(), COHORT_MAX_TAG, c.handle(), &is_found, MPI_STATUS_IGNORE));
   return Way::taken;
 }
 

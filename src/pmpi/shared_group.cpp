@@ -39,7 +39,7 @@ class GroupPool {
   }
 
   void destroy_all() {
-    for (auto group = groups_.rbegin(); group != groups_.rend(); ++group) cohort_group_destroy(&group->handle_);
+    for (SharedGroup &group : groups_) cohort_group_destroy(&group.handle_);
   }
 
  private:

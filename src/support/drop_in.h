@@ -14,8 +14,8 @@ typedef struct {
 } cohort_drop_in_settings_t;
 
 /* The first of these two calls reads the environment, and all later ones use what it read. Settings that are invalid
- * count as unset here, and make the other call fail. Neither prints a failure. */
-COHORT_API cohort_drop_in_settings_t cohort_drop_in_settings(void);
+ * count as unset here, and make the other call fail. Neither prints a failure. The speaker warns of misspelt names. */
+COHORT_API cohort_drop_in_settings_t cohort_drop_in_settings(int speaker);
 COHORT_API cohort_result_t cohort_drop_in_make_group(MPI_Comm comm, const cohort_options_t *options,
                                                      cohort_group_t *group);
 

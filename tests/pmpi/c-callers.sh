@@ -54,7 +54,10 @@ exhausted() {
 # MPICH 4.0 can't start a second session by itself.
 sessions() {
   passes 2 "${plain[@]}" sessions sum
-  if "${launcher[@]}" 2 tests/pmpi/plain no-world &>"$out"; then passes 2 "${plain[@]}" no-world; fi
+  local count=2
+  "${launcher[@]}" 2 tests/pmpi/plain no-world 2 &>"$out" || count=1
+  COHORT_REPORT=1 passes 2 "${plain[@]}" no-world $count
+  expect 1 "$err" '^cohort: the drop-in took no call, since .* sessions'
 }
 
 check "collectives" collectives

@@ -63,7 +63,9 @@ void check_probe_after_barrier(void);
 void check_absent_rank(void);
 void check_random_program(void);
 void time_lives(void);
-/* MPI 4's sessions, before MPI_Init or after it. */
-void use_two_sessions(void);
+void check_sessions(void);
+
+/* So many of MPI 4's sessions, one after the other. */
+void use_sessions(int count);
 
 #endif

@@ -236,9 +236,9 @@ void check_intercommunicator(void) {
   MPI_Comm_free(&side);
 }
 
-void use_two_sessions(void) {
+void use_sessions(int count) {
 #if MPI_VERSION >= 4 || OMPI_MAJOR_VERSION >= 5
-  for (int round = 0; round < 2; ++round) {
+  for (int round = 0; round < count; ++round) {
     MPI_Session session;
     MPI_Group all;
     MPI_Comm comm;
@@ -251,9 +251,12 @@ void use_two_sessions(void) {
     MPI_Session_finalize(&session);
   }
 #else
+  (void)count;
   puts("SKIP: this MPI has no sessions");
 #endif
 }
+
+void check_sessions(void) { use_sessions(2); }
 
 /* Freed handles and groups pass from one thread to another. */
 static void *use_communicators(void *parent) {

@@ -1,5 +1,5 @@
 /* plain CHECK...: runs the named checks in one job. The word "multiple" asks for MPI_THREAD_MULTIPLE.
- * "no-world" and "unseen-start" stand alone, and never call MPI_Init. */
+ * "no-world SESSIONS" and "unseen-start" stand alone, and never call MPI_Init. */
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -66,12 +66,12 @@ static const struct {
     {"absent", check_absent_rank},
     {"random", check_random_program},
     {"lives", time_lives},
-    {"sessions", use_two_sessions},
+    {"sessions", check_sessions},
 };
 
 int main(int argc, char **argv) {
-  if (argc > 1 && strcmp(argv[1], "no-world") == 0) {
-    use_two_sessions();
+  if (argc > 2 && strcmp(argv[1], "no-world") == 0) {
+    use_sessions(atoi(argv[2]));
     return EXIT_SUCCESS;
   }
   if (argc > 1 && strcmp(argv[1], "unseen-start") == 0) {

@@ -101,8 +101,8 @@ void check_absent_rank(void) {
 void check_probe_after_barrier(void) {
   enum { rounds = 50 };
   for (int round = 0; round < rounds; ++round) {
+    if (rank == round % 2) work();
     if (rank == 0) MPI_Send(&round, 1, MPI_INT, 1, 0, MPI_COMM_WORLD);
-    if (rank == 1) work();
     MPI_Barrier(MPI_COMM_WORLD);
     if (rank != 1) continue;
     int found = 0, value = -1;

@@ -16,7 +16,7 @@ trap 'rm -rf "$work"' EXIT
 # The drop-in has the names of MPI 4 only where the MPI has them.
 symbols() {
   nm -D --defined-only ".libs/$1.so" | awk -v library="$1" '
-    $2 != "A" && tolower($3) !~ /^mpi_.*_c$|^mpi_comm_idup_with_info|@cohort_private$/ { print "symbol", library, $3 }'
+    $2 != "A" && tolower($3) !~ /^mpi_.*_c$|^mpi_(comm_idup_with_info|session_)|@cohort_private$/ { print "symbol", library, $3 }'
 }
 
 printf '#include "%s"\n' "$here"/../../include/*.h >"$work/headers.c"
