@@ -45,6 +45,7 @@ struct InterNode::Operation : ListNode, pool::Pooled {
   int device = gpu::none;
   bool holds_data_tag = false;
   bool has_no_envelope = false;  // a receive that learns its message's size from the link
+  bool receives_step = false;    // in place of a wildcard receive
 };
 
 namespace {
@@ -71,7 +72,10 @@ auto on_device(int device, Call call) {
 }  // namespace
 
 InterNode::InterNode(progress::Link &link, Matcher &matcher, int group_size)
-    : link_(link), matcher_(matcher), window_(budget_among(group_size)) {}
+    : link_(link),
+      matcher_(matcher),
+      window_(budget_among(group_size)),
+      is_large_group_(group_size >= least_large_group) {}
 
 InterNode::~InterNode() {
   if (at_once_ != nullptr && at_once_->is_linked())
@@ -94,11 +98,15 @@ void InterNode::start(std::unique_ptr<Operation> operation, bool is_send) {
   in_flight_.push_back(started);
   if (started.owner != nullptr) started.owner->give_to(*this, &started);
   // Most small sends are done at once.
-  if (is_send && started.transfer.lane == COHORT_LANE_USER) test(started);
+  if (is_send && (started.frame != nullptr || started.transfer.lane == COHORT_LANE_USER)) test(started);
 }
 
 bool InterNode::test(Operation &operation) {
   if (!on_device(operation.device, [&] { return link_.test(operation.transfer); })) return false;
+  if (operation.receives_step) {
+    end_step_receive(operation);
+    return true;
+  }
   if (operation.holds_data_tag)
     peer(operation.transfer.peer).busy_tags[static_cast<size_t>(operation.transfer.tag)] = false;
   if (Transfer *owner = operation.owner) {
@@ -137,9 +145,16 @@ bool InterNode::abandon(Transfer &transfer) noexcept {
   return is_copy;
 }
 
-void InterNode::send_frame(int receiver, const Frame &frame, Transfer *eager) {
+void InterNode::address(cohort_transfer_t &transfer, bool is_step, int tag) const {
+  const bool is_named = is_step && is_large_group_;
+  transfer.lane = is_named ? COHORT_LANE_COLLECTIVE : COHORT_LANE_USER;
+  transfer.tag = is_named ? progress::step_tag : tag;
+}
+
+void InterNode::send_frame(int receiver, const Frame &frame, Transfer *eager, bool is_step) {
   const size_t bytes = sizeof frame + (eager != nullptr ? eager->bytes : 0);
   auto operation = std::make_unique<Operation>(nullptr, bytes, receiver, 0, COHORT_LANE_USER, eager);
+  address(operation->transfer, is_step, 0);
   auto *memory = static_cast<std::byte *>(operation->transfer.buffer = operation->frame = pool::allocate(bytes));
   std::memcpy(memory, &frame, sizeof frame);
   if (bytes != sizeof frame) std::memcpy(memory + sizeof frame, eager->buffer, eager->bytes);
@@ -174,7 +189,7 @@ bool InterNode::has_credit(Peer &to) {
   Peer &to = peer(receiver);
   if (bytes > largest_eager || to.credit_used >= window_ || Frame::begins(data, bytes)) return false;
   to.credit_used += cost_of(bytes);
-  return start_at_once(spare_operation(0), receiver, tag, const_cast<void *>(data), bytes);
+  return start_at_once(spare_operation(0), receiver, false, tag, const_cast<void *>(data), bytes);
 }
 
 [[gnu::flatten]] bool InterNode::send_step_at_once(const Envelope &step, const void *data) {
@@ -186,7 +201,7 @@ bool InterNode::has_credit(Peer &to) {
   new (memory) Frame{.context = step.context, .tag = step.tag, .bytes = step.bytes};
   copy_bytes(memory + sizeof(Frame), static_cast<const std::byte *>(data), step.bytes);
   to.credit_used += cost_of(step.bytes);
-  return start_at_once(operation, step.source, 0, memory, bytes);
+  return start_at_once(operation, step.source, true, 0, memory, bytes);
 }
 
 // With a frame of this size, or with none. It keeps the frame for a next message that is as long.
@@ -201,12 +216,12 @@ InterNode::Operation &InterNode::spare_operation(size_t frame_bytes) {
   return operation;
 }
 
-bool InterNode::start_at_once(Operation &operation, int receiver, int tag, void *buffer, size_t bytes) {
+bool InterNode::start_at_once(Operation &operation, int receiver, bool is_step, int tag, void *buffer, size_t bytes) {
   cohort_transfer_t &transfer = operation.transfer;
   transfer.buffer = buffer;
   transfer.bytes = bytes;
   transfer.peer = receiver;
-  transfer.tag = tag;
+  address(transfer, is_step, tag);
   transfer.state = COHORT_TRANSFER_PENDING;
   link_.send(transfer);
   // Listed first, so that it is abandoned if the test throws.
@@ -216,7 +231,7 @@ bool InterNode::start_at_once(Operation &operation, int receiver, int tag, void 
   return true;
 }
 
-void InterNode::send(Transfer &transfer) {
+void InterNode::send(Transfer &transfer, bool is_step) {
   if (at_once_ != nullptr && at_once_->is_linked()) {
     at_once_->owner = &transfer;
     return transfer.give_to(*this, at_once_.release());
@@ -230,13 +245,13 @@ void InterNode::send(Transfer &transfer) {
     frame.data_tag = static_cast<uint16_t>(handle[data_tag_word]);
     frame.number = handle[number_word];
     // The envelope goes first, so that the receiver matches it while the data is being started.
-    send_frame(transfer.peer, frame);
+    send_frame(transfer.peer, frame, nullptr, is_step);
     if (frame.data_tag != 0) start_data(transfer, frame.data_tag, transfer.bytes, true);
     return;
   }
   to.credit_used += cost_of(transfer.bytes);
   if (transfer.context != Context::user || Frame::begins(transfer.buffer, transfer.bytes))
-    return send_frame(transfer.peer, frame, &transfer);
+    return send_frame(transfer.peer, frame, &transfer, is_step);
   start(std::make_unique<Operation>(transfer.buffer, transfer.bytes, transfer.peer, transfer.tag, COHORT_LANE_USER,
                                     &transfer),
         true);
@@ -329,10 +344,19 @@ bool InterNode::receive_at_once(Envelope &wanted, void *buffer, unsigned polls) 
 
 [[gnu::flatten]] bool InterNode::receive_step_at_once(const Envelope &step, void *buffer) {
   if (step.bytes > largest_eager) return false;
+  if (is_large_group_) return receive_named_step_at_once(step, buffer);
   if (posted_ == 0) post_wildcards();
   cohort_transfer_t &arrived = wildcards_[oldest_];
-  if (!link_.test(arrived) || arrived.peer != step.source || arrived.message_bytes != sizeof(Frame) + step.bytes)
-    return false;
+  if (!link_.test(arrived) || !take_step(arrived, step, buffer)) return false;
+  oldest_ = (oldest_ + 1) % wildcard_count;
+  --posted_;
+  repay(step.source, cost_of(step.bytes));
+  return true;
+}
+
+// Copies the message out if it is the very one.
+bool InterNode::take_step(const cohort_transfer_t &arrived, const Envelope &step, void *buffer) {
+  if (arrived.peer != step.source || arrived.message_bytes != sizeof(Frame) + step.bytes) return false;
   Frame frame;
   std::memcpy(&frame, arrived.buffer, sizeof frame);
   if (frame.magic != Frame::magic_number || frame.kind != Frame::eager || frame.context != step.context ||
@@ -340,10 +364,47 @@ bool InterNode::receive_at_once(Envelope &wanted, void *buffer, unsigned polls) 
     return false;
   copy_bytes(static_cast<std::byte *>(buffer), static_cast<const std::byte *>(arrived.buffer) + sizeof frame,
              step.bytes);
-  oldest_ = (oldest_ + 1) % wildcard_count;
-  --posted_;
+  return true;
+}
+
+// If this fails, its receive serves the expect_step() that follows.
+[[gnu::noinline]] bool InterNode::receive_named_step_at_once(const Envelope &step, void *buffer) {
+  if (peer(step.source).has_step_receive) return false;
+  Operation &operation = post_step_receive(step.source);
+  if (!link_.test(operation.transfer) || !take_step(operation.transfer, step, buffer)) return false;
+  delete &operation;
+  peer(step.source).has_step_receive = false;
   repay(step.source, cost_of(step.bytes));
   return true;
+}
+
+void InterNode::expect_step(int sender) {
+  if (!is_large_group_) return;
+  Peer &from = peer(sender);
+  ++from.steps_expected;
+  if (!from.has_step_receive) post_step_receive(sender);
+}
+
+InterNode::Operation &InterNode::post_step_receive(int sender) {
+  constexpr size_t bytes = sizeof(Frame) + largest_eager;
+  auto operation =
+      std::make_unique<Operation>(nullptr, bytes, sender, progress::step_tag, COHORT_LANE_COLLECTIVE, nullptr);
+  operation->transfer.buffer = operation->frame = pool::allocate(bytes);
+  operation->receives_step = true;
+  Operation &posted = *operation;
+  start(std::move(operation), false);
+  peer(sender).has_step_receive = true;
+  return posted;
+}
+
+void InterNode::end_step_receive(Operation &operation) {
+  const std::unique_ptr<Operation> ended(&operation);
+  operation.unlink();
+  const int sender = operation.transfer.peer;
+  Peer &from = peer(sender);
+  from.has_step_receive = false;
+  dispatch(sender, 0, static_cast<const std::byte *>(operation.frame), operation.transfer.message_bytes);
+  if (from.steps_expected != 0 && --from.steps_expected != 0) post_step_receive(sender);
 }
 
 void InterNode::dispatch(int sender, int tag, const std::byte *data, size_t bytes) {

@@ -19,6 +19,8 @@ namespace cohort::messages {
 // - A larger message's data is sent right behind its envelope, in the collective lane. The receive for it is posted,
 //   with its exact size, once the envelope has been matched. The transport's own rendezvous holds the data back till
 //   then.
+// - Open MPI's ob1 visits every rank to post a wildcard receive. So in a large group, what a schedule would send to
+//   one travels in the collective lane, to a receive of the same size that names its sender.
 //
 // Each sender has credit for what the receiver, or its MPI, may have to buffer. Without credit it sends only the
 // envelope, and the data when the receiver asks for it.
@@ -29,7 +31,10 @@ class InterNode final : public EnvelopeSink, Origin, Holder {
   InterNode(progress::Link &link, Matcher &matcher, int group_size);
   ~InterNode();
 
-  void send(Transfer &transfer);
+  // `is_step` for a schedule's message to a rank that shares no memory. Its receiver calls expect_step() if it must
+  // wait.
+  void send(Transfer &transfer, bool is_step);
+  void expect_step(int sender);
   // Sends only the data, and gives what its envelope must carry to accept(). With `waits_for_match` the send can't end
   // before the envelope has arrived.
   Handle send_data(Transfer &transfer, bool waits_for_match);
@@ -56,6 +61,7 @@ class InterNode final : public EnvelopeSink, Origin, Holder {
 
  private:
   static constexpr size_t wildcard_count = 8;
+  static constexpr int least_large_group = 64;
   // A message's data is told from that of the sender's other messages by its tag. Data that was asked for has tag 0,
   // and comes in the order of asking.
   static constexpr size_t data_tags = 1024;
@@ -72,6 +78,8 @@ class InterNode final : public EnvelopeSink, Origin, Holder {
     size_t credit_owed = 0;  // for its messages that have been matched
     std::bitset<data_tags> busy_tags{1};
     size_t last_tag = 0;
+    size_t steps_expected = 0;
+    bool has_step_receive = false;     // One at a time keeps them in order.
     Table<Transfer> awaiting_request;  // by their numbers
     Table<Unexpected> unmatched;       // by their data's tags
   };
@@ -89,11 +97,13 @@ class InterNode final : public EnvelopeSink, Origin, Holder {
     return *latest_peer_;
   }
   Operation &spare_operation(size_t frame_bytes);
-  bool start_at_once(Operation &operation, int receiver, int tag, void *buffer, size_t bytes);
+  bool start_at_once(Operation &operation, int receiver, bool is_step, int tag, void *buffer, size_t bytes);
+  bool take_step(const cohort_transfer_t &arrived, const Envelope &step, void *buffer);
   bool has_credit(Peer &to);
   void repay(int sender, size_t cost);
 
-  void send_frame(int receiver, const Frame &frame, Transfer *eager = nullptr);
+  void address(cohort_transfer_t &transfer, bool is_step, int tag) const;
+  void send_frame(int receiver, const Frame &frame, Transfer *eager = nullptr, bool is_step = false);
   Handle name_data(Transfer &transfer, bool waits_for_match);
   void start_data(Transfer &transfer, int tag, size_t bytes, bool is_send);
   void start(std::unique_ptr<Operation> operation, bool is_send);
@@ -102,6 +112,9 @@ class InterNode final : public EnvelopeSink, Origin, Holder {
 
   void post_wildcards();
   bool poll_envelopes();
+  Operation &post_step_receive(int sender);
+  void end_step_receive(Operation &operation);
+  bool receive_named_step_at_once(const Envelope &step, void *buffer);
   void dispatch(int sender, int tag, const std::byte *data, size_t bytes);
 
   progress::Link &link_;
@@ -109,6 +122,7 @@ class InterNode final : public EnvelopeSink, Origin, Holder {
   size_t window_;                        // of credit
   std::unordered_map<int, Peer> peers_;  // only those that this rank has talked to
   int latest_rank_ = COHORT_NO_RANK;
+  bool is_large_group_;
   Peer *latest_peer_ = nullptr;
   IntrusiveList<Operation> in_flight_;
   std::unique_ptr<Operation> at_once_;  // kept from each such send to the next

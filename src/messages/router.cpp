@@ -40,7 +40,8 @@ void Router::send(Transfer &transfer) {
   }
   const int neighbour = rank_in_node(transfer.peer);
   if (neighbour == elsewhere && transfer.context == Context::plan) return link_.start_directly(transfer, true);
-  if (neighbour == elsewhere || !node_->sender().reaches(neighbour)) return link_.send(transfer);
+  if (neighbour == elsewhere || !node_->sender().reaches(neighbour))
+    return link_.send(transfer, neighbour == elsewhere && transfer.context == Context::schedule);
   NodeSender &sender = node_->sender();
   if (!is_on_device) return sender.send(neighbour, transfer);
   // An envelope in the backlog would be lost if its send ended, and the program then destroyed the group.
@@ -60,6 +61,7 @@ void Router::recv(Transfer &transfer) {
                             : source == rank_ ? &waiting_for_self_
                                               : &waiting_for_any_;
   const bool waits = matcher_->post(transfer, waiting);
+  if (waits && is_far && transfer.context == Context::schedule) link_.expect_step(source);
   if (!transfer.is_unattended) return;
   if (waits && node_ && !is_far && source != rank_) node_->publish(transfer);
   if (waits && (is_far || source == COHORT_ANY_RANK) && !is_one_node_) link_.listen();

@@ -14,11 +14,12 @@ enum : int {
   communicator_tag = first_plan_tag + plan_tags,  // for MPI_Comm_create_group
   first_control_tag,                              // one for each topic of the control channel
   control_tags = 16,
+  step_tag = first_control_tag + control_tags,  // for the envelopes of a large group's schedules
   sized_tags = 256,  // for the messages of a schedule whose tag tells their size: see collectives::Executor
   first_sized_tag = COHORT_MAX_TAG - sized_tags,
 };
 
 // The MPI transport waits for the last tag, with which nothing is sent.
-static_assert(first_control_tag + control_tags <= first_sized_tag);
+static_assert(step_tag < first_sized_tag);
 
 }  // namespace cohort::progress

@@ -236,6 +236,18 @@ BOOST_AUTO_TEST_CASE(large_blocks_of_an_alltoall_need_envelopes_only_between_nei
                         [](const Error &error) { return error.result() == COHORT_ERR_MISMATCH; });
 }
 
+// Open MPI's ob1 visits every rank for each.
+BOOST_AUTO_TEST_CASE(the_calls_of_a_large_group_use_up_no_wildcard_receives) {
+  Job job(nodes_of(std::vector<uint64_t>(16, 4)));
+  size_t posted = 0;
+  for (const size_t count : {1, 1, 1, 1, 1, 1, 1, 1000}) {
+    for (const cohort_collective_t collective : {COHORT_ALLREDUCE, COHORT_BROADCAST, COHORT_BARRIER})
+      posted += sum_of(run(job, collective, count), &Traffic::wildcard_receives);
+  }
+  // A rank posts eight when it first waits.
+  BOOST_TEST(posted <= 8U * 64);
+}
+
 // The peer table takes 6 to 14 bytes more.
 BOOST_AUTO_TEST_CASE(the_teams_of_128000_ranks_keep_little_for_each) {
   constexpr uint64_t nodes = 1000, ranks = 128 * nodes;

@@ -91,6 +91,7 @@ struct Job::Wire {
   void recv(int rank, cohort_transfer_t *transfer) {
     ++events;
     Port &own = ports[rank];
+    if (transfer->peer == COHORT_ANY_RANK) ++own.sent.wildcard_receives;
     const auto met = std::ranges::find_if(own.unmatched, [&](Send send) { return meet(send, *transfer); });
     met != own.unmatched.end() ? void(own.unmatched.erase(met)) : own.posted.push_back(transfer);
   }

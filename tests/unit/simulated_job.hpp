@@ -17,6 +17,7 @@ struct Traffic {
   size_t messages = 0;
   size_t messages_between_nodes = 0;
   size_t bytes_between_nodes = 0;
+  size_t wildcard_receives = 0;  // that it has posted
 };
 
 // The teams within a node have no shared memory here, so their steps are schedules too.
