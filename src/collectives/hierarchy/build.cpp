@@ -35,10 +35,8 @@ namespace {
 std::vector<int> leaders_off_the_rails(const Level &level, const LevelMembership &membership) {
   const Partition &partition = level.partition;
   const int own_leader = level.leader_of(partition.part_of(membership.rank));
-  const auto differs = [&](int leader) { return leader != own_leader; };
   std::vector<int> ranks;
-  if (partition.position_of(membership.rank) != own_leader || std::ranges::none_of(level.leaders, differs))
-    return ranks;
+  if (partition.position_of(membership.rank) != own_leader || level.leaders_are_a_rail()) return ranks;
   for (int part = 0; part < partition.parts(); ++part) {
     const int rank = partition.members(part)[static_cast<size_t>(level.leader_of(part))];
     ranks.push_back(membership.team[static_cast<size_t>(rank)]);
@@ -89,6 +87,10 @@ GroupHierarchy build_hierarchy(const bootstrap::PeerTable &peer_table, const coh
     std::vector<topology::Placement> placements(peer_table.size());
     for (size_t i = 0; i < placements.size(); ++i) placements[i] = peer_table.placement_of(static_cast<int>(i));
     levels = find_levels(std::move(placements), shared != nullptr);
+    // Only rails get communicators, so leaders that offload must be one.
+    for (Level &level : levels) {
+      if (preferences.may_offload() && !level.leaders_are_a_rail()) level.leaders.clear();
+    }
     memberships = find_memberships(levels, node.oob.rank_in_whole(node.oob.rank()));
   });
   if (!node.attempt.goes_on(node.oob)) return {};

@@ -1,6 +1,7 @@
 // Into which levels a group's ranks fall.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -19,6 +20,7 @@ struct Level {
   std::vector<int> leaders;
 
   int leader_of(int part) const { return leaders.empty() ? 0 : leaders[static_cast<size_t>(part)]; }
+  bool leaders_are_a_rail() const { return std::ranges::count(leaders, leader_of(0)) == std::ssize(leaders); }
   // The last level is one part.
   bool is_last() const { return partition.parts() == 1; }
   bool divides_nodes() const { return partition.parts() > nodes; }

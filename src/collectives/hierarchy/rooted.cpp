@@ -29,6 +29,15 @@ class RootedStages : public BlockStages {
   }
   size_t own_count(int segment) const { return piece(hierarchy_.rank(), segment, 0).count; }
 
+  // A gatherv or scatterv among the leaders, in which only the root's looks at all parts.
+  progress::Task cross(Team &leaders, int segment, cohort_collective_t collective, const void *from, void *to) {
+    const auto count_of = part_counts(segment, 0);
+    const size_t count = count_of(hierarchy_.part());
+    if (partition_.smallest() == partition_.largest())
+      return elements_.run(leaders, traits_of(collective).plain_form, from, to, count, root_part());
+    return elements_.run_private_blocks(leaders, collective, from, to, count, count_of, root_part());
+  }
+
   // Takes a segment from the root to its leader with a gatherv, or the other way with a scatterv.
   progress::Task hand_over(int segment, cohort_collective_t collective) {
     if (!is_with_root() || root_position() == hierarchy_.leader()) return {};
@@ -52,8 +61,7 @@ class Gather final : public RootedStages {
   }
 
   progress::Task across(int segment, int /*rail*/, Team &team) override {
-    return elements_.run_blocks(team, COHORT_GATHERV, own_part(segment), staged(segment), part_counts(segment, 0),
-                                root_part());
+    return cross(team, segment, COHORT_GATHERV, own_part(segment), staged(segment));
   }
 
   progress::Task down(int segment) override {
@@ -80,8 +88,7 @@ class Scatter final : public RootedStages {
   }
 
   progress::Task across(int segment, int /*rail*/, Team &team) override {
-    return elements_.run_blocks(team, COHORT_SCATTERV, staged(segment), own_part(segment), part_counts(segment, 0),
-                                root_part());
+    return cross(team, segment, COHORT_SCATTERV, staged(segment), own_part(segment));
   }
 
   progress::Task down(int segment) override {
