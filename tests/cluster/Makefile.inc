@@ -29,6 +29,8 @@ simgrid-program:
 	  FLAGS='-I$(srcdir)/include -I$(srcdir)/src -I$(srcdir) $(HWLOC_CPPFLAGS) -ffp-contract=off'
 
 check-simgrid: simgrid-program
+	$(simulate) 16 4 set-up
+	$(simulate) 64 16 set-up
 	$(simulate) 1024 1 check
 	$(simulate) 64 16 check
 

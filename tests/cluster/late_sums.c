@@ -7,12 +7,18 @@
 #include <stdlib.h>
 #include <time.h>
 
-static int probes, probes_for_any;
+static int tests, probes_for_any;
+
+int PMPI_Test(MPI_Request *request, int *flag, MPI_Status *status) {
+  static int (*next)(MPI_Request *, int *, MPI_Status *);
+  if (next == NULL) *(void **)&next = dlsym(RTLD_NEXT, "PMPI_Test");
+  ++tests;
+  return next(request, flag, status);
+}
 
 int PMPI_Iprobe(int source, int tag, MPI_Comm comm, int *flag, MPI_Status *status) {
   int (*next)(int, int, MPI_Comm, int *, MPI_Status *) = NULL;
   *(void **)&next = dlsym(RTLD_NEXT, "PMPI_Iprobe");
-  ++probes;
   probes_for_any += source == MPI_ANY_SOURCE;
   return next(source, tag, comm, flag, status);
 }
@@ -27,7 +33,7 @@ int main(int argc, char **argv) {
   MPI_Init(&argc, &argv);
   require(cohort_init(NULL) == COHORT_SUCCESS, "no world");
   cohort_group_t world = cohort_world();
-  probes = probes_for_any = 0;
+  tests = probes_for_any = 0;
   for (int call = 0; call < 100; ++call) {
     /* The longer time outlasts the watchdog's interval. */
     const struct timespec work = {0, call % cohort_size(world) == cohort_rank(world) ? 3000000 : 100000};
@@ -36,7 +42,7 @@ int main(int argc, char **argv) {
     require(cohort_allreduce(&sum, &sum, 1, COHORT_INT32, COHORT_SUM, world, NULL) == COHORT_SUCCESS, "no sum");
     require(sum == cohort_size(world), "a wrong sum");
   }
-  require(probes > 0, "the library's probes go uncounted");
+  require(tests > 0, "the library's calls go uncounted");
   require(probes_for_any == 0, "a call probed for any sender");
   cohort_finalize();
   return MPI_Finalize();

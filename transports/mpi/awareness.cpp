@@ -20,7 +20,10 @@ std::string variable(const char *name) {
 }
 
 // Whether the MPI has this switch, and it is off. It may have been set in a file, so the environment doesn't tell.
-[[maybe_unused]] bool is_switched_off(const char *name) {
+[[maybe_unused]] bool is_switched_off([[maybe_unused]] const char *name) {
+#ifndef MPI_T_CVAR_HANDLE_NULL
+  return false;  // SimGrid has no tool interface.
+#else
   // Open MPI 4 makes the level that the tool interface is asked for the level of the whole MPI.
   int level = MPI_THREAD_SINGLE;
   PMPI_Query_thread(&level);
@@ -37,6 +40,7 @@ std::string variable(const char *name) {
   }
   PMPI_T_finalize();
   return is_off;
+#endif
 }
 
 bool is_cray() {

@@ -4,7 +4,7 @@ VPATH = $(top_srcdir)
 own = $(addprefix tests/cluster/simgrid/,main.cpp shims.cpp)
 objects = $(patsubst %.cpp,simgrid/%.o,$(filter %.cpp,$(SOURCES)) $(own))
 # See shims.cpp.
-wrapped = PMPI_Test PMPI_Isend _Znwm _ZdlPv _ZdlPvm
+wrapped = PMPI_Test PMPI_Isend PMPI_Iallreduce _Znwm _ZdlPv _ZdlPvm
 
 simgrid/program: $(objects)
 	@smpicxx -s -o $@ $^ $(wrapped:%=-Wl,--wrap=%) $(LIBS)

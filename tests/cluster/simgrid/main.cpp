@@ -208,8 +208,7 @@ Cost cost_of_group(int size) {
 }
 
 void check_set_up() {
-  // A process's first group also finds the machine, and stocks its pool.
-  cost_of_group(ranks / 4);
+  // Each is the first group of some ranks, which then also find the machine.
   const Cost quarter = cost_of_group(ranks / 4);
   const Cost whole = cost_of_group(ranks);
   // The host's name is a node's, and each doubling adds a round to every agreement.

@@ -1,4 +1,4 @@
-// The linker sends some of the library's calls here: to count them, and so that polling ends.
+// The linker sends some of the library's calls here: to count them, and where a simulation would not end.
 #include "tests/cluster/simgrid/shims.hpp"
 
 #include <malloc.h>
@@ -82,6 +82,20 @@ int __wrap_PMPI_Test(MPI_Request *request, int *done, MPI_Status *status) {
   ended_in_a_wait[place] = ended;
   failures.clear();
   return code;
+}
+
+// In SimGrid's MPI_Iallreduce every rank messages every other, which takes it minutes to simulate on 256 ranks. So
+// beyond 64 the ranks send what Open MPI's would: a binomial reduce and a broadcast (see simulate.sh). The library
+// calls it only to compare versions and to retire communicators, and none of its messages is counted.
+int __real_PMPI_Iallreduce(const void *send, void *recv, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm,
+                           MPI_Request *request);
+int __wrap_PMPI_Iallreduce(const void *send, void *recv, int count, MPI_Datatype type, MPI_Op op, MPI_Comm comm,
+                           MPI_Request *request) {
+  int ranks = 0;
+  PMPI_Comm_size(comm, &ranks);
+  if (ranks <= 64) return __real_PMPI_Iallreduce(send, recv, count, type, op, comm, request);
+  *request = MPI_REQUEST_NULL;
+  return PMPI_Allreduce(send, recv, count, type, op, comm);
 }
 }
 // NOLINTEND(bugprone-reserved-identifier,readability-identifier-naming)

@@ -14,7 +14,7 @@ export COHORT_TRANSPORTS=mpi HWLOC_SYNTHETIC="core:1 pu:1"
 
 # Links are as fast as they say at every size, and a message costs each end 0.2 us. None leaves before its
 # receive is posted, and the sender of one above 8 KiB waits for that. Arithmetic and copies are free. The blocking
-# collectives, with which the program compares its ranks' findings, take logarithmically many rounds.
+# allreduce has the algorithm of Open MPI's MPI_Iallreduce.
 settings=(smpi/simulate-computation:no network/model:CM02 network/crosstraffic:no network/TCP-gamma:0
   smpi/ois:0:2e-7:0 smpi/or:0:2e-7:0 smpi/wtime:0 smpi/iprobe:0 smpi/test:0
   smpi/allreduce:redbcast smpi/reduce:binomial smpi/bcast:binomial_tree smpi/barrier:ompi_bruck
