@@ -6,8 +6,8 @@
 
 namespace cohort::collectives {
 
-// Runners form a chain that ends in a Team. Each one before it has one concern, such as checking, profiling or GPU
-// memory, and hands the call or parts of it on.
+// Runners form a chain that ends in a Team. Each one before it has one concern, such as checking or GPU memory, and
+// hands the call or parts of it on.
 class Runner {
  public:
   Runner() = default;

@@ -32,6 +32,8 @@ summary() {
   expect 1 "$err" "^cohort:   MPI_Allreduce +2  passed on: the operator is the program's own$"
   expect 1 "$err" "^cohort:   MPI_Allreduce +2  passed on: Cohort doesn't reduce this datatype"
   expect 1 "$err" '^cohort:   MPI_Allreduce +2  passed on: it is an intercommunicator$'
+  expect 1 "$err" "^cohort: the job's 2 ranks spent "
+  expect 1 "$err" '^cohort: report on group "MPI_COMM_WORLD" of 2 ranks'
   COHORT_REPORT=1 passes 2 "${plain[@]}"
   expect 1 "$err" '^cohort: the drop-in took 0 of 0 '
   COHORT_REPORT=1 passes 2 env COHORT_PMPI_MEMORY= MV2_USE_CUDA=1 "${plain[@]}" sum

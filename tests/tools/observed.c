@@ -80,7 +80,7 @@ static void stencil(int rank) {
   require(cohort_decompose(2, shape, parts, rank, grid, &own));
   require(cohort_pattern_from_halo(2, &own, width, width, NULL, 0, grid, &halo));
   for (int step = 0; step < steps; ++step) {
-    if (rank == 2) sleep_for(150);
+    sleep_for(rank == 2 ? 200 : 60);
     require(cohort_exchange(cells, cells, 1, COHORT_FLOAT64, halo, NULL));
     require(cohort_exact_dot(x, x, y, 2, COHORT_FLOAT64, grid, NULL));
   }
