@@ -62,6 +62,7 @@ check_PROGRAMS += %D%/early %D%/unloading
 parallel_drivers = %D%/suites.sh %D%/dev_shm.sh %D%/faults.sh %D%/loading.sh
 TESTS += $(parallel_drivers)
 other_tests += %D%/large.sh %D%/random.sh %D%/sanitized.sh
+CLEANFILES += leaks.supp
 EXTRA_DIST += $(parallel_drivers) %D%/case.sh %D%/common.bash
 
 check-case: %D%/suites$(EXEEXT)
