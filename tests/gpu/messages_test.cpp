@@ -140,7 +140,7 @@ BOOST_FIXTURE_TEST_CASE(while_nccl_has_work_messages_pass_through_pinned_memory,
 BOOST_FIXTURE_TEST_CASE(while_it_has_none_requests_and_batches_stay_on_the_gpu, BesideNccl) {
   const Group any = group_for(COHORT_MEMORY_ANY);
   const Pattern halo(periodic_halo({6, 5}, 1, world_size()), any);
-  for (const cohort_group_t each : {static_cast<cohort_group_t>(group), static_cast<cohort_group_t>(any)}) {
+  for (cohort_group_t each : {static_cast<cohort_group_t>(group), static_cast<cohort_group_t>(any)}) {
     Swap swap(large);
     const ExchangeTrial trial({}, halo);
     SUCCEEDS(cohort_group_synchronize(group));
