@@ -69,10 +69,11 @@ progress::Task Executor::run(const Call &call, const algorithms::Algorithm &algo
 // Takes the steps up to the first message that needs a transfer, and says whether there is none. Until then there is
 // nothing to wait for, or to tidy up.
 bool Executor::advance_at_once(const Call &call) {
+  messages::Envelope envelope{0, tag_of(call), messages::Context::schedule, 0};
   for (const schedule::Step &step : schedule_.steps()) {
     if (!is_transfer(step)) {
-      compute(call, step);
-    } else if (!transfer_at_once(call, step)) {
+      if (step.action != Action::wait) compute(call, step);
+    } else if (!transfer_at_once(envelope, step)) {
       next_step_ = static_cast<size_t>(&step - schedule_.steps().data());
       return false;
     }
@@ -183,7 +184,8 @@ void Executor::issue(const Call &call, const schedule::Step &step) {
   }
   const bool may_hurry = workspace_ == nullptr && transfers_.empty() &&
                          !router_->shares_memory_with(members_[static_cast<size_t>(step.peer)]);
-  if (!may_hurry || !transfer_at_once(call, step)) start_transfer(call, step);
+  messages::Envelope envelope{0, tag_of(call), messages::Context::schedule, 0};
+  if (!may_hurry || !transfer_at_once(envelope, step)) start_transfer(call, step);
 }
 
 void Executor::compute(const Call &call, const schedule::Step &step) const {
@@ -253,9 +255,9 @@ std::optional<int> Executor::tag_by_size(const schedule::Step &step) const {
 }
 
 // A small message between nodes needs no transfer if the link takes it at once, or has it already.
-bool Executor::transfer_at_once(const Call &call, const schedule::Step &step) {
-  const messages::Envelope envelope{members_[static_cast<size_t>(step.peer)], tag_of(call), messages::Context::schedule,
-                                    step.size};
+bool Executor::transfer_at_once(messages::Envelope &envelope, const schedule::Step &step) {
+  envelope.source = members_[static_cast<size_t>(step.peer)];
+  envelope.bytes = step.size;
   return step.action == Action::send ? router_->send_step_at_once(envelope, at(step.from))
                                      : router_->receive_step_at_once(envelope, at(step.to));
 }

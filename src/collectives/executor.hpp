@@ -56,7 +56,8 @@ class Executor {
   bool advance_at_once(const Call &call);
   progress::Task start_waiting(const Call &call, bool has_tried);
   progress::Task go_on(const Call &call, Running running);
-  bool transfer_at_once(const Call &call, const schedule::Step &step);
+  // `envelope` comes with its tag and context.
+  bool transfer_at_once(messages::Envelope &envelope, const schedule::Step &step);
   void connect_new_peers(const Call &call);
   std::byte *at(schedule::Place place) const;
   std::byte *buffer_of(const schedule::Step &transfer) const;

@@ -61,9 +61,14 @@ void Team::offload_through(progress::Link *native) {
   if (offloading_rail_ != nullptr) offloading_rail_->facts_.links.native = native;
 }
 
+[[gnu::always_inline]] inline Team::Question Team::question_of(const Call &call) const {
+  const uint64_t dtype_and_op = static_cast<uint32_t>(call.dtype) | uint64_t{static_cast<uint32_t>(call.op)} << 32;
+  return {call.count, call.element_size, facts_.imposed, dtype_and_op, call.reduction.commutes()};
+}
+
 // A rank with other arguments may have chosen another route, and the two would wait for each other for ever. So every
 // call starts on the shared-memory link of the smallest team, which compares signatures.
-[[gnu::noinline]] void Team::decide_afresh(const Call &call, const Question &question, Decision &decision) const {
+[[gnu::noinline]] void Team::decide_afresh(const Call &call, Decision &decision) const {
   const Route &route = decision.route = select(call);
   if (hierarchy_ != nullptr) {
     decision.way = goes_in_levels(route) ? Decision::by_levels : Decision::after_comparing;
@@ -72,16 +77,13 @@ void Team::offload_through(progress::Link *native) {
   } else {
     decision.way = is_schedule(route) ? Decision::by_schedule : Decision::by_link;
   }
-  decision.question = call.traits().varies ? Question{} : question;
+  decision.question = call.traits().varies ? Question{} : question_of(call);
 }
 
 [[gnu::always_inline]] inline const Team::Decision &Team::decide(const Call &call) {
-  const auto question = [&] {
-    return Question{call.count, call.element_size, facts_.imposed, call.dtype, call.op, call.reduction.commutes()};
-  };
   Decision &decision = decisions_[call.collective];
-  if (question() != decision.question) [[unlikely]]
-    decide_afresh(call, question(), decision);
+  if (question_of(call) != decision.question) [[unlikely]]
+    decide_afresh(call, decision);
   return decision;
 }
 

@@ -95,8 +95,7 @@ class Team final : public Runner {
     size_t count = 0;
     size_t element_size = SIZE_MAX;  // which no call has
     const algorithms::Algorithm *imposed = nullptr;
-    cohort_dtype_t dtype = 0;
-    cohort_op_t op = 0;
+    uint64_t dtype_and_op = 0;
     bool commutes = false;
     bool operator==(const Question &) const = default;
   };
@@ -106,8 +105,9 @@ class Team final : public Runner {
     enum : uint8_t { by_link, by_schedule, by_levels, after_comparing } way = by_link;
   };
 
+  Question question_of(const Call &call) const;
   const Decision &decide(const Call &call);
-  void decide_afresh(const Call &call, const Question &question, Decision &decision) const;
+  void decide_afresh(const Call &call, Decision &decision) const;
   void impose(const Route &route);
   progress::Task start_by_route(const Call &call);
   progress::Task follow(const Call &call, const Route &route);

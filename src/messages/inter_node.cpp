@@ -224,11 +224,14 @@ bool InterNode::start_at_once(Operation &operation, int receiver, bool is_step, 
   address(transfer, is_step, tag);
   transfer.state = COHORT_TRANSFER_PENDING;
   link_.send(transfer);
-  // Listed first, so that it is abandoned if the test throws.
+  try {
+    if (link_.test(transfer)) return true;
+  } catch (...) {
+    in_flight_.push_back(operation);  // to be abandoned
+    throw;
+  }
   in_flight_.push_back(operation);
-  if (!link_.test(transfer)) return false;
-  operation.unlink();
-  return true;
+  return false;
 }
 
 void InterNode::send(Transfer &transfer, bool is_step) {

@@ -30,7 +30,7 @@ trap 'rm -rf "$work"' EXIT
 cc -O2 -I"$here/../../include" "$here/instructions.c" -L"$build/.libs" -Wl,-rpath,"$build/.libs" -lcohort -o "$work/program"
 
 job=("$here/../launch" 2)
-left_out=(--toggle-collect='*take_turn*')
+left_out=()
 if [[ $nodes ]]; then
   job=(env TEST_NODES="$nodes" "$here/../launch" "${#nodes}" bash "$here/../cluster/as-node.sh")
   for name in Isend Irecv Test Get_count Get_elements_x; do left_out+=(--toggle-collect="*MPI_$name"); done
@@ -40,12 +40,16 @@ fi
 # shellcheck disable=SC2016
 "${job[@]}" bash -c '((${OMPI_COMM_WORLD_RANK:-$PMI_RANK} == 0)) || exec "$0" "$1"; exec "${@:2}" "$0" "$1"' \
   "$work/program" "$call" \
-  valgrind --quiet --tool=callgrind --toggle-collect=cohort_{allreduce,send,recv,exchange} "${left_out[@]}" \
+  valgrind --quiet --tool=callgrind --compress-strings=no --toggle-collect=cohort_{allreduce,send,recv,exchange} \
+  "${left_out[@]}" \
   --callgrind-out-file="$work/call" >"$work/log" 2>&1 ||
   die "the job failed: $(cat "$work/log")"
 
 # A file for each call. The median leaves out housekeeping that only some calls do, and any call that a rank was late for.
-awk '$1 == "totals:" { print $2 }' "$work"/call.* | sort -n | awk '
+# The turn is subtracted, since toggling it off would toggle on the MPI's calls within it.
+awk '/^cfn=/ { is_turn = /take_turn/ }
+     is_turn && /^calls=/ { getline; turns += $2; is_turn = 0 }
+     $1 == "totals:" { print $2 - turns; turns = 0 }' "$work"/call.* | sort -n | awk '
   { counts[NR] = $1 }
   END { if (counts[1] == 0) exit 1
         printf "%d instructions (the median of %d calls, from %d to %d)\n", counts[int((NR + 1) / 2)], NR, counts[1], counts[NR] }' ||
