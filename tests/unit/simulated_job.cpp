@@ -157,8 +157,12 @@ Job::~Job() = default;
 
 size_t bytes_kept_by_first_rank(const std::vector<topology::Placement> &placements) {
   const auto in_use = [] {
-    const struct mallinfo2 heap = mallinfo2();
-    return heap.uordblks + heap.hblkhd;
+#if __GLIBC_PREREQ(2, 33)
+    const auto heap = mallinfo2();
+#else
+    const auto heap = mallinfo();
+#endif
+    return static_cast<size_t>(heap.uordblks) + static_cast<size_t>(heap.hblkhd);
   };
   const std::vector<collectives::Level> levels = collectives::find_levels(placements, true);
   std::vector<int> everyone(placements.size());
