@@ -1,7 +1,9 @@
 #include "pmpi/loading.hpp"
 
+#include <dlfcn.h>
 #include <link.h>
 
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -48,6 +50,13 @@ void require_own_mpi() {
   if (problem == nullptr) return;
   std::fprintf(stderr, "libcohort-pmpi: %s\n", problem);
   std::_Exit(EXIT_FAILURE);
+}
+
+void *hidden_by_drop_in(const char *name) {
+  std::array<char, 64> pmpi_name{};
+  std::snprintf(pmpi_name.data(), pmpi_name.size(), "P%s", name);
+  void *const found = dlsym(RTLD_NEXT, name);
+  return found != dlsym(RTLD_NEXT, pmpi_name.data()) ? found : nullptr;
 }
 
 void *next_fortran_definition(const char *name) {
