@@ -31,8 +31,6 @@ cohort_result_t create(const char *function, PatternSource source, cohort_group_
     } catch (...) {
       set_up.rethrow();
     }
-    // An exchange must know its route as it starts.
-    group.settle_device_route();
     *pattern = made.release();
     timer.stop();
   });

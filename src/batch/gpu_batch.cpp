@@ -46,7 +46,6 @@ void DeviceBatch::prepare(std::span<collectives::Call> calls, std::span<const me
 // As for a single call, all ranks stage if one has only host buffers.
 progress::Task DeviceBatch::choose_route(const cohort_signature_t signature, bool always_locates) {
   collectives::DeviceRoute &route = group_.devices()->route();
-  co_await route.settle_if_due(signature);
   bool stays_on_gpus = !route.facts().takes_any_memory;
   if (route.facts().takes_any_memory && (always_locates || !is_small_)) {
     auto location = collectives::Location::unknown;

@@ -14,7 +14,6 @@ namespace cohort::bootstrap {
 struct GpuCensus {
   bool has_own = false;
   bool has_any = false;
-  bool has_bound_parent = false;  // the group is made from one for COHORT_MEMORY_DEVICE
   std::optional<int> first_without;
   std::optional<int> first_unaware;  // whose MPI takes no device pointers
   bool has_nvlink = false;           // on one node, between all GPUs that the ranks may choose

@@ -30,7 +30,6 @@ std::unique_ptr<Group> form(bootstrap::Communicators comms, const Group *parent,
   const auto lineage = parent != nullptr ? bootstrap::Parent{&parent->peer_table(), members} : bootstrap::Parent{};
   bootstrap::Census census = bootstrap::take_census(group != nullptr ? group->communicators() : comms,
                                                     group != nullptr ? &group->settings() : nullptr, lineage, attempt);
-  census.gpus.has_bound_parent = parent != nullptr && parent->settings().memory == COHORT_MEMORY_DEVICE;
   group->set_up(std::move(census));
   if (group->settings().report || !group->settings().trace.empty()) {
     group->set_account(profile::open_account(

@@ -72,8 +72,6 @@ void cohort_group::add_device_runner(const bootstrap::GpuCensus &gpus) {
   collectives::DeviceRunner &added = *runner;
   put_in_front(std::move(runner));
   devices_ = &added;
-  // A program that asks for device memory means to use it, but libraries split whatever group they are given.
-  if (gpus.has_bound_parent) added.route().put_off_settling();
   has_own_gpu_ = gpus.has_own;
   if (has_own_gpu_) {
     endpoint_->use_gpus(devices_->route().binding());
@@ -86,18 +84,13 @@ void cohort_group::add_device_exchanger() {
       engine_, *endpoint_, devices_->route(), exchanger_->addressing(), settings_.check ? front_ : nullptr));
 }
 
-// Collective.
+// Collective. The set-up can't be left to the first call, which may be captured in a graph: NCCL makes a communicator
+// on threads of its own, whose calls would spoil the capture. Nor can set_stream() do it, since that is local.
 void cohort_group::bind_device() {
   int device = gpu::none;
   bootstrap::agree(comms_, [&] { device = chosen_device(); });
-  devices_->route().choose(device);
-  if (!devices_->route().is_put_off()) settle_device_route();
-}
-
-void cohort_group::settle_device_route() {
-  if (devices_ == nullptr || !devices_->route().is_due()) return;
   progress::run_blocking(engine_, progress::Engine::Kind::collective,
-                         devices_->route().settle_if_due(progress::barrier_signature(engine_.history().sequence())));
+                         devices_->route().settle(device, progress::barrier_signature(0)));
 }
 
 std::string cohort_group::why_no_gpu() const {

@@ -108,8 +108,6 @@ struct cohort_group : cohort::Handle<cohort::HandleKind::group> {
   cohort::collectives::DeviceRunner *devices() const { return devices_; }
   std::string why_no_gpu() const;
   void set_stream(void *stream);
-  // Collective. Sets the route for device memory up now, if that has been left to its first use.
-  void settle_device_route();
 
   // Returns when the collective is done.
   void run(Call &call) {

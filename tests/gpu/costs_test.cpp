@@ -220,10 +220,12 @@ BOOST_AUTO_TEST_CASE(only_a_timeout_costs_a_thread) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_split_group_costs_the_gpu_nothing_until_it_is_used) {
+BOOST_AUTO_TEST_CASE(a_split_group_for_any_memory_costs_the_gpu_nothing_until_it_is_used) {
+  cohort_options_t options = COHORT_OPTIONS_INIT;
+  options.memory = COHORT_MEMORY_ANY;
   const auto split = [&] {
     Group part;
-    SUCCEEDS(cohort_group_split(group, world_rank() % 2, 0, nullptr, part.out()));
+    SUCCEEDS(cohort_group_split(group, world_rank() % 2, 0, &options, part.out()));
   };
   BOOST_TEST(text_of(calls_of_warm(split, true)) == "");
 }

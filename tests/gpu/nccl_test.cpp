@@ -6,7 +6,6 @@
 #include "cohort_mpi.h"
 #include "tests/gpu/gpu.hpp"
 #include "tests/parallel/batching.hpp"
-#include "tests/parallel/exchange_trial.hpp"
 
 using namespace cohort::test;
 
@@ -84,43 +83,28 @@ BOOST_AUTO_TEST_CASE(a_request_does_not_wait_for_a_new_connection) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_split_group_sets_nccl_up_for_whatever_comes_first) {
-  const auto first = [&](const auto &use) {
+BOOST_AUTO_TEST_CASE(the_first_call_of_a_split_group_can_be_captured) {
+  const auto first = [&](const auto &calls) {
     const Group part = split(group);
     SUCCEEDS(cohort_group_set_stream(part, stream));
-    use(part);
-    expect_route(device_route_of(part), "nccl", "each rank has its own GPU");
-  };
-  first([&](cohort_group_t part) { run(plain_call(COHORT_SCAN, 3, ranks()), part); });
-  first([&](cohort_group_t part) { run_each_way(Pattern(periodic_halo({6, 5}, 1, world_size()), part)); });
-  for (const Ending ending : endings) {
-    first([&](cohort_group_t part) {
-      Trial trial(plain_call(COHORT_ALLREDUCE, 3, ranks()), part);
-      SUCCEEDS(cohort_batch_begin(part));
-      trial.start(nullptr);
-      end(part, ending);
-      trial.expect_result();
-    });
-  }
-  first([&](cohort_group_t part) {
-    const Array values{1};
-    const auto sum = [&] {
-      return cohort_allreduce(values.data(), values.data(), 1, COHORT_INT32, COHORT_SUM, part, nullptr);
-    };
-    const Graph too_soon(stream, [&] { FAILS(sum(), COHORT_ERR_UNSUPPORTED, "cohort_barrier"); });
-    SUCCEEDS(cohort_barrier(part, nullptr));
-    const Graph graph(stream, [&] { SUCCEEDS(sum()); });
+    const Array values({1}, COHORT_FLOAT64);
+    const Graph graph(stream, [&] { calls(values.data(), part); });
+    HOLDS(values, 1);
     graph.launch();
     HOLDS(values, size);
+  };
+  const auto reduce = [](void *value, cohort_group_t part) {
+    SUCCEEDS(cohort_allreduce(value, value, 1, COHORT_FLOAT64, COHORT_SUM, part, nullptr));
+  };
+  first(reduce);
+  first([](void *value, cohort_group_t part) {
+    SUCCEEDS(cohort_exact_sum(value, value, 1, COHORT_FLOAT64, part, nullptr));
   });
-}
-
-BOOST_AUTO_TEST_CASE(a_group_that_asks_for_device_memory_is_ready_at_once) {
-  cohort_options_t options = COHORT_OPTIONS_INIT;
-  options.memory = COHORT_MEMORY_DEVICE;
-  Group part;
-  SUCCEEDS(cohort_group_split(group_for(COHORT_MEMORY_ANY), 0, 0, &options, part.out()));
-  expect_route(device_route_of(part), "nccl", "each rank has its own GPU");
+  first([&](void *value, cohort_group_t part) {
+    SUCCEEDS(cohort_batch_begin(part));
+    reduce(value, part);
+    end(part, blocking);
+  });
 }
 
 BOOST_AUTO_TEST_SUITE_END()

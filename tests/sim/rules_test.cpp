@@ -250,6 +250,19 @@ BOOST_AUTO_TEST_CASE(graphs) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(making_a_communicator_spoils_a_global_capture_even_from_a_relaxed_thread) {
+  PASSES({
+    cudaStream_t stream = new_stream();
+    cudaStreamCaptureMode mode = cudaStreamCaptureModeRelaxed;
+    OK(cudaThreadExchangeStreamCaptureMode(&mode));
+    OK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    ncclComm_t comm = nullptr;
+    EXPECT(ncclCommInitAll(&comm, 1, nullptr) == ncclUnhandledCudaError);
+    cudaGraph_t graph = nullptr;
+    EXPECT(cudaStreamEndCapture(stream, &graph) == cudaErrorStreamCaptureInvalidated);
+  });
+}
+
 BOOST_AUTO_TEST_CASE(nccl_between_processes) {
   PASSES({
     ncclUniqueId id;

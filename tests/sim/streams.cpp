@@ -158,6 +158,13 @@ void refuse_during_capture() {
   }
 }
 
+void refuse_during_global_capture() {
+  for (const auto &[handle, stream] : handles().streams) {
+    if (stream->capture != nullptr && stream->capture->mode == cudaStreamCaptureModeGlobal)
+      invalidate_if(stream->capture, cudaErrorStreamCaptureUnsupported);
+  }
+}
+
 }  // namespace gpusim
 
 using namespace gpusim;

@@ -28,5 +28,7 @@ void synchronize(Stream &stream);
 
 // For calls that are barred while a capture that isn't relaxed is under way.
 void refuse_during_capture();
+// For a call that makes those on threads of its own, whose mode its caller can't relax.
+void refuse_during_global_capture();
 
 }  // namespace gpusim

@@ -36,16 +36,9 @@ class DeviceRoute {
   RunnerOob &oob(const cohort_signature_t &signature) { return oob_.under(signature); }
 
   // Settling is collective, and done once: it binds a GPU, and takes the best way that all ranks can. With
-  // COHORT_MEMORY_ANY, locate() does it. Otherwise it is due from choose(), whose `device` may be none.
+  // COHORT_MEMORY_ANY, locate() does it. `device` may be none.
+  progress::Task settle(int device, cohort_signature_t signature);
   bool is_settled() const { return is_settled_; }
-  void choose(int device) { binding_.stream.device = device; }
-  bool is_due() const { return !is_settled_ && !facts().takes_any_memory; }
-  progress::Task settle_if_due(const cohort_signature_t &signature) {
-    return is_due() ? settle(device(), signature) : progress::Task();
-  }
-  // Leaves it to the first call that needs it.
-  void put_off_settling() { is_put_off_ = true; }
-  bool is_put_off() const { return is_put_off_; }
   int device() const { return binding_.stream.device; }
   // Provisional until the route is settled, since NCCL's set-up may fail.
   Way way() const { return binding_.way(); }
@@ -84,7 +77,6 @@ class DeviceRoute {
   void keep_while_in_use(std::span<const gpu::SharedMemory> memory);
 
  private:
-  progress::Task settle(int device, cohort_signature_t signature);
   void bind(int device);
   progress::Task connect_nccl(std::string own_trouble);
   progress::Task try_nccl(bool must_be_abortable, std::unique_ptr<progress::Link> &link);
@@ -105,7 +97,6 @@ class DeviceRoute {
   std::vector<int> members_;
 
   bool is_settled_ = false;
-  bool is_put_off_ = false;
   bool all_have_keys_ = true;
   gpu::Arbiter *arbiter_ = nullptr;
   progress::Link *nccl_ = nullptr;  // the engine's

@@ -18,7 +18,7 @@ void DeviceRoute::bind(int device) {
 }
 
 progress::Task DeviceRoute::settle(int device, const cohort_signature_t signature) {
-  choose(device);
+  binding_.stream.device = device;
   oob_.under(signature);
   std::string trouble;
   const auto attempt = [&](const auto &step) {

@@ -47,7 +47,6 @@ void DeviceRunner::admit(const Call &call) const {
   if (given.handle == nullptr) gpu::refuse_capture("the group has no stream; see cohort_group_set_stream");
   if (route_.way() != Way::nccl) gpu::refuse_capture(concat("that needs NCCL, and ", facts().against_nccl));
   if (const char *reason = reason_to_stage(call)) gpu::refuse_capture(reason);
-  if (route_.is_due()) gpu::refuse_capture("the group has yet to set NCCL up; call cohort_barrier before the capture");
   if (!route_.reaches(where)) gpu::refuse_capture("a buffer is not on the group's GPU");
 }
 
@@ -103,15 +102,9 @@ progress::Task DeviceRunner::run_after_default_stream(const Call &call, const Po
 progress::Task DeviceRunner::run(const Call &call, const PointerAttributes &where) {
   if (is_small(call)) return where.any_device() == gpu::none ? host_.run(call) : stager_.run_whole(call, where, {});
   if (facts().takes_any_memory && call.location == Location::unknown) return run_after_locating(call, where);
-  if (route_.is_due() && reason_to_stage(call) == nullptr) return run_after_settling(call, where);
   return call.location == Location::mixed || reason_to_stage(call) != nullptr
              ? stager_.run_in_pieces(call, where, route_.given_stream())
              : route_.run(call, where);
-}
-
-progress::Task DeviceRunner::run_after_settling(const Call &call, const PointerAttributes where) {
-  co_await route_.settle_if_due(call.signature);
-  co_await run(call, where);
 }
 
 // A rank whose buffers are all on the host has no entry in the launch order, and may not have chosen a GPU. If there

@@ -43,7 +43,6 @@ class DeviceRunner final : public Runner {
   const char *reason_to_stage(const Call &call) const { return reason_to_stage(call, route_.way()); }
   progress::Task run(const Call &call, const PointerAttributes &where);
   progress::Task run_after_default_stream(const Call &call, PointerAttributes where);
-  progress::Task run_after_settling(const Call &call, PointerAttributes where);
   progress::Task run_after_locating(const Call &call, PointerAttributes where);
 
   Runner &host_;

@@ -38,6 +38,7 @@ std::string obstacle_to_joining(const Communicator &communicator) {
 void join(ncclComm_t *handle, int size, const ncclUniqueId &id, int rank, bool blocking) {
   refuse_unless(handle != nullptr && rank >= 0 && rank < size, "invalid rank or size");
   refuse_during_capture();
+  refuse_during_global_capture();
   if (const char *forced = std::getenv("NCCL_COMM_BLOCKING")) blocking = std::string_view(forced) != "0";
   const auto made = std::make_shared<Communicator>(id, size, rank, blocking);
   communicators()[made.get()] = made;
