@@ -220,14 +220,18 @@ BOOST_AUTO_TEST_CASE(only_a_timeout_costs_a_thread) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_split_group_for_any_memory_costs_the_gpu_nothing_until_it_is_used) {
-  cohort_options_t options = COHORT_OPTIONS_INIT;
-  options.memory = COHORT_MEMORY_ANY;
-  const auto split = [&] {
-    Group part;
-    SUCCEEDS(cohort_group_split(group, world_rank() % 2, 0, &options, part.out()));
+BOOST_AUTO_TEST_CASE(only_a_split_group_for_device_memory_costs_the_gpu_anything) {
+  const auto cost_of_split = [](cohort_group_t parent, cohort_memory_t memory) {
+    cohort_options_t options = COHORT_OPTIONS_INIT;
+    options.memory = memory;
+    const auto split = [&] {
+      Group part;
+      SUCCEEDS(cohort_group_split(parent, world_rank() % 2, 0, &options, part.out()));
+    };
+    return text_of(calls_of_warm(split, true));
   };
-  BOOST_TEST(text_of(calls_of_warm(split, true)) == "");
+  BOOST_TEST(cost_of_split(group, COHORT_MEMORY_HOST) == "");
+  BOOST_TEST(cost_of_split(group_for(COHORT_MEMORY_ANY), COHORT_MEMORY_ANY) == "");
 }
 
 BOOST_AUTO_TEST_SUITE_END()
