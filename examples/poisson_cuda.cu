@@ -135,8 +135,11 @@ class Solver {
     return *seen_norm_;
   }
 
+  // By itself an exact sum waits for its result. A batch is only queued on the stream.
   void dot(const double *a, const double *b, double *sum) const {
+    check(cohort_batch_begin(block_.group));
     check(cohort_exact_dot(a, b, sum, count_, COHORT_FLOAT64, block_.group, nullptr));
+    check(cohort_batch_end(block_.group, nullptr));
   }
 
   void copy(double *to, const double *from, size_t count) const {

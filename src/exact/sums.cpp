@@ -132,7 +132,7 @@ progress::Task sum_exactly(group::Group &group, const ExactCall exact, const Arr
 
 // Where a rank's arrays lie, and whether it has a stream, is its own affair. So on NCCL even the host's words go there.
 progress::Task sum_in_device_group(group::Group &group, const ExactCall exact, const ArrayDevices devices,
-                                   [[maybe_unused]] std::unique_ptr<gpu::LaunchOrder> launch_order) {
+                                   std::unique_ptr<gpu::LaunchOrder> launch_order) {
   collectives::DeviceRoute &route = group.devices()->route();
   const bool takes_nccl = route.way() == gpu::Way::nccl;
   GpuScratch scratch;
@@ -156,6 +156,10 @@ progress::Task sum_in_device_group(group::Group &group, const ExactCall exact, c
   const collectives::Call call = device_allreduce_of(adder.words(), exact);
   co_await group.runner().run(call);
   adder.round(exact.dtype, exact.results);
+  // A call by itself promises its result even with a stream. A batch and a graph are only ordered there.
+  if (is_captured || exact.batch_signature != nullptr) co_return;
+  launch_order.reset();
+  co_await progress::until([&] { return adder.has_rounded(); });
 }
 
 bool may_take_nccl(const group::Group &group, const ExactCall &exact) {

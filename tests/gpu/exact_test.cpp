@@ -123,6 +123,13 @@ void special_values() {
   expect_hosts_bits<T>({Limits::denorm_min(), Limits::denorm_min()}, {0.5, Limits::denorm_min()});
 }
 
+// Of two doubles, over the first. On NCCL that is only ordered on the group's stream.
+void sum_in_a_batch(const Array &terms, cohort_group_t group) {
+  SUCCEEDS(cohort_batch_begin(group));
+  SUCCEEDS(cohort_exact_sum(terms.data(), terms.data(), 2, COHORT_FLOAT64, group, nullptr));
+  end(group, blocking);
+}
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(gpu_exact)
@@ -175,10 +182,31 @@ BOOST_AUTO_TEST_CASE(ranks_that_round_in_different_places_get_the_same_bits) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_sum_follows_the_stream_without_waiting_for_it) {
+BOOST_AUTO_TEST_CASE(a_sum_by_itself_is_done_only_when_its_result_is_in_place) {
+  const Array terms({1, 2}, COHORT_FLOAT64);
+  double *sum = nullptr;
+  CUDA(cudaMallocManaged(reinterpret_cast<void **>(&sum), sizeof *sum));
+  SUCCEEDS(cohort_exact_sum(terms.data(), sum, 2, COHORT_FLOAT64, group, nullptr));
+  BOOST_TEST(*sum == 3 * size);
+  cohort_request_t request = nullptr;
+  {
+    const Hold hold(stream);
+    SUCCEEDS(cohort_exact_dot(terms.data(), terms.data(), sum, 2, COHORT_FLOAT64, group, &request));
+    int is_done = 0;
+    SUCCEEDS(cohort_test(&request, &is_done));
+    BOOST_TEST(is_done == 0);
+  }
+  SUCCEEDS(cohort_wait(&request));
+  BOOST_TEST(*sum == 5 * size);
+  CUDA(cudaFree(sum));
+}
+
+BOOST_AUTO_TEST_CASE(a_batch_follows_the_stream_without_waiting_for_it) {
   const Array terms({1, 2}, COHORT_FLOAT64);
   const auto square = [&](cohort_request_t *request) {
-    SUCCEEDS(cohort_exact_dot(terms.data(), terms.data(), terms.data(), 2, COHORT_FLOAT64, group, request));
+    SUCCEEDS(cohort_batch_begin(group));
+    SUCCEEDS(cohort_exact_dot(terms.data(), terms.data(), terms.data(), 2, COHORT_FLOAT64, group, nullptr));
+    SUCCEEDS(cohort_batch_end(group, request));
   };
   square(nullptr);
   HOLDS(terms, 5 * size, 2);
@@ -194,12 +222,12 @@ BOOST_AUTO_TEST_CASE(a_sum_follows_the_stream_without_waiting_for_it) {
 // Both sums need the group's scratch memory.
 BOOST_AUTO_TEST_CASE(the_stream_may_change_between_two_sums) {
   const Array first({1, 2}, COHORT_FLOAT64);
-  SUCCEEDS(cohort_exact_sum(first.data(), first.data(), 2, COHORT_FLOAT64, group, nullptr));
+  sum_in_a_batch(first, group);
   {
     const ProgramStream other;
     SUCCEEDS(cohort_group_set_stream(group, other));
     const Array second({10, 20}, COHORT_FLOAT64);
-    SUCCEEDS(cohort_exact_sum(second.data(), second.data(), 2, COHORT_FLOAT64, group, nullptr));
+    sum_in_a_batch(second, group);
     HOLDS(second, 30 * size, 20);
     SUCCEEDS(cohort_group_set_stream(group, nullptr));
   }
@@ -274,9 +302,7 @@ BOOST_AUTO_TEST_CASE(on_a_stream_nothing_comes_to_the_host) {
   use_gpu(world_rank());
   const GroupOnStream on_nccl;
   const Array terms({1, 2}, COHORT_FLOAT64);
-  const auto sum = [&] {
-    SUCCEEDS(cohort_exact_sum(terms.data(), terms.data(), 2, COHORT_FLOAT64, on_nccl.group, nullptr));
-  };
+  const auto sum = [&] { sum_in_a_batch(terms, on_nccl.group); };
   sum();
   BOOST_TEST(calls_during("cudaLaunchKernel", sum) == 4U);
   BOOST_TEST(calls_during("ncclLaunch", sum) == 1U);
