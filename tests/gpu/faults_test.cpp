@@ -222,6 +222,32 @@ BOOST_AUTO_TEST_CASE(an_abort_ends_a_wait_for_a_connection) {
   run_each_collective(group_for(COHORT_MEMORY_DEVICE), 1);
 }
 
+// Rank 1 makes neither call. So the others have a kernel that waits for it, and then a launch that waits to connect.
+BOOST_AUTO_TEST_CASE(an_abort_stops_the_kernels_before_a_wait_for_a_connection) {
+  for (const bool blocks : {false, true}) {
+    const Variable blocking("NCCL_COMM_BLOCKING", blocks ? "1" : "0");
+    const GroupOnStream on;
+    const Array values{1};
+    SUCCEEDS(on.sum(values));
+    Trial trial(plain_call(COHORT_ALLTOALL, 1, static_cast<size_t>(world_size())), on.group);
+    SUCCEEDS(cohort_group_synchronize(on.group));
+    MPI_Barrier(MPI_COMM_WORLD);
+    if (!is_struck) {
+      cohort_request_t request = nullptr;
+      SUCCEEDS(on.sum(values));
+      trial.start(&request);
+      SUCCEEDS(cohort_group_abort(on.group));
+      BOOST_TEST(cohort_wait(&request) >= COHORT_ERR_MISMATCH);
+      // Only a communicator that doesn't block can be stopped while the peer holds on to its own.
+      if (!blocks) CUDA(cudaStreamSynchronize(on.stream));
+    }
+    MPI_Barrier(MPI_COMM_WORLD);
+    SUCCEEDS(cohort_group_abort(on.group));
+    CUDA(cudaStreamSynchronize(on.stream));
+  }
+  run_each_collective(group_for(COHORT_MEMORY_DEVICE), 1);
+}
+
 BOOST_AUTO_TEST_CASE(kernels_that_do_not_load_make_all_fall_back_with_one_warning) {
   const Warnings warnings;
   strike("no-kernels");
