@@ -36,10 +36,13 @@ void *allocate(size_t size, size_t alignment) {
 [[gnu::noinline]] void *operator new(size_t size, std::align_val_t alignment) {
   return allocate(size, static_cast<size_t>(alignment));
 }
+// Without sized deallocation, as in Clang 14, <new> lacks two of these. Other libraries must see them all the same.
+#pragma GCC visibility push(default)
 [[gnu::noinline]] void operator delete(void *address) noexcept { std::free(address); }
 [[gnu::noinline]] void operator delete(void *address, size_t) noexcept { std::free(address); }
 [[gnu::noinline]] void operator delete(void *address, std::align_val_t) noexcept { std::free(address); }
 [[gnu::noinline]] void operator delete(void *address, size_t, std::align_val_t) noexcept { std::free(address); }
+#pragma GCC visibility pop
 
 namespace cohort::test {
 
