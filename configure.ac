@@ -10,7 +10,7 @@ AM_SILENT_RULES([yes])
 
 # libtool's current:revision:age. A release that adds functions raises current and age, and adds a node to
 # src/libcohort.map; any other raises revision.
-AC_SUBST([COHORT_LIBTOOL_VERSION], [0:0:0])
+AC_SUBST([COHORT_LIBTOOL_VERSION], [1:0:1])
 
 AC_CANONICAL_HOST
 AC_PROG_CC

@@ -1,6 +1,7 @@
 cmake_minimum_required(VERSION 3.13)
 project(client C CXX)
 set(CMAKE_CXX_STANDARD 17)
+# What asks for an earlier release must still be served.
 find_package(Cohort 0.1 REQUIRED)
 
 add_executable(first first.c)

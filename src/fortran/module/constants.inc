@@ -34,7 +34,7 @@
   integer(ik), parameter :: COHORT_LEVEL_NUMA = 3
   integer(ik), parameter :: COHORT_LEVEL_L3 = 4
   integer(ik), parameter :: COHORT_VERSION_MAJOR = 0
-  integer(ik), parameter :: COHORT_VERSION_MINOR = 1
+  integer(ik), parameter :: COHORT_VERSION_MINOR = 2
   integer(ik), parameter :: COHORT_VERSION_PATCH = 0
   integer(ik), parameter :: COHORT_NO_COLOR = -1
   integer(ik), parameter :: COHORT_NO_RANK = -2
