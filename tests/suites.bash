@@ -40,7 +40,7 @@ launch() {
 launch_suite() {
   launch "$ranks" "$program" --run_test="$suite" --log_level=test_suite --report_level=no --color_output=no |
     sed -E -e '/(Entering|Leaving) test |skipped because disabled|did not check any assertions|^Running [0-9]+ test|^$/d' \
-      -e 's/.*Test (case|suite) (".*" is skipped because .*)/SKIP: \2/'
+      -e 's/.*Test (case|suite) (".*" is skipped because (precondition|dependency).*)/SKIP: \2/'
 }
 
 # over_transport COMMAND...: with the settings that $transport stands for. The GPU scripts have their own.

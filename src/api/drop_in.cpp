@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "bootstrap/retirement.hpp"
 #include "collectives/tuning.hpp"
 #include "group/create.hpp"
 
@@ -50,6 +51,11 @@ cohort_result_t cohort_drop_in_make_group(MPI_Comm comm, const cohort_options_t 
   } catch (...) {
     return record_current_error("making a group");
   }
+}
+
+int cohort_drop_in_retiring_groups() {
+  bootstrap::Retirement::poll_all();
+  return bootstrap::Retirement::count();
 }
 
 void cohort_drop_in_set_context(cohort_group_t group, uint32_t context) { group->set_context(context); }

@@ -27,6 +27,7 @@ constinit std::mutex mutex;
 // They are never destroyed at exit, when the MPI may be gone.
 constinit Retirement *first = nullptr;
 constinit Retirement **end = &first;
+constinit std::atomic<int> under_way{0};
 // In MPI_Finalize, for ranks that may be waiting for this one.
 constinit std::atomic<bool> is_lingering{false};
 
@@ -71,6 +72,7 @@ void Retirement::start(std::unique_ptr<Retirement> retirement, const mpi::Lanes 
   }
   {
     const std::lock_guard lock(mutex);
+    ++under_way;
     *end = retirement.release();
     end = &(*end)->next_;
     progress::ThreadState::set_background_work(poll_all);
@@ -141,11 +143,14 @@ bool Retirement::advance_all() noexcept {
       }
     } catch (...) {  // The MPI has failed.
     }
+    --under_way;
     Pool::release(std::unique_ptr<Retirement>(retirement));
   }
   if (first == nullptr) progress::ThreadState::set_background_work(nullptr);
   return first == nullptr;
 }
+
+int Retirement::count() noexcept { return under_way; }
 
 void Retirement::poll_all() noexcept {
   if (mpi::this_thread_may_call()) advance_all();

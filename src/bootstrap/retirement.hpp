@@ -30,6 +30,8 @@ class Retirement : public Spare {
   // All of the group's ranks must. They have made the object beforehand, so that this can't fail on one of them.
   static void start(std::unique_ptr<Retirement> retirement, const mpi::Lanes &lanes, bool has_failed) noexcept;
   static void poll_all() noexcept;
+  // How many have started and not ended.
+  static int count() noexcept;
   // For the end of MPI, once all groups have ended.
   static void finish_all() noexcept;
 

@@ -46,6 +46,8 @@ class GroupPool {
   // Each takes two of the MPI's communicators, of which MPICH has 2,046, and some shared memory.
   static constexpr ptrdiff_t most_in_use = 64;
   static constexpr ptrdiff_t most_idle = 8;
+  // A rank with many partners drops groups that each of them still keeps. Ranks that only lag never come near this.
+  static constexpr int most_retiring = 160;
 
   struct Poll {
     SharedGroup *group;  // that all ranks offered, held for the caller; or NULL
@@ -81,14 +83,14 @@ void warn_of_failure(MPI_Comm comm) {
 template <class Predicate>
 GroupPool::Poll GroupPool::poll(MPI_Comm comm, int rank, int size, Predicate fits) {
   SharedGroup *offer = nullptr;
-  bool is_full = false;
+  bool is_full = cohort_drop_in_retiring_groups() >= most_retiring;
   {
     const std::lock_guard lock(mutex_);
     for (SharedGroup &group : groups_) {
       if (fits(group) && !group.is_broken_ && (group.users_ == 0 || !job.is_threaded)) offer = &group;
     }
     const auto is_other = [&](const SharedGroup &group) { return group.users_ != 0 && &group != offer; };
-    is_full = std::ranges::count_if(groups_, is_other) >= most_in_use;
+    is_full = is_full || std::ranges::count_if(groups_, is_other) >= most_in_use;
     if (offer != nullptr) ++offer->users_;
   }
   // The MPI could translate the members' ranks without a message, but Open MPI takes quadratic time for that.

@@ -18,6 +18,8 @@ typedef struct {
 COHORT_API cohort_drop_in_settings_t cohort_drop_in_settings(int speaker);
 COHORT_API cohort_result_t cohort_drop_in_make_group(MPI_Comm comm, const cohort_options_t *options,
                                                      cohort_group_t *group);
+/* Groups that this process has destroyed, but whose communicators must last until their other ranks have too. */
+COHORT_API int cohort_drop_in_retiring_groups(void);
 
 /* Becomes a part of the signatures of the group's next collectives, to tell apart the communicators that share it. */
 COHORT_API void cohort_drop_in_set_context(cohort_group_t group, uint32_t context);

@@ -68,7 +68,7 @@ EXTRA_DIST += $(parallel_drivers) %D%/case.sh %D%/common.bash
 check-case: %D%/suites$(EXEEXT)
 	@$(AM_TESTS_ENVIRONMENT) bash $(srcdir)/%D%/case.sh '$(CASE)' '$(RANKS)' '$(TRANSPORTS)'
 
-check-large: %D%/suites$(EXEEXT) tests/unit/unit$(EXEEXT) tests/pmpi/linked$(EXEEXT)
+check-large: %D%/suites$(EXEEXT) tests/unit/unit$(EXEEXT) tests/pmpi/linked$(EXEEXT) tests/pmpi/plain$(EXEEXT)
 	@$(MAKE) $(only) TESTS='%D%/large.sh tests/pmpi/large.sh'
 
 check-random: %D%/suites$(EXEEXT) tests/values/cases$(EXEEXT) $(pmpi_programs) $(simulated_gpu_programs)

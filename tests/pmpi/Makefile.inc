@@ -47,7 +47,7 @@ check-drop-in: $(pmpi_programs)
 	@$(MAKE) $(only) TESTS='$(pmpi_tests)'
 
 # HPCC, LAMMPS, hypre, PETSc and mpi4py, with and without the drop-in. One that isn't installed is skipped.
-check-applications: libcohort-pmpi.la
+check-applications: libcohort-pmpi.la %D%/plain$(EXEEXT)
 	@$(MAKE) $(only) TESTS=%D%/applications.sh CC='$(CC)' MPI_FLAGS='$(MPI_CPPFLAGS) $(MPI_LIBS)'
 
 bench-pmpi: libcohort-pmpi.la cohort-bench$(EXEEXT) %D%/plain$(EXEEXT)

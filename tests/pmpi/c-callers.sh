@@ -64,6 +64,7 @@ check "collectives" collectives
 check "collectives under MPI_THREAD_MULTIPLE" collectives multiple
 check "communicators" communicators
 check "communicators under MPI_THREAD_MULTIPLE" communicators multiple
+check "groups that only one rank has dropped" passes 4 "${plain[@]}" multiple lopsided
 check "threads and the limit of groups" threads
 check "errors" errors
 check "COHORT_CHECK refuses what MPI forbids" strict

@@ -40,6 +40,7 @@ void check_one_sum(void);
 void check_constructors(void);
 void check_repeated_bits(void);
 void check_many_communicators(void);
+void check_lopsided_frees(void);
 void check_reused_handles(void);
 void check_group_limit(void);
 void check_exhausted_mpi(void);

@@ -130,6 +130,23 @@ void check_many_communicators(void) {
   CHECK(live_groups() <= 2 + most_idle_groups);
 }
 
+/* Under MPI_THREAD_MULTIPLE, on 4 ranks. Rank 0 frees each communicator at once, and its partner only at the end. */
+void check_lopsided_frees(void) {
+  enum { each = 60 };
+  MPI_Comm held[each];
+  int taken = 0;
+  for (int partner = 1; partner < size; ++partner) {
+    for (int i = 0; i < each; ++i) {
+      MPI_Comm pair = split(rank == 0 || rank == partner ? 0 : MPI_UNDEFINED, rank);
+      if (pair != MPI_COMM_NULL) taken += is_taken(pair);
+      if (rank == partner) held[i] = pair;
+      if (rank == 0) MPI_Comm_free(&pair);
+    }
+  }
+  CHECK(rank != 0 || (taken >= 160 && taken <= 160 + 2 + most_idle_groups));
+  for (int i = 0; i < each && rank != 0; ++i) MPI_Comm_free(&held[i]);
+}
+
 /* A handle stands for the other order of ranks each time, and each order keeps its group. */
 void check_reused_handles(void) {
   const int before = groups_made();

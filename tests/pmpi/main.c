@@ -43,6 +43,7 @@ static const struct {
     {"constructors", check_constructors},
     {"bits", check_repeated_bits},
     {"many", check_many_communicators},
+    {"lopsided", check_lopsided_frees},
     {"handles", check_reused_handles},
     {"limit", check_group_limit},
     {"exhausted", check_exhausted_mpi},
