@@ -8,7 +8,7 @@ AM_TESTS_ENVIRONMENT = export MPIEXEC='$(MPIEXEC)' MPI_FAMILY='$(MPI_FAMILY)' to
 AM_TESTS_ENVIRONMENT += export BUILT_WITH='$(built_with)';
 EXTRA_DIST += tests/coverage.sh tests/driver.sh tests/results.bash tests/suites.bash tests/suites.txt
 EXTRA_DIST += tests/speed/instructions.c tests/speed/instructions.sh tests/speed/limits.sh
-EXTRA_DIST += tests/speed/groups.c
+EXTRA_DIST += tests/speed/exact_solver.c tests/speed/groups.c
 EXTRA_DIST += tests/speed/cells.awk tests/speed/peers.sh tests/speed/plot.sh tests/speed/summary.sh
 EXTRA_DIST += tests/speed/libraries.cpp tests/speed/libraries.sh
 EXTRA_DIST += tests/speed/signature.c tests/speed/signature.sh

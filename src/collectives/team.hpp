@@ -72,6 +72,9 @@ class Team final : public Runner {
     return executor_.run(call, algorithm);
   }
 
+  bool has_route(const Call &call) const {
+    return facts_.links.bytes != nullptr || (facts_.links.whole != nullptr && facts_.links.whole->offers(call));
+  }
   // Throws what select would, before anything has started.
   void require_route(const Call &call) const {
     if (facts_.links.bytes == nullptr) select(call);

@@ -1,19 +1,24 @@
 #include "exact/sums.hpp"
 
+#include <algorithm>
+
 #include "collectives/gpu/runner.hpp"
 #include "exact/gpu_adder.hpp"
 #include "exact/gpu_staging.hpp"
+#include "reduce/exact_short.hpp"
 #include "support/quarantine.hpp"
 
 namespace cohort::exact {
 namespace {
 
 using Words = pool::Vector<int64_t>;
+using ShortSums = pool::Vector<reduce::ShortSum>;
 
 // Quarantines the words if the task ends within its allreduce, since an abandoned transfer may still touch them.
+template <class Vector>
 class InFlight {
  public:
-  explicit InFlight(Words &words) : words_(&words) {}
+  explicit InFlight(Vector &words) : words_(&words) {}
   InFlight(const InFlight &) = delete;
   ~InFlight() {
     if (words_ != nullptr && !words_->empty()) quarantine_elements(*words_);
@@ -21,7 +26,7 @@ class InFlight {
   void land() { words_ = nullptr; }
 
  private:
-  Words *words_;
+  Vector *words_;
 };
 
 size_t sums_in(const ExactCall &exact) {
@@ -97,17 +102,53 @@ void round_sums(const ExactCall &exact, int64_t *words) {
   }
 }
 
+void round_sums(const ExactCall &exact, const reduce::ShortSum *sums) {
+  const size_t result_size = reduce::element_size(exact.dtype);
+  for (size_t i = 0; i < sums_in(exact); ++i)
+    sums[i].round(exact.dtype, static_cast<std::byte *>(exact.results) + i * result_size);
+}
+
+// Tries to add the ranks' sums with only the digits in use. `sums` stays empty if they must travel whole.
+progress::Task add_short_sums(group::Group &group, const ExactCall &exact, const Words &words, ShortSums &sums) {
+  // A sum that doesn't fit costs a second allreduce, and the next ones are likely to be alike.
+  constexpr int long_after_a_miss = 16;
+  if (group.long_exact_sums() != 0) {
+    --group.long_exact_sums();
+    co_return;
+  }
+  const reduce::Window window = window_of(exact);
+  sums.reserve(sums_in(exact));
+  for (size_t i = 0; i < sums_in(exact); ++i) sums.emplace_back(window, &words[i * window.packed_words()]);
+  const reduce::Reduction addition = reduce::ShortSum::addition();
+  const collectives::Call call = collectives::internal_call({.collective = COHORT_ALLREDUCE,
+                                                             .send = sums.data(),
+                                                             .recv = sums.data(),
+                                                             .count = sums.size(),
+                                                             .in_place = true,
+                                                             .reduction = &addition},
+                                                            signature_of(exact));
+  if (group.has_route(call)) {
+    InFlight flight(sums);
+    co_await group.runner().run(call);
+    flight.land();
+    if (std::ranges::all_of(sums, &reduce::ShortSum::fits)) co_return;
+  }
+  group.long_exact_sums() = long_after_a_miss;
+  sums.clear();
+}
+
 progress::Task pack_staged_terms(const ExactCall &exact, const ArrayDevices &devices, int64_t *words) {
   reduce::ExactSum sum;
   co_await add_staged(sum, exact.terms, devices);
   if (exact.kind != reduce::accumulator_kind) sum.pack(window_of(exact), words);
 }
 
-progress::Task round_to_device(const ExactCall &exact, int device, int64_t *words) {
+template <class Sums>
+progress::Task round_to_device(const ExactCall &exact, int device, Sums *sums) {
   pool::Vector<std::byte> results(sums_in(exact) * reduce::element_size(exact.dtype));
   ExactCall on_host = exact;
   on_host.results = results.data();
-  round_sums(on_host, words);
+  round_sums(on_host, sums);
   co_await copy_to_device(exact.results, device, results);
 }
 
@@ -118,6 +159,13 @@ progress::Task sum_exactly(group::Group &group, const ExactCall exact, const Arr
     co_await pack_staged_terms(exact, devices, words.data());
   } else {
     pack_terms(exact, words.data());
+  }
+  ShortSums sums;
+  if (!takes_nccl && !words.empty()) co_await add_short_sums(group, exact, words, sums);
+  if (!sums.empty()) {
+    if (devices.results == gpu::none) co_return round_sums(exact, sums.data());
+    co_await round_to_device(exact, devices.results, sums.data());
+    co_return;
   }
   const collectives::Call call = (takes_nccl ? device_allreduce_of : allreduce_of)(words.data(), exact);
   InFlight flight(words);

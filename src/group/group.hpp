@@ -80,6 +80,9 @@ struct cohort_group : cohort::Handle<cohort::HandleKind::group> {
   // cohort_decompose keeps its last result here, since a program may go on to ask for every rank's block.
   std::any &decomposition() { return decomposition_; }
 
+  // How many more exact sums travel with all their digits, since a recent one was too long for less.
+  int &long_exact_sums() { return long_exact_sums_; }
+
   std::unique_ptr<cohort::group::BatchState> &batch_state() { return batch_state_; }
   bool is_recording() const { return is_recording_; }
   void set_recording(bool is_recording) { is_recording_ = is_recording; }
@@ -101,6 +104,7 @@ struct cohort_group : cohort::Handle<cohort::HandleKind::group> {
 
   cohort::collectives::Route route(const Call &call) const { return front_->select(call); }
   void require_route(const Call &call) const { team_->require_route(call); }
+  bool has_route(const Call &call) const { return team_->has_route(call); }
   // The head of the chain of runners, for work that is itself one of the engine's collectives.
   cohort::collectives::Runner &runner() { return *front_; }
 
@@ -167,6 +171,7 @@ struct cohort_group : cohort::Handle<cohort::HandleKind::group> {
   cohort::collectives::Runner *front_ = nullptr;
   cohort::collectives::DeviceRunner *devices_ = nullptr;  // one of the runners
   std::any decomposition_;
+  int long_exact_sums_ = 0;
   bool has_own_gpu_ = false;  // that the group may use
   bool is_recording_ = false;
   uint32_t context_ = 0;

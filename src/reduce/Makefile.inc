@@ -1,5 +1,6 @@
 libinternal_la_SOURCES += \
   %D%/exact.cpp %D%/exact.hpp %D%/exact_number.hpp %D%/exact_rounding.hpp %D%/exact_terms.cpp \
+  %D%/exact_short.cpp %D%/exact_short.hpp \
   %D%/handles.hpp \
   %D%/exact_folds.cpp %D%/exact_folds.hpp \
   %D%/instruction_sets.cpp %D%/instruction_sets.hpp \

@@ -281,6 +281,23 @@ BOOST_AUTO_TEST_CASE(terms_at_every_distance_below_the_greatest) {
   every_gap<double>();
 }
 
+// Each rank's own sum is short. Together they are too, or just not.
+BOOST_AUTO_TEST_CASE(ranks_whose_sums_lie_ever_further_apart) {
+  for (int gap = 150; gap < 300; gap += 5) {
+    const Group group = first_ranks(world_size());
+    for (const int each : {gap, 1, gap}) {
+      Data<double> data;
+      for (int rank = 0; rank < world_size(); ++rank) {
+        const double large = std::ldexp(rank % 4 == 0 ? 1.0 / 3 : -1.0 / 3, gap);
+        data.x.push_back(rank % 2 == 0 ? large : std::ldexp(-1.0 / 7, gap - each));
+      }
+      double sum = 0;
+      SUCCEEDS(cohort_exact_sum(&data.x[static_cast<size_t>(world_rank())], &sum, 1, COHORT_FLOAT64, group, nullptr));
+      expect_bits(sum, wanted_from<double>(data));
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(no_exception_flag_is_raised) {
   const std::vector<double> thirds(100, 1.0 / 3);
   const std::vector<double> huge(100, 1e300);
