@@ -9,6 +9,7 @@
 #include <unordered_map>
 
 #include "bootstrap/hardware.hpp"
+#include "support/caches.hpp"
 #include "support/hash.hpp"
 #include "support/log.hpp"
 #include "topology/oversubscription.hpp"
@@ -39,6 +40,16 @@ uint32_t number_at(cohort_level_t level, std::span<const Binding> all, const Bin
       before.push_back(other.placement.at(level));
   }
   return std::min(static_cast<uint32_t>(before.size()), PeerTable::Place::most);
+}
+
+// Ranks that aren't bound to one L3 share all that they may run under.
+void look_at_caches(std::span<const Binding> all, const Binding &own, int world_rank) {
+  const topology::Machine *machine = topology::known_machine(topology::Detail::processors);
+  if (machine == nullptr) return;
+  const size_t l3s = machine->touched(&topology::Cpu::l3, topology::local_binding(*machine, world_rank)).size();
+  const auto sharers =
+      std::ranges::count(all, own.placement.l3, [](const Binding &other) { return other.placement.l3; });
+  note_caches(caches_of(machine->l2_bytes, l3s * machine->l3_bytes, static_cast<size_t>(sharers)));
 }
 
 }  // namespace
@@ -156,6 +167,7 @@ PeerTable::Place Survey::look_at_node(MessageOob &node, Attempt &attempt) {
     std::vector<topology::CpuShare> shares(bindings.size());
     std::ranges::transform(bindings, shares.begin(), &Binding::cpus);
     if (topology::is_oversubscribed(own.cpus, shares)) progress::note_oversubscription();
+    look_at_caches(bindings, own, world_rank_);
   });
   // A NIC matters only between nodes, and can be nearer to some ranks only if they lie in different places.
   const auto lies_apart = [&](const Binding &other) {

@@ -3,6 +3,7 @@
 
 #include "exchange/graph.hpp"
 #include "reduce/reduction.hpp"
+#include "support/caches.hpp"
 #include "support/copy.hpp"
 
 namespace cohort::exchange {
@@ -27,7 +28,9 @@ struct Field {
   // Whether the order of the partners' data matters.
   bool is_ordered() const { return direction == Direction::back && graph->may_fan_out(); }
   // Whether its result would leave the caches before anybody read it.
-  bool bypasses_caches() const { return !folds() && graph->targets(direction).items * item_bytes >= uncached_result; }
+  bool bypasses_caches() const {
+    return !folds() && graph->targets(direction).items * item_bytes >= local_caches().uncached_result;
+  }
   // The graph's partner, or what is left of it if it is this rank and the field is in place.
   const Partner &moving_part(const Partner &partner) const {
     const Partner *part = &partner;

@@ -1,6 +1,7 @@
 libinternal_la_SOURCES += \
   %D%/assert.hpp \
   %D%/cache_line.hpp \
+  %D%/caches.cpp %D%/caches.hpp \
   %D%/collective_traits.hpp \
   %D%/copy.cpp %D%/copy.hpp \
   %D%/drop_in.h \

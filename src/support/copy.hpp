@@ -49,9 +49,6 @@ void copy_whole_lines(std::byte *to, const std::byte *from, size_t bytes);
   }
 }
 
-// A result of this size would leave the caches before anybody read it.
-constexpr size_t uncached_result = size_t{16} << 20;
-
 // A copy whose lines go to main memory without being fetched from there. Other threads may see its stores out of order
 // until finish_copies().
 void copy_past_caches(std::byte *to, const std::byte *from, size_t bytes);

@@ -162,8 +162,17 @@ void add_links(const hwloc_distances_s &matrix, Machine &machine) {
   }
 }
 
+size_t least_size_of(hwloc_topology_t topology, hwloc_obj_type_t level) {
+  size_t least = 0;
+  for (hwloc_obj_t cache : objects_of(topology, level))
+    least = least == 0 ? cache->attr->cache.size : std::min<size_t>(least, cache->attr->cache.size);
+  return least;
+}
+
 Machine describe(hwloc_topology_t topology) {
   Machine machine{hwloc_topology_is_thissystem(topology) != 0, list_cpus(topology), {}, {}, {}};
+  machine.l2_bytes = least_size_of(topology, HWLOC_OBJ_L2CACHE);
+  machine.l3_bytes = least_size_of(topology, HWLOC_OBJ_L3CACHE);
   add_devices(topology, machine);
   unsigned count = 1;
   hwloc_distances_s *matrix = nullptr;

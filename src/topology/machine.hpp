@@ -61,7 +61,13 @@ struct Machine {
   std::vector<Nic> nics;             // by bus id
   std::vector<OtherGpu> other_gpus;  // by bus id
 
-  static auto fields(auto &self) { return std::tie(self.is_real, self.cpus, self.gpus, self.nics, self.other_gpus); }
+  // Of the smallest one of each level, or 0.
+  size_t l2_bytes = 0;
+  size_t l3_bytes = 0;
+
+  static auto fields(auto &self) {
+    return std::tie(self.is_real, self.cpus, self.gpus, self.nics, self.other_gpus, self.l2_bytes, self.l3_bytes);
+  }
 
   CpuSet all_cpus() const;
   // The numbers of the cores, say, that these threads lie in, in ascending order.

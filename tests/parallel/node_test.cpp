@@ -189,6 +189,18 @@ BOOST_AUTO_TEST_CASE(unbound_ranks_and_no_l3, *boost::unit_test::precondition(ha
   }
 }
 
+// Whatever the other ranks are told, all must cut their data alike.
+BOOST_AUTO_TEST_CASE(chunks_follow_the_first_ranks_l2) {
+  const char *machine = world_rank() == 0 ? "l3:1(size=1MiB) l2:4(size=128KiB) pu:1" : "l2:4(size=2MiB) pu:1";
+  expect_zero(setenv("HWLOC_SYNTHETIC", machine, 1), "setenv");
+  BOOST_TEST(route_of(world(), COHORT_BROADCAST, 8 * kibibyte / sizeof(double)).algorithm == "one_wait");
+  BOOST_TEST(route_of(world(), COHORT_BROADCAST, 16 * kibibyte / sizeof(double)).algorithm == "pipelined");
+  // The largest results bypass these caches.
+  for (const size_t count : {1500, 20000, 150000}) run_every_collective(world(), count);
+  exchange_every_size(world());
+  exchange_patterns_of_every_size(world());
+}
+
 // As under Flux. The file has two packages of one CPU, and the ranks are not bound in turns.
 BOOST_AUTO_TEST_CASE(a_launchers_topology_file, *boost::unit_test::precondition(has_two_cpus)) {
   const std::vector<int> cpus{binding()[0], binding()[1]};

@@ -4,6 +4,7 @@
 #include <map>
 #include <random>
 
+#include "support/caches.hpp"
 #include "topology/assignment.hpp"
 #include "topology/packing.hpp"
 
@@ -79,6 +80,14 @@ BOOST_AUTO_TEST_CASE(no_choice_of_gpus_is_more_even_or_nearer) {
     for (size_t rank = 0; rank < ranks.size(); ++rank) BOOST_REQUIRE((choice[rank] < 0) == ranks[rank].visible.empty());
     BOOST_REQUIRE_MESSAGE(price(machine, ranks, choice) == least_price(machine, ranks), "trial " << trial);
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_result_bypasses_the_caches_from_a_ranks_share_of_them) {
+  constexpr size_t MiB = size_t{1} << 20;
+  BOOST_TEST(cohort::caches_of(MiB / 2, 32 * MiB, 2).uncached_result == 16 * MiB);
+  BOOST_TEST(cohort::caches_of(MiB / 2, 96 * MiB, 8).uncached_result == 12 * MiB);
+  BOOST_TEST(cohort::caches_of(2 * MiB, 105 * MiB, 56).uncached_result == 16 * MiB);
+  BOOST_TEST(cohort::caches_of(0, 0, 4).uncached_result == cohort::Caches().uncached_result);
 }
 
 BOOST_AUTO_TEST_CASE(ranks_take_unknown_gpus_in_turn) {

@@ -35,6 +35,7 @@ void Attachment::hand_out(std::span<const Card> cards, Card &own) {
   file_ = create_file();
   // At most half of the free space, since later groups need /dev/shm too.
   const size_t available = std::min(room_for(file_) / 2, room_above_floor());
+  own.caches = local_caches();
   own.choice = layout_.wanted_choice;
   while (layout_.extent(own.choice).total_bytes > available && own.choice > layout_.least_choice)
     own.choice = std::max(layout_.least_choice, own.choice / 2 / line_bytes * line_bytes);
@@ -63,6 +64,7 @@ void Attachment::attach(const Card &first) {
   made->shape = shape();
   made->id = first.id;
   made->choice = first.choice;
+  made->caches = first.caches;
   made->owner = this_process();
   made->reserved_bytes = extent.own_bytes;
   made->mapping.emplace(file, extent.total_bytes);

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "cohort_transport.h"
+#include "support/caches.hpp"
 #include "support/spares.hpp"
 #include "transports/shm/descriptor_socket.hpp"
 #include "transports/shm/liveness.hpp"
@@ -17,6 +18,7 @@ struct Segment : Spare {
   enum Use { collectives, messages };
 
   size_t choice = 0;  // the number that fixes the file's layout, such as the size of a slot
+  Caches caches;      // rank 0's, since all ranks must cut their data alike
   ProcessId owner{};
   size_t reserved_bytes = 0;  // from the start of this rank's region
   std::optional<Mapping> mapping;
@@ -33,8 +35,9 @@ class Attachment {
   struct Card {
     Pool::Ids offers;
     DescriptorSocket::Address address;
-    uint64_t id;  // these two on rank 0's card
+    uint64_t id;  // these three on rank 0's card
     size_t choice;
+    Caches caches;
   };
   static constexpr int steps = 4;
 

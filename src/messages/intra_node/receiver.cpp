@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "support/caches.hpp"
+
 namespace cohort::messages {
 namespace {
 
@@ -167,7 +169,7 @@ void NodeReceiver::accept_fragment(Peer &from, const Descriptor &fragment) {
   if (current.receive != nullptr) {
     std::byte *const to = static_cast<std::byte *>(current.receive->buffer) + current.streamed;
     const std::byte *const data = from.ring.data_of(fragment, sender_.ring_to(from.rank));
-    if (current.bytes < uncached_result) {
+    if (current.bytes < local_caches().uncached_result) {
       copy_bytes(to, data, fragment.bytes);
     } else {
       copy_past_caches(to, data, fragment.bytes);

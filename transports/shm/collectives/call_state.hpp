@@ -11,11 +11,6 @@ namespace cohort::shm {
 
 constexpr size_t word = sizeof(uint64_t);
 
-// The bytes of one block that go into a chunk. Short pieces let readers start sooner. From `long_block` on, pieces are
-// twice as long, since fewer flag updates then gain more, most of all between distant cores.
-constexpr size_t usual_piece = size_t{32} << 10;
-constexpr size_t long_block = size_t{1} << 20;
-
 // The distance between the parts that a chunk holds for two readers. Parts keep the alignment of their elements, and
 // large ones start on cache lines.
 constexpr size_t stride_for(size_t bytes) {
@@ -38,6 +33,11 @@ struct CallState {
   size_t whole_limit;   // the most bytes of a block in one chunk, if all readers share the block
   size_t part_limit;    // the same, if each reader has a block of its own
   size_t sliced_above;  // the bytes beyond which a reduction of whole vectors is sliced
+  // The bytes of one block that go into a chunk. Short pieces let readers start sooner. From `long_block` on, pieces
+  // are twice as long, since fewer flag updates then gain more, most of all between distant cores.
+  size_t usual_piece;
+  size_t long_block;
+  size_t uncached_result;
 
   const cohort_call_t *call = nullptr;
   bool (*advance)(CallState &) = nullptr;

@@ -70,9 +70,9 @@ class Chunked : CallView<collective, sliced> {
       }
       longest = std::max(longest, longest_given);
     }
-    const bool is_long = !dataflow.varies && longest * unit() >= long_block;
+    const bool is_long = !dataflow.varies && longest * unit() >= state_.long_block;
     const size_t limit =
-        std::min(dataflow.parted ? state_.part_limit : state_.whole_limit, is_long ? 2 * usual_piece : usual_piece);
+        std::min(dataflow.parted ? state_.part_limit : state_.whole_limit, (is_long ? 2 : 1) * state_.usual_piece);
     state_.piece = longest;
     state_.chunks = state_.own_chunks = 1;
     if (longest * unit() > limit) {
@@ -85,7 +85,7 @@ class Chunked : CallView<collective, sliced> {
     // With more than two ranks, a writer needs the ring of slots to run ahead of its slowest reader.
     state_.uses_ping_pong = this->can_ping_pong() && size == 2 && !is_tiny();
     state_.prefetches = !is_long && size == 2;  // a long call is bound by memory instead
-    state_.streams = longest * unit() * (dataflow.placed ? static_cast<size_t>(size) : 1) >= uncached_result;
+    state_.streams = longest * unit() * (dataflow.placed ? static_cast<size_t>(size) : 1) >= state_.uncached_result;
     state_.packed = state_.combined = state_.unpacked = 0;
     state_.arrived = first_source();
     COHORT_ASSERT(state_.stride * this->parts() <= segment_.slot_bytes());

@@ -34,6 +34,7 @@ class Link {
   void connect(int step, const void *cards, void *card, int *done) {
     if (attachment_.connect(step, cards, card)) {
       geometry_.slot_bytes = attachment_.segment().choice;
+      geometry_.caches = attachment_.segment().caches;
       pipeline_.emplace(site_, attachment_.memory(), geometry_);
       segment().enter(attachment_.segment().owner);
     }

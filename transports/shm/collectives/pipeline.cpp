@@ -1,5 +1,7 @@
 #include "transports/shm/collectives/pipeline.hpp"
 
+#include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "transports/shm/collectives/chunked.hpp"
@@ -19,8 +21,13 @@ size_t slicing_threshold(size_t ranks) {
   return ranks > 2 ? worth_a_wait / (ranks - 2) : SIZE_MAX;
 }
 
+// A writer's ring of 8 slots should stay within half of its L2. Beyond 32 KiB a longer piece saves nothing.
+size_t usual_piece(const Caches &caches) {
+  return std::clamp(std::bit_floor(caches.l2_bytes / (2 * size_t{Geometry::slots})), size_t{8} << 10, size_t{32} << 10);
+}
+
 bool fits_one_chunk(const CallState &state, Dataflow dataflow, size_t bytes) {
-  return bytes <= usual_piece && bytes <= (dataflow.parted ? state.part_limit : state.whole_limit);
+  return bytes <= state.usual_piece && bytes <= (dataflow.parted ? state.part_limit : state.whole_limit);
 }
 
 constexpr bool can_slice(int collective) { return collective == COHORT_ALLREDUCE || collective == COHORT_REDUCE; }
@@ -63,7 +70,10 @@ Pipeline::Pipeline(const cohort_site_t &site, std::byte *memory, const Geometry 
              .size = site.size,
              .whole_limit = piece_limit(geometry, 1),
              .part_limit = piece_limit(geometry, geometry.ranks - 1),
-             .sliced_above = slicing_threshold(geometry.ranks)} {}
+             .sliced_above = slicing_threshold(geometry.ranks),
+             .usual_piece = usual_piece(geometry.caches),
+             .long_block = geometry.caches.l2_bytes,
+             .uncached_result = geometry.caches.uncached_result} {}
 
 size_t Pipeline::least_slot_bytes(size_t ranks) { return std::max(size_t{1024}, 2 * line_bytes * (ranks - 1)); }
 

@@ -11,6 +11,7 @@
 
 #include "cohort_transport.h"
 #include "support/cache_line.hpp"
+#include "support/caches.hpp"
 #include "support/rounding.hpp"
 #include "transports/shm/liveness.hpp"
 
@@ -66,6 +67,7 @@ struct Geometry {
   size_t ranks = 0;
   size_t slot_bytes = 0;  // a multiple of line_bytes
   size_t page_bytes = 0;
+  Caches caches = Caches();
 
   size_t part_bytes(size_t parts) const { return slot_bytes / parts / line_bytes * line_bytes; }
   size_t region_bytes() const {

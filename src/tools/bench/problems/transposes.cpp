@@ -1,5 +1,6 @@
 #include "tools/bench/problems/transposes.hpp"
 
+#include "support/caches.hpp"
 #include "support/copy.hpp"
 
 namespace cohort::bench {
@@ -114,7 +115,8 @@ void Transposes::place(int from, const Complex *block, size_t x_stride) const {
   const size_t first = first_plane(from) * strides[0];
   // A streaming store of part of a cache line is far slower than a cached one.
   const bool whole_lines = (n_ | first) % 4 == 0;
-  const Stores stores = whole_lines && slab() * sizeof(Complex) >= uncached_result ? Stores::streaming : Stores::cached;
+  const Stores stores =
+      whole_lines && slab() * sizeof(Complex) >= Caches().uncached_result ? Stores::streaming : Stores::cached;
   Complex *const to = result() + first;
   if (order_ == Order::xyz) {
     copy_rows(to, strides[0], block, x_stride, planes(from), planes_ * n_, stores);
