@@ -111,6 +111,8 @@ cohort_result_t cohort_group_abort(cohort_group_t group) {
   return guarded(__func__, [&] {
     progress::Engine &engine = group::existing(group).engine();
     if (engine.is_closed()) engine.require_unbroken();
+    // Or else the waits of the thread that used it last would go on reading its watchdog's messages.
+    if (!engine.has_requests()) engine.move_to_this_thread();
     engine.break_with(
         Error(COHORT_ERR_ABORTED, concat(bootstrap::with_hosts(group->peer_table(), std::array{group->rank()}),
                                          " aborted group ", engine.label())));

@@ -95,6 +95,7 @@ void release(void *object) noexcept {
   label.kind = 0;
   ASAN_POISON_MEMORY_REGION(block + 1, (size_t{1} << block->size_class) - sizeof(Block));
   Shelf &shelf = own_shelves[block->size_class];
+  if (shelf.count == 0) sweep_at_thread_exit();
   shelf.count < most_on_shelf ? shelf.push(block) : share(block);
 }
 
