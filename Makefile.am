@@ -34,7 +34,7 @@ check_PROGRAMS =
 check_LTLIBRARIES =
 TESTS =
 CLEANFILES =
-EXTRA_DIST = CONTRIBUTING.md README README.md docs quickstart src/libcohort.map
+EXTRA_DIST = CONTRIBUTING.md NEWS README README.md docs quickstart src/libcohort.map
 
 include src/support/Makefile.inc
 include src/topology/Makefile.inc
