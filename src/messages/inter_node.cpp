@@ -266,23 +266,36 @@ Handle InterNode::send_data(Transfer &transfer, bool waits_for_match) {
   return handle;
 }
 
+// Or 0 if all are busy. A tag can be used again only among envelopes that are accepted in the order of sending. Those
+// of a large group's schedules take another lane, so they have tags of their own.
+size_t InterNode::free_data_tag(Peer &to, Context context) const {
+  const size_t first_step_tag = is_large_group_ ? data_tags * 3 / 4 : data_tags;
+  const bool is_step = is_large_group_ && context == Context::schedule;
+  const size_t first = is_step ? first_step_tag : 0;
+  const size_t count = is_step ? data_tags - first_step_tag : first_step_tag;
+  size_t &last = is_step ? to.last_step_tag : to.last_tag;
+  for (size_t tries = 0; tries < count; ++tries) {
+    last = (last + 1) % count;
+    if (!to.busy_tags[first + last]) return first + last;
+  }
+  return 0;
+}
+
 // Gives the data a tag, or else a number by which the receiver will ask for it.
 Handle InterNode::name_data(Transfer &transfer, bool waits_for_match) {
   Peer &to = peer(transfer.peer);
   const size_t cost = cost_of_data(transfer.bytes);
-  if (waits_for_match || to.busy_tags.all() || (cost != 0 && !has_credit(to))) {
+  const size_t tag = free_data_tag(to, transfer.context);
+  if (waits_for_match || tag == 0 || (cost != 0 && !has_credit(to))) {
     transfer.order = ++announcements_;
     to.awaiting_request.emplace(transfer.order, &transfer);
     ++awaiting_requests_;
     transfer.give_to(*this);
     return {0, transfer.order};
   }
-  do {
-    to.last_tag = (to.last_tag + 1) % data_tags;
-  } while (to.busy_tags[to.last_tag]);
-  to.busy_tags[to.last_tag] = true;
+  to.busy_tags[tag] = true;
   to.credit_used += cost;
-  return {to.last_tag};
+  return {tag};
 }
 
 // ---- Receiving ----

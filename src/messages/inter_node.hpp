@@ -78,6 +78,7 @@ class InterNode final : public EnvelopeSink, Origin, Holder {
     size_t credit_owed = 0;  // for its messages that have been matched
     std::bitset<data_tags> busy_tags{1};
     size_t last_tag = 0;
+    size_t last_step_tag = 0;  // counted from the first of theirs
     size_t steps_expected = 0;
     bool has_step_receive = false;     // One at a time keeps them in order.
     Table<Transfer> awaiting_request;  // by their numbers
@@ -104,6 +105,7 @@ class InterNode final : public EnvelopeSink, Origin, Holder {
 
   void address(cohort_transfer_t &transfer, bool is_step, int tag) const;
   void send_frame(int receiver, const Frame &frame, Transfer *eager = nullptr, bool is_step = false);
+  size_t free_data_tag(Peer &to, Context context) const;
   Handle name_data(Transfer &transfer, bool waits_for_match);
   void start_data(Transfer &transfer, int tag, size_t bytes, bool is_send);
   void start(std::unique_ptr<Operation> operation, bool is_send);

@@ -16,6 +16,7 @@ EXTRA_DIST += %D%/suites.sh
 %C%_unit_SOURCES += %D%/topology.cpp
 %C%_unit_SOURCES += %D%/report.cpp
 %C%_unit_SOURCES += %D%/roll_call.cpp
+%C%_unit_SOURCES += %D%/data_tags.cpp
 %C%_unit_SOURCES += %D%/diagnosis.cpp
 %C%_unit_SOURCES += %D%/traffic.cpp %D%/line_tracer.cpp %D%/line_tracer.hpp
 
