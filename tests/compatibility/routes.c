@@ -34,7 +34,10 @@ int main(int argc, char **argv) {
   require(argc > 1 && cohort_init(NULL) == COHORT_SUCCESS, "the start");
   cohort_group_t group = cohort_world();
   FILE *file = fopen(cohort_rank(group) == 0 ? argv[1] : "/dev/null", "w");
-  require(file != NULL, argv[1]);
+  if (file == NULL) {
+    perror(argv[1]);
+    return EXIT_FAILURE;
+  }
   for (int i = 2; i < argc; ++i) {
     if (strchr(argv[i], '=') != NULL) {
       require(group == cohort_world() || cohort_group_destroy(&group) == COHORT_SUCCESS, argv[i]);
