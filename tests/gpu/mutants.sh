@@ -43,7 +43,8 @@ mutant src/collectives/gpu/workspace.cpp 'if (std::exchange(has_new_work_, false
 mutant src/collectives/gpu/staging.cpp 'co_await progress::until([&] { return dependencies_.is_open(); });' staging device $calls
 mutant src/collectives/gpu/staging.cpp 'piece(index).fetch_input(stream);' staging device $calls
 mutant src/gpu/staging_buffer.cpp 'if (busy_stream_.device != none && !copied_.is_done()) return false;' staging device $calls
-GPUSIM_PATIENCE_MS=3000 mutant src/collectives/executor.cpp '    connect_new_peers(call);' nccl device $calls 5
+GPUSIM_PATIENCE_MS=3000 mutant src/collectives/executor.cpp '    connect_new_peers(call);' nccl device \
+  on_nccl/ranks_that_launch_in_different_steps_still_connect 3
 instead='std::erase_if(open, [](progress::Link *link) { return link->finish(); });' \
   mutant src/device_sets/by_nccl.cpp 'while (!open.empty() && open.back()->finish()) open.pop_back();' nccl device \
   a_device_set_ends_its_communicators_one_at_a_time 1

@@ -1,5 +1,6 @@
 // When NCCL is set up and connects, and what is done about its floats. Each rank needs a GPU of its own.
 #include <boost/test/unit_test.hpp>
+#include <cstring>
 #include <deque>
 #include <limits>
 
@@ -81,6 +82,19 @@ BOOST_AUTO_TEST_CASE(a_request_does_not_wait_for_a_new_connection) {
       trial.expect_result();
     }
   }
+}
+
+// The last rank wants all its connections in one launch. The others work in place, and so meet one peer in each.
+BOOST_AUTO_TEST_CASE(ranks_that_launch_in_different_steps_still_connect) {
+  constexpr size_t block = size_t{16} << 20;
+  Bytes blocks(ranks() * block);
+  std::memset(blocks.data(), world_rank(), blocks.size());
+  const Buffer sent(blocks);
+  const Buffer spare(world_rank() == world_size() - 1 ? blocks : Bytes());
+  const Buffer &received = world_rank() == world_size() - 1 ? spare : sent;
+  SUCCEEDS(cohort_alltoall(sent.data(), received.data(), block, COHORT_UINT8, group, nullptr));
+  for (size_t rank = 0; rank < ranks(); ++rank) std::memset(&blocks[rank * block], static_cast<int>(rank), block);
+  received.expect_bytes("the blocks", blocks);
 }
 
 BOOST_AUTO_TEST_CASE(the_first_call_of_a_split_group_can_be_captured) {
