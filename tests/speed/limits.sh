@@ -23,7 +23,7 @@ at_most() {
 }
 
 check "an allreduce on one node" at_most 580 allreduce
-check "an allreduce on two nodes" at_most 2310 allreduce aabb
+check "an allreduce on two nodes" at_most 1630 allreduce aabb
 check "a message" at_most 630 message
 check "a halo" at_most 3980 halo
 finish
