@@ -135,11 +135,8 @@ class Solver {
     return *seen_norm_;
   }
 
-  // By itself an exact sum waits for its result. A batch is only queued on the stream.
   void dot(const double *a, const double *b, double *sum) const {
-    check(cohort_batch_begin(block_.group));
     check(cohort_exact_dot(a, b, sum, count_, COHORT_FLOAT64, block_.group, nullptr));
-    check(cohort_batch_end(block_.group, nullptr));
   }
 
   void copy(double *to, const double *from, size_t count) const {
@@ -185,6 +182,7 @@ bool run(int points, bool as_graph) {
   cohort_group_t gpus = nullptr;
   check(cohort_group_split(cohort_world(), 0, cohort_rank(cohort_world()), &options, &gpus));
   check(cohort_group_set_stream(gpus, stream));
+  check(cohort_group_queue_exact_sums(gpus, 1));
 
   const block_t on_host = make_block(cohort_world(), points);
   double *u = new_right_hand_side(&on_host);

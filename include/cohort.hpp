@@ -97,6 +97,7 @@ class Group {
 
   // The stream is a cudaStream_t.
   void set_stream(void *stream) const { check(cohort_group_set_stream(handle_, stream)); }
+  void queue_exact_sums(bool queues = true) const { check(cohort_group_queue_exact_sums(handle_, queues ? 1 : 0)); }
   void synchronize() const { check(cohort_group_synchronize(handle_)); }
 
   void barrier(Request *request = nullptr) const { check(cohort_barrier(handle_, Request::slot(request, handle_))); }

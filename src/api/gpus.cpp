@@ -18,6 +18,15 @@ progress::Task reach_end_of(const gpu::Stream stream) {
 
 }  // namespace
 
+cohort_result_t cohort_group_queue_exact_sums(cohort_group_t group, int queues) {
+  return guarded(__func__, [&] {
+    group::Group &chosen = group::usable(group);
+    if (chosen.engine().has_open_requests())
+      fail(COHORT_ERR_STATE, "the group has requests pending; wait for them first");
+    chosen.exact_sums().are_queued = queues != 0;
+  });
+}
+
 cohort_result_t cohort_group_synchronize(cohort_group_t group) {
   return guarded(__func__, [&] {
     group::Group &waiting = group::usable(group);

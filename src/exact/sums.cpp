@@ -112,8 +112,8 @@ void round_sums(const ExactCall &exact, const reduce::ShortSum *sums) {
 progress::Task add_short_sums(group::Group &group, const ExactCall &exact, const Words &words, ShortSums &sums) {
   // A sum that doesn't fit costs a second allreduce, and the next ones are likely to be alike.
   constexpr int long_after_a_miss = 16;
-  if (group.long_exact_sums() != 0) {
-    --group.long_exact_sums();
+  if (group.exact_sums().long_ones_left != 0) {
+    --group.exact_sums().long_ones_left;
     co_return;
   }
   const reduce::Window window = window_of(exact);
@@ -133,7 +133,7 @@ progress::Task add_short_sums(group::Group &group, const ExactCall &exact, const
     flight.land();
     if (std::ranges::all_of(sums, &reduce::ShortSum::fits)) co_return;
   }
-  group.long_exact_sums() = long_after_a_miss;
+  group.exact_sums().long_ones_left = long_after_a_miss;
   sums.clear();
 }
 
@@ -204,8 +204,7 @@ progress::Task sum_in_device_group(group::Group &group, const ExactCall exact, c
   const collectives::Call call = device_allreduce_of(adder.words(), exact);
   co_await group.runner().run(call);
   adder.round(exact.dtype, exact.results);
-  // A call by itself promises its result even with a stream. A batch and a graph are only ordered there.
-  if (is_captured || exact.batch_signature != nullptr) co_return;
+  if (is_captured || group.exact_sums().are_queued) co_return;
   launch_order.reset();
   co_await progress::until([&] { return adder.has_rounded(); });
 }

@@ -33,6 +33,9 @@ COHORT_ENTRY(rank)(cohort_group_t group) { return cohort_rank(group); }
 COHORT_ENTRY(size)(cohort_group_t group) { return cohort_size(group); }
 COHORT_ENTRY(group_abort)(cohort_group_t group) { return cohort_group_abort(group); }
 COHORT_ENTRY(group_set_stream)(cohort_group_t group, void *stream) { return cohort_group_set_stream(group, stream); }
+COHORT_ENTRY(group_queue_exact_sums)(cohort_group_t group, Integer queues) {
+  return cohort_group_queue_exact_sums(group, queues != 0 ? 1 : 0);
+}
 COHORT_ENTRY(group_synchronize)(cohort_group_t group) { return cohort_group_synchronize(group); }
 
 COHORT_ENTRY(group_destroy)(cohort_group_t *group) {

@@ -80,8 +80,11 @@ struct cohort_group : cohort::Handle<cohort::HandleKind::group> {
   // cohort_decompose keeps its last result here, since a program may go on to ask for every rank's block.
   std::any &decomposition() { return decomposition_; }
 
-  // How many more exact sums travel with all their digits, since a recent one was too long for less.
-  int &long_exact_sums() { return long_exact_sums_; }
+  struct ExactSums {
+    int long_ones_left = 0;   // that travel with all their digits, since a recent one was too long for less
+    bool are_queued = false;  // on the stream, where the program would otherwise wait for the result
+  };
+  ExactSums &exact_sums() { return exact_sums_; }
 
   std::unique_ptr<cohort::group::BatchState> &batch_state() { return batch_state_; }
   bool is_recording() const { return is_recording_; }
@@ -171,7 +174,7 @@ struct cohort_group : cohort::Handle<cohort::HandleKind::group> {
   cohort::collectives::Runner *front_ = nullptr;
   cohort::collectives::DeviceRunner *devices_ = nullptr;  // one of the runners
   std::any decomposition_;
-  int long_exact_sums_ = 0;
+  ExactSums exact_sums_;
   bool has_own_gpu_ = false;  // that the group may use
   bool is_recording_ = false;
   uint32_t context_ = 0;

@@ -124,10 +124,9 @@ void special_values() {
 }
 
 // Of two doubles, over the first. On NCCL that is only ordered on the group's stream.
-void sum_in_a_batch(const Array &terms, cohort_group_t group) {
-  SUCCEEDS(cohort_batch_begin(group));
+void queue_sum(const Array &terms, cohort_group_t group) {
+  SUCCEEDS(cohort_group_queue_exact_sums(group, 1));
   SUCCEEDS(cohort_exact_sum(terms.data(), terms.data(), 2, COHORT_FLOAT64, group, nullptr));
-  end(group, blocking);
 }
 
 }  // namespace
@@ -182,7 +181,7 @@ BOOST_AUTO_TEST_CASE(ranks_that_round_in_different_places_get_the_same_bits) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_sum_by_itself_is_done_only_when_its_result_is_in_place) {
+BOOST_AUTO_TEST_CASE(by_default_a_sum_is_done_only_when_its_result_is_in_place) {
   const Array terms({1, 2}, COHORT_FLOAT64);
   double *sum = nullptr;
   CUDA(cudaMallocManaged(reinterpret_cast<void **>(&sum), sizeof *sum));
@@ -195,13 +194,19 @@ BOOST_AUTO_TEST_CASE(a_sum_by_itself_is_done_only_when_its_result_is_in_place) {
     int is_done = 0;
     SUCCEEDS(cohort_test(&request, &is_done));
     BOOST_TEST(is_done == 0);
+    FAILS(cohort_group_queue_exact_sums(group, 1), COHORT_ERR_STATE, "pending");
   }
   SUCCEEDS(cohort_wait(&request));
   BOOST_TEST(*sum == 5 * size);
+  SUCCEEDS(cohort_batch_begin(group));
+  SUCCEEDS(cohort_exact_sum(terms.data(), sum, 1, COHORT_FLOAT64, group, nullptr));
+  end(group, blocking);
+  BOOST_TEST(*sum == size);
   CUDA(cudaFree(sum));
 }
 
-BOOST_AUTO_TEST_CASE(a_batch_follows_the_stream_without_waiting_for_it) {
+BOOST_AUTO_TEST_CASE(a_queued_batch_follows_the_stream_without_waiting_for_it) {
+  SUCCEEDS(cohort_group_queue_exact_sums(group, 1));
   const Array terms({1, 2}, COHORT_FLOAT64);
   const auto square = [&](cohort_request_t *request) {
     SUCCEEDS(cohort_batch_begin(group));
@@ -222,12 +227,12 @@ BOOST_AUTO_TEST_CASE(a_batch_follows_the_stream_without_waiting_for_it) {
 // Both sums need the group's scratch memory.
 BOOST_AUTO_TEST_CASE(the_stream_may_change_between_two_sums) {
   const Array first({1, 2}, COHORT_FLOAT64);
-  sum_in_a_batch(first, group);
+  queue_sum(first, group);
   {
     const ProgramStream other;
     SUCCEEDS(cohort_group_set_stream(group, other));
     const Array second({10, 20}, COHORT_FLOAT64);
-    sum_in_a_batch(second, group);
+    queue_sum(second, group);
     HOLDS(second, 30 * size, 20);
     SUCCEEDS(cohort_group_set_stream(group, nullptr));
   }
@@ -302,7 +307,7 @@ BOOST_AUTO_TEST_CASE(on_a_stream_nothing_comes_to_the_host) {
   use_gpu(world_rank());
   const GroupOnStream on_nccl;
   const Array terms({1, 2}, COHORT_FLOAT64);
-  const auto sum = [&] { sum_in_a_batch(terms, on_nccl.group); };
+  const auto sum = [&] { queue_sum(terms, on_nccl.group); };
   sum();
   BOOST_TEST(calls_during("cudaLaunchKernel", sum) == 4U);
   BOOST_TEST(calls_during("ncclLaunch", sum) == 1U);

@@ -189,6 +189,8 @@ void test_accumulators(const cohort::Group &group) {
 void test_streams(const cohort::Group &group) {
   int stream = 0;
   group.set_stream(nullptr);
+  group.queue_exact_sums();
+  expect(result_of([] { cohort::Group().queue_exact_sums(); }) == COHORT_ERR_STATE, "queueing for no group");
   group.synchronize();
   expect(result_of([&] { group.set_stream(&stream); }) == COHORT_ERR_STATE, "a stream for a group that takes none");
   expect(result_of([] { cohort::Group().synchronize(); }) == COHORT_ERR_STATE, "synchronize of no group");

@@ -45,6 +45,8 @@ contains
     integer, target :: stream
     call ok(cohort_group_set_stream(g, c_null_ptr))
     call expect(cohort_group_set_stream(g, c_loc(stream)) == COHORT_ERR_STATE, "a stream for a group that takes none")
+    call ok(cohort_group_queue_exact_sums(g, 1))
+    call expect(cohort_group_queue_exact_sums(cohort_group(), 1) == COHORT_ERR_STATE, "queueing for no group")
     call ok(cohort_group_synchronize(g))
     call expect(cohort_group_synchronize(cohort_group()) == COHORT_ERR_STATE, "synchronize of no group")
   end subroutine

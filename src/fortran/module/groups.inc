@@ -42,6 +42,11 @@
       type(cohort_group), value :: group
       type(c_ptr), value :: stream
     end function
+    integer(ik) function cohort_group_queue_exact_sums(group, queues) ENTRY("group_queue_exact_sums")
+      import
+      type(cohort_group), value :: group
+      integer(ik), value :: queues
+    end function
     integer(ik) function cohort_group_synchronize(group) ENTRY("group_synchronize")
       import
       type(cohort_group), value :: group

@@ -94,12 +94,7 @@ class Cube {
       check(multiplies ? cohort_exact_dot(terms, terms, sum, values_.size(), COHORT_FLOAT64, group, nullptr)
                        : cohort_exact_sum(terms, sum, values_.size(), COHORT_FLOAT64, group, nullptr));
     };
-    // In a batch, so that the host's wait is not timed.
-    const double median = time([&] {
-      check(cohort_batch_begin(job_.group));
-      add(cube_.data(), sum_.data(), job_.group);
-      check(cohort_batch_end(job_.group, nullptr));
-    });
+    const double median = time([&] { add(cube_.data(), sum_.data(), job_.group); });
     double wanted = 0;
     add(values_.data(), &wanted, cohort_world());
     require(sum_.read()[0] == wanted, "an exact sum differs from the host's");

@@ -37,6 +37,7 @@ class Job {
     options.memory = COHORT_MEMORY_DEVICE;
     check(cohort_group_split(cohort_world(), 0, cohort_rank(cohort_world()), &options, &group));
     check(cohort_group_set_stream(group, stream));
+    check(cohort_group_queue_exact_sums(group, 1));
     check(cohort_barrier(group, nullptr));
     check(cohort_group_synchronize(group));
     cohort_route_t route = COHORT_ROUTE_INIT;
