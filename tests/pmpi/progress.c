@@ -90,9 +90,9 @@ void check_late_rank_with_idle_probe(void) {
   probes_are_idle = 0;
 }
 
-/* Rank 1 keeps the others waiting for two seconds. */
+/* Rank 1 keeps the others waiting. A report that is due after half a second takes two to give up on a silent rank. */
 void check_absent_rank(void) {
-  const struct timespec time = {2, 0};
+  const struct timespec time = {5, 0};
   if (rank == 1) nanosleep(&time, NULL);
   check_one_sum();
 }
