@@ -233,7 +233,7 @@ void check_huge_element(void) {
   MPI_Type_create_hvector(rows, row, (MPI_Aint)stride, MPI_BYTE, &type);
   MPI_Type_commit(&type);
   MPI_Bcast(memory, 1, type, 0, MPI_COMM_WORLD);
-  CHECK(take_witnessed_calls() == 1);
+  CHECK(take_witnessed_calls() == 129); /* pieces of 16 MiB */
   for (int i = 0; i < row; ++i) CHECK(memory[i] == 1 + i % 251);
   for (size_t i = 0; i < rows; ++i)
     CHECK(memcmp(memory, memory + i * stride, row) == 0 && memory[i * stride + row] == 0);

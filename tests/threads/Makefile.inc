@@ -2,7 +2,7 @@
 EXTRA_PROGRAMS = %D%/shm
 CLEANFILES += %D%/shm$(EXEEXT)
 %C%_shm_SOURCES = %D%/shm.cpp $(shm_sources) src/support/copy.cpp src/support/error.cpp src/support/pool.cpp \
-  src/support/text.cpp src/support/quarantine.cpp src/messages/matching/matcher.cpp \
+  src/support/caches.cpp src/support/text.cpp src/support/quarantine.cpp src/messages/matching/matcher.cpp \
   src/messages/intra_node/intra_node.cpp \
   src/messages/intra_node/posted_table.cpp \
   src/messages/intra_node/queue_lock.cpp \
