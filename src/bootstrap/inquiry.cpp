@@ -50,6 +50,7 @@ struct Suspects {
 // A collective waits for those before it. One of them may be an exchange on NCCL, which has no number.
 const progress::Request &first_in_line(const progress::Request &request) {
   const progress::Request *first = request.engine->first_collective();
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): no request is a temporary
   return request.sequence != 0 && first != nullptr ? *first : request;
 }
 

@@ -73,7 +73,7 @@ const char *describe(const CFI_cdesc_t &array, const CFI_cdesc_t &lower, const C
   if (has_assumed_size(array) || has_assumed_size(whole)) return assumed_size_flaw;
   if (whole.rank == 0 || !is_contiguous(whole))
     return "a box's array is not contiguous; give the whole array as `within`";
-  const auto axes = static_cast<size_t>(array.rank);
+  const size_t axes = static_cast<unsigned char>(array.rank);
   if (const char *flaw = flaw_of_axis_list(lower, axes)) return flaw;
 
   std::array<int, COHORT_BOX_AXES> axis_of{};
@@ -86,7 +86,7 @@ const char *describe(const CFI_cdesc_t &array, const CFI_cdesc_t &lower, const C
     if (!std::ranges::is_permutation(axis_of, in_order)) return "`order` must name each axis once, counting from 1";
   }
 
-  box.axes = array.rank;
+  box.axes = static_cast<unsigned char>(array.rank);
   box.whole = Shape(whole);
   for (int dimension = 0; dimension < array.rank; ++dimension) {
     box.place.start[axis_of[dimension]] = integer_at(lower, static_cast<size_t>(dimension));

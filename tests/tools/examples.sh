@@ -35,7 +35,7 @@ bits() {
 bits 1 --exact
 on_one_rank=$checksum
 for ranks in {2..8}; do
-  bits $ranks --exact
+  bits "$ranks" --exact
   [[ $checksum == "$on_one_rank" ]] || fail "with --exact, $ranks ranks and one rank give different bits"
 done
 bits 3

@@ -49,7 +49,7 @@ int run(std::span<char *> command, int rank) {
 
 int main(int argc, char **argv) {
   setenv("COHORT_ERRORS", "return", 1);  // It checks every result, and expects some calls to fail.
-  MPI_Init(&argc, &argv);  // The drop-in starts here.
+  MPI_Init(&argc, &argv);                // The drop-in starts here.
   int rank = 0;
   PMPI_Comm_rank(MPI_COMM_WORLD, &rank);
   const int status = cohort::bench::run({argv, static_cast<size_t>(argc)}, rank);

@@ -60,7 +60,7 @@ std::string links_of(const topology::Gpu &gpu) {
 }
 
 std::string gpus_of(const topology::Machine &machine) {
-  const std::string own = counted(machine.gpus.size(), "GPU");
+  std::string own = counted(machine.gpus.size(), "GPU");
   if (machine.other_gpus.empty()) return own;
   return concat(machine.gpus.empty() ? "" : own + " and ", counted(machine.other_gpus.size(), "GPU"),
                 " that Cohort can't drive");
