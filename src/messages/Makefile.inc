@@ -1,7 +1,7 @@
 libinternal_la_SOURCES += \
   %D%/endpoint.cpp %D%/endpoint.hpp \
   %D%/gpu_port.cpp %D%/gpu_port.hpp \
-  %D%/inter_node.cpp %D%/inter_node.hpp \
+  %D%/inter_node.cpp %D%/inter_node.hpp %D%/inter_node_parts.hpp %D%/inter_node_receiving.cpp \
   %D%/loopback.hpp \
   %D%/port.hpp \
   %D%/router.cpp %D%/router.hpp \
