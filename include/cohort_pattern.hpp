@@ -29,30 +29,8 @@ struct List {
   size_t count = 0;
 };
 
-// An array of an exchange. Its elements may also be structs, such as particles, which travel as bytes.
-template <class Void>
-struct Array {
-  Array() = default;
-  Array(Void *first, size_t length, cohort_dtype_t type) : data(first), count(length), dtype(type) {}
-  template <class T>
-  Array(T *first, size_t length) : Array(first, length, dtype_of<std::remove_cv_t<T>>()) {
-    static_assert(std::is_trivially_copyable_v<T>, "the elements must be trivially copyable");
-    if (dtype != 0) return;
-    dtype = COHORT_BYTE;
-    parts = sizeof(T);
-  }
-  template <class Range, std::enable_if_t<std::is_convertible_v<detail::Pointer<Range>, Void *>, int> = 0,
-            std::enable_if_t<detail::outlives_call<Range>, int> = 0>
-  Array(Range &&range) : Array(std::data(range), std::size(range)) {}  // NOLINT: implicit by design
-
-  Void *data = nullptr;
-  size_t count = 0;
-  cohort_dtype_t dtype = 0;
-  size_t parts = 1;  // of that type in one element
-};
-
-// The block of `rank`. Zeros in `parts`, a contiguous range of ints, are filled in.
-template <class Parts>
+// The block of `rank`. Zeros in `parts`, a braced list or a contiguous range of ints, are filled in.
+template <class Parts = std::vector<int>>
 cohort_box_t decompose(const Group &group, List<size_t> shape, Parts &&parts, int rank) {
   detail::Call call("decompose", group.get(), nullptr);
   if (shape.count > COHORT_BOX_AXES) call.fail("the shape has more than 8 axes");
@@ -62,9 +40,15 @@ cohort_box_t decompose(const Group &group, List<size_t> shape, Parts &&parts, in
   return box;
 }
 
+// This rank's block.
+template <class Parts = std::vector<int>>
+cohort_box_t decompose(const Group &group, List<size_t> shape, Parts &&parts) {
+  return decompose(group, shape, parts, group.rank());
+}
+
 // This rank's block, where Cohort chooses all cuts.
 inline cohort_box_t decompose(const Group &group, List<size_t> shape) {
-  return decompose(group, shape, std::vector<int>(shape.count), group.rank());
+  return decompose(group, shape, std::vector<int>(shape.count));
 }
 
 class Pattern {
@@ -136,16 +120,19 @@ class Pattern {
   size_t wants_size() const noexcept { return wants_size_; }
 
   // `count` is the elements of one item.
-  void exchange(Array<const void> has, Array<void> wants, size_t count = 1, Request *request = nullptr) const {
-    run("exchange", has, wants, count, request, [&](size_t parts, int type, cohort_request_t *slot) {
-      return cohort_exchange(has.data, wants.data, parts, type, handle_, slot);
+  void exchange(Input has, Output wants, size_t count = 1, Request *request = nullptr) const {
+    run("exchange", has, wants, count, request, [&](int type, cohort_request_t *slot) {
+      return cohort_exchange(has.data, wants.data, count, type, handle_, slot);
     });
   }
-  void exchange_back(Array<const void> wants, Array<void> has, cohort_op_t op, size_t count = 1,
-                     Request *request = nullptr) const {
-    run("exchange_back", has, wants, count, request, [&](size_t parts, int type, cohort_request_t *slot) {
-      return cohort_exchange_back(wants.data, has.data, parts, type, op, handle_, slot);
+  void exchange_back(Input wants, Output has, cohort_op_t op, size_t count = 1, Request *request = nullptr) const {
+    run("exchange_back", has, wants, count, request, [&](int type, cohort_request_t *slot) {
+      return cohort_exchange_back(wants.data, has.data, count, type, op, handle_, slot);
     });
+  }
+  void exchange(Input has, Output wants, Request *request) const { exchange(has, wants, 1, request); }
+  void exchange_back(Input wants, Output has, cohort_op_t op, Request *request) const {
+    exchange_back(wants, has, op, 1, request);
   }
 
  private:
@@ -198,13 +185,14 @@ class Pattern {
   void run(const char *name, Has has, Wants wants, size_t count, Request *request, Function function) const {
     // An array of {} has no type, and takes the other's.
     const cohort_dtype_t dtype = has.dtype != 0 ? has.dtype : wants.dtype;
-    const size_t parts = has.dtype != 0 ? has.parts : wants.parts;
     cohort_request_t *slot = Request::slot(request, group_);
     detail::Call call(name, group_, slot);
-    call.require(wants.dtype == 0 || (wants.dtype == dtype && wants.parts == parts), "has and wants differ in type");
-    call.require(count == 0 || has.count / count >= has_size_, "has is too small for the pattern");
-    call.require(count == 0 || wants.count / count >= wants_size_, "wants is too small for the pattern");
-    call.run(dtype, [&](int type) { return function(count * parts, type, slot); });
+    call.require(wants.dtype == 0 || wants.dtype == dtype, "has and wants differ in type");
+    call.require(count == 0 || has.count / count >= has_size_,
+                 "has is too small: it needs count * has_size() elements");
+    call.require(count == 0 || wants.count / count >= wants_size_,
+                 "wants is too small: it needs count * wants_size() elements");
+    call.run(dtype, [&](int type) { return function(type, slot); });
   }
 
   cohort_pattern_t handle_ = nullptr;

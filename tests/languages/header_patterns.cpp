@@ -9,8 +9,8 @@
 using cohort::Pattern;
 
 static_assert(!std::is_copy_constructible_v<Pattern> && std::is_nothrow_move_assignable_v<Pattern>);
-static_assert(!std::is_convertible_v<std::vector<int>, cohort::Array<const void>> &&
-              !std::is_convertible_v<const std::vector<int> &, cohort::Array<void>> &&
+static_assert(!std::is_convertible_v<std::vector<int>, cohort::Input> &&
+              !std::is_convertible_v<const std::vector<int> &, cohort::Output> &&
               !std::is_convertible_v<const std::vector<int> &, cohort::List<int64_t>>);
 
 namespace {
@@ -41,6 +41,10 @@ void test_decompose(cohort::Group &group) {
   size_t cells = own.shape[0] * own.shape[1];
   group.allreduce(cells, cells, COHORT_SUM);
   expect(cells == rows * columns, "decompose");
+  const cohort_box_t slab = cohort::decompose(group, {rows, columns}, {1, 0});
+  const cohort_box_t same = cohort::decompose(group, {rows, columns}, {1, group.size()}, group.rank());
+  expect(slab.shape[0] == rows && slab.start[1] == same.start[1] && (slab.start[1] == 0) == (group.rank() == 0),
+         "decompose with a braced list");
   refused("differ in size", [&] { cohort::decompose(group, {rows}, parts, 0); });
 }
 
@@ -60,7 +64,8 @@ void test_halo(cohort::Group &group) {
   std::vector<double> ones(field.size(), 1);
   refused("differ in type", [&] { halo.exchange(field, ones); });
   cohort::Request request;
-  halo.exchange(field, field, 1, &request);
+  halo.exchange(field, field, &request);
+  expect(request.is_pending(), "an exchange with a request");
   request.wait();
   expect(field == full, "a halo");
 
@@ -125,6 +130,30 @@ void test_ids(cohort::Group &group) {
   refused("71", [&] { Pattern::from_ids(group, has, {70, 71}); });
 }
 
+struct Candidate {
+  double cost;
+  int64_t rank;
+};
+
+void keep_cheaper(const void *left, void *right, size_t count, cohort_dtype_t dtype, void * /*context*/) {
+  expect(cohort_dtype_size(dtype) == sizeof(Candidate) && count == 1, "an operator gets whole structs");
+  const auto &first = *static_cast<const Candidate *>(left);
+  auto &second = *static_cast<Candidate *>(right);
+  if (first.cost < second.cost) second = first;
+}
+
+void test_structs_with_an_operator(cohort::Group &group) {
+  cohort_op_t cheaper = 0;
+  cohort::check(cohort_op_create(keep_cheaper, nullptr, 1, &cheaper));
+  std::vector<Candidate> best(group.rank() == 0 ? 1 : 0, {9, -1});
+  const std::array<Candidate, 1> offer{{{group.rank() == 1 ? 0.5 : 2, group.rank()}}};
+  cohort::Request request;
+  Pattern::from_numbers(group, best.size(), {0}).exchange_back(offer, best, cheaper, &request);
+  request.wait();
+  expect(best.empty() || (best[0].cost == 0.5 && best[0].rank == 1), "structs that an operator combines");
+  cohort::check(cohort_op_destroy(&cheaper));
+}
+
 void test_migration(cohort::Group &group) {
   struct Particle {
     double position;
@@ -156,6 +185,7 @@ int main() try {
   test_halo(world);
   test_transpose(world);
   test_ids(world);
+  test_structs_with_an_operator(world);
   test_migration(world);
   return cohort_finalize();
 } catch (const std::exception &error) {
