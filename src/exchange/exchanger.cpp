@@ -69,23 +69,23 @@ void Exchanger::Recycler::operator()(Exchange *exchange) const noexcept {
 
 void Exchanger::run(std::span<const Field> fields) {
   const std::unique_ptr<progress::Request> request = gpus_ ? gpus_->start(fields, Caller::waits_alone) : nullptr;
-  if (request == nullptr) return run_on_host(fields);
+  if (request == nullptr) return run_on_host(fields, true);
   progress::wait_for(*request);
   request->raise_failure();
 }
 
 void Exchanger::move(Graph &graph, Direction direction, const void *from, void *to, size_t item_bytes) {
   const Field field{&graph, graph.next_sequence(), direction, from, to, 1, item_bytes};
-  run_on_host({&field, 1});
+  run_on_host({&field, 1}, false);
 }
 
-void Exchanger::run_on_host(std::span<const Field> fields) {
+void Exchanger::run_on_host(std::span<const Field> fields, bool is_programs_call) {
   progress::Request request;
   try {
     Lease exchange = lease();
     exchange->start(fields, false);
     // The first chunks have gone, so these overlap with the wait.
-    engine_.history().note(note);
+    if (is_programs_call) engine_.history().note(note);
     endpoint_.keep_moving();
     if (endpoint_.spin_until([&] { return advance_fully(*exchange); }))
       return timing::note_awaited(exchange->laggard());

@@ -54,7 +54,7 @@ class Exchanger {
   using Lease = std::unique_ptr<Exchange, Recycler>;
 
   Lease lease();
-  void run_on_host(std::span<const Field> fields);
+  void run_on_host(std::span<const Field> fields, bool is_programs_call);
   bool advance_fully(Exchange &exchange);
   progress::Task finish(Lease exchange, progress::Request &request);
 

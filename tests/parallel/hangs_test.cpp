@@ -235,6 +235,21 @@ BOOST_AUTO_TEST_CASE(the_last_calls_are_printed_on_request) {
   FAILS(cohort_group_print_calls(nullptr), COHORT_ERR_STATE);
 }
 
+BOOST_AUTO_TEST_CASE(the_last_calls_leave_out_the_exchanges_that_make_a_pattern) {
+  const Warnings printed;
+  const Group group = first_ranks(ranks);
+  const int64_t has = world_rank();
+  const int64_t wants = world_rank() ^ 1;
+  int value = 0;
+  cohort_pattern_t pattern = nullptr;
+  SUCCEEDS(cohort_pattern_from_ids(&has, 1, &wants, 1, 0, group, &pattern));
+  SUCCEEDS(cohort_exchange(&value, &value, 1, COHORT_INT32, pattern, nullptr));
+  SUCCEEDS(cohort_pattern_destroy(&pattern));
+  SUCCEEDS(cohort_barrier(group, nullptr));
+  SUCCEEDS(cohort_group_print_calls(group));
+  BOOST_TEST(printed.count(": call 1 pattern_from_ids; an exchange; call 2 barrier") == 1);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 // On 40 ranks, the roll call reaches ranks 21 and 31 through their neighbours, of which 20 is absent itself. Only rank
