@@ -162,14 +162,14 @@ Holdings find_owners(SetUp &set_up, size_t axes, const Region &bounds, std::span
 void raise_second_owner(const std::string &item, const Mention &first, const Mention &second) {
   const bool is_one_box = first.rank == second.rank && first.name.index == second.name.index;
   fail(COHORT_ERR_ARGUMENT, item, " has two owners: rank ", first.rank, " has it in ", first.name.text(),
-       is_one_box ? " twice, since that is longer than a period"
+       is_one_box ? " twice, since that is longer than a period. A period is the grid's length, and not a switch"
                   : concat(", and rank ", second.rank, " in ", second.name.text()),
-       ". With COHORT_PATTERN_SHARED the first one owns it");
+       ". If the overlap is meant, COHORT_PATTERN_SHARED lets the first one own it");
 }
 
 void raise_gap(const std::string &item, const Mention &place) {
   fail(COHORT_ERR_ARGUMENT, "no rank has ", item, ", which rank ", place.rank, " wants in ", place.name.text(),
-       ". With COHORT_PATTERN_GAPS its place is left alone");
+       ". If the gap is meant, COHORT_PATTERN_GAPS leaves its place alone");
 }
 
 }  // namespace cohort::patterns

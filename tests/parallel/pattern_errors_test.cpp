@@ -178,7 +178,7 @@ BOOST_AUTO_TEST_CASE(a_second_owner) {
   expect_refusal(
       halo(), [](auto &, Share &s) { ++s.has_boxes[0].shape[0]; }, {"rank 0", last}, shared);
   expect_refusal(
-      halo(), [](auto &, Share &s) { ++s.has_boxes[0].shape[1]; }, {last}, shared);
+      halo(), [](auto &, Share &s) { ++s.has_boxes[0].shape[1]; }, {last, "not a switch"}, shared);
 }
 
 BOOST_AUTO_TEST_CASE(places_that_overlap_in_an_array) {
