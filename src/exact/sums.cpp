@@ -5,7 +5,6 @@
 #include "collectives/gpu/runner.hpp"
 #include "exact/gpu_adder.hpp"
 #include "exact/gpu_staging.hpp"
-#include "reduce/exact_short.hpp"
 #include "support/quarantine.hpp"
 
 namespace cohort::exact {
@@ -29,28 +28,6 @@ class InFlight {
   Vector *words_;
 };
 
-size_t sums_in(const ExactCall &exact) {
-  return exact.kind == reduce::accumulator_kind ? exact.accumulators.size() : 1;
-}
-
-reduce::Window window_of(const ExactCall &exact) {
-  if (exact.kind == reduce::accumulator_kind) return reduce::Window::whole();
-  return reduce::Window::of(exact.dtype, exact.kind == reduce::exact_dot_kind);
-}
-
-// The signature leaves out the number of terms, in which ranks may differ.
-cohort_signature_t signature_of(const ExactCall &exact) {
-  if (exact.batch_signature != nullptr) return *exact.batch_signature;
-  return {.sequence = exact.sequence,
-          .count = sums_in(exact),
-          .element_size = static_cast<uint32_t>(reduce::element_size(exact.dtype)),
-          .root = 0,
-          .counts_digest = 0,
-          .collective = COHORT_ALLREDUCE,
-          .dtype = static_cast<uint8_t>(exact.dtype),
-          .op = static_cast<uint16_t>(exact.kind)};
-}
-
 const void *results_of(const ExactCall &exact) { return sums_in(exact) != 0 ? exact.results : nullptr; }
 
 ArrayDevices devices_of(const group::Group &group, const ExactCall &exact) {
@@ -58,82 +35,34 @@ ArrayDevices devices_of(const group::Group &group, const ExactCall &exact) {
   return ArrayDevices::of(exact.terms, results_of(exact), group.devices()->route().given_stream());
 }
 
-// A call has either accumulators or terms, and packing the other kind does nothing.
-size_t words_in(const ExactCall &exact) { return sums_in(exact) * window_of(exact).packed_words(); }
-
-void pack_accumulators(const ExactCall &exact, int64_t *words) {
-  const reduce::Window window = window_of(exact);
-  for (size_t i = 0; i < exact.accumulators.size(); ++i) {
-    reduce::sum_in(exact.accumulators[i]).pack(window, &words[i * window.packed_words()]);
-  }
-}
-
-void pack_terms(const ExactCall &exact, int64_t *words) {
-  if (exact.kind == reduce::accumulator_kind) return;
-  reduce::ExactSum sum;
-  sum.add(exact.terms);
-  sum.pack(window_of(exact), words);
-}
-
-collectives::Call allreduce_of(int64_t *words, const ExactCall &exact) {
-  return collectives::internal_call({.collective = COHORT_ALLREDUCE,
-                                     .send = words,
-                                     .recv = words,
-                                     .count = words_in(exact),
-                                     .dtype = COHORT_INT64,
-                                     .op = COHORT_SUM,
-                                     .in_place = true},
-                                    signature_of(exact));
-}
-
-// The same for the group's route on the GPU, which finds out where the words lie.
+// For the group's route on the GPU, which finds out where the words lie.
 collectives::Call device_allreduce_of(int64_t *words, const ExactCall &exact) {
   collectives::Call call = allreduce_of(words, exact);
   call.is_on_host = false;
   return call;
 }
 
-void round_sums(const ExactCall &exact, int64_t *words) {
-  const reduce::Window window = window_of(exact);
-  const size_t result_size = reduce::element_size(exact.dtype);
-  for (size_t i = 0; i < sums_in(exact); ++i) {
-    reduce::round_packed(window, &words[i * window.packed_words()], exact.dtype,
-                         static_cast<std::byte *>(exact.results) + i * result_size);
-  }
+// Whether the ranks try the next sum with only the digits in use. They ask in the order of their calls, and so agree.
+bool tries_short_sums(group::Group &group) {
+  int &left = group.exact_sums().long_ones_left;
+  return std::exchange(left, std::max(left - 1, 0)) == 0;
 }
 
-void round_sums(const ExactCall &exact, const reduce::ShortSum *sums) {
-  const size_t result_size = reduce::element_size(exact.dtype);
-  for (size_t i = 0; i < sums_in(exact); ++i)
-    sums[i].round(exact.dtype, static_cast<std::byte *>(exact.results) + i * result_size);
-}
+// A sum that doesn't fit costs a second allreduce, and the next ones are likely to be alike.
+void note_long_sum(group::Group &group) { group.exact_sums().long_ones_left = 16; }
 
-// Tries to add the ranks' sums with only the digits in use. `sums` stays empty if they must travel whole.
+// `sums` stays empty if they must travel whole.
 progress::Task add_short_sums(group::Group &group, const ExactCall &exact, const Words &words, ShortSums &sums) {
-  // A sum that doesn't fit costs a second allreduce, and the next ones are likely to be alike.
-  constexpr int long_after_a_miss = 16;
-  if (group.exact_sums().long_ones_left != 0) {
-    --group.exact_sums().long_ones_left;
-    co_return;
-  }
   const reduce::Window window = window_of(exact);
   sums.reserve(sums_in(exact));
   for (size_t i = 0; i < sums_in(exact); ++i) sums.emplace_back(window, &words[i * window.packed_words()]);
-  const reduce::Reduction addition = reduce::ShortSum::addition();
-  const collectives::Call call = collectives::internal_call({.collective = COHORT_ALLREDUCE,
-                                                             .send = sums.data(),
-                                                             .recv = sums.data(),
-                                                             .count = sums.size(),
-                                                             .in_place = true,
-                                                             .reduction = &addition},
-                                                            signature_of(exact));
-  if (group.has_route(call)) {
+  if (const collectives::Call call = allreduce_of(sums.data(), exact); group.has_route(call)) {
     InFlight flight(sums);
     co_await group.runner().run(call);
     flight.land();
     if (std::ranges::all_of(sums, &reduce::ShortSum::fits)) co_return;
   }
-  group.exact_sums().long_ones_left = long_after_a_miss;
+  note_long_sum(group);
   sums.clear();
 }
 
@@ -161,13 +90,14 @@ progress::Task sum_exactly(group::Group &group, const ExactCall exact, const Arr
     pack_terms(exact, words.data());
   }
   ShortSums sums;
-  if (!takes_nccl && !words.empty()) co_await add_short_sums(group, exact, words, sums);
+  if (!takes_nccl && !words.empty() && tries_short_sums(group)) co_await add_short_sums(group, exact, words, sums);
   if (!sums.empty()) {
     if (devices.results == gpu::none) co_return round_sums(exact, sums.data());
     co_await round_to_device(exact, devices.results, sums.data());
     co_return;
   }
-  const collectives::Call call = (takes_nccl ? device_allreduce_of : allreduce_of)(words.data(), exact);
+  const collectives::Call call =
+      takes_nccl ? device_allreduce_of(words.data(), exact) : allreduce_of(words.data(), exact);
   InFlight flight(words);
   co_await group.runner().run(call);
   flight.land();
@@ -176,6 +106,31 @@ progress::Task sum_exactly(group::Group &group, const ExactCall exact, const Arr
   } else {
     round_sums(exact, words.data());
   }
+}
+
+// The allreduces of sum_exactly as blocking calls, which can take the group's fast path. For a solver's dot product the
+// tasks would cost as much as the terms. No collective may be pending.
+void sum_terms_at_once(group::Group &group, const ExactCall &exact) {
+  const auto run = [&](collectives::Call &call, auto &buffer) {
+    InFlight flight(buffer);
+    group.run(call);
+    flight.land();
+  };
+  reduce::ExactSum sum;
+  sum.add(exact.terms);
+  if (tries_short_sums(group)) {
+    ShortSums sums{reduce::ShortSum(sum)};
+    if (collectives::Call call = allreduce_of(sums.data(), exact); group.has_route(call)) {
+      run(call, sums);
+      if (sums[0].fits()) return sums[0].round(exact.dtype, exact.results);
+    }
+    note_long_sum(group);
+  }
+  Words words(words_in(exact));
+  sum.pack(window_of(exact), words.data());
+  collectives::Call call = allreduce_of(words.data(), exact);
+  run(call, words);
+  round_sums(exact, words.data());
 }
 
 // Where a rank's arrays lie, and whether it has a stream, is its own affair. So on NCCL even the host's words go there.
@@ -253,7 +208,7 @@ class RecordedSum final : public batch::DerivedCall {
  public:
   RecordedSum(group::Group &group, const ExactCall &exact) : group_(group), exact_(exact) {}
 
-  collectives::Call collective() const override { return allreduce_of(nullptr, exact_); }
+  collectives::Call collective() const override { return allreduce_of(words(nullptr), exact_); }
 
   // A sum may be written over its own terms, and then counts as written only.
   void list_uses(const NoteUse &note) const override {
@@ -308,7 +263,13 @@ std::unique_ptr<batch::DerivedCall> record_exact(group::Group &group, const Exac
 }
 
 void run_exact(group::Group &group, const ExactCall &call) {
-  progress::run_blocking(group.engine(), progress::Engine::Kind::collective, *prepare(group, call));
+  if (group.devices() != nullptr || call.kind == reduce::accumulator_kind || group.engine().has_collectives())
+    return progress::run_blocking(group.engine(), progress::Engine::Kind::collective, *prepare(group, call));
+  try {
+    sum_terms_at_once(group, call);
+  } catch (...) {
+    throw Error(group.engine().break_with(current_error()));  // The other ranks have started.
+  }
 }
 
 progress::Request *start_exact(group::Group &group, const ExactCall &call) {

@@ -51,6 +51,23 @@ void ExactSum::carry() {
   additions_ = 0;
 }
 
+Window ExactSum::window_in_use() const {
+  constexpr size_t step = 8;
+  const auto are_zero = [&](size_t first) {
+    int64_t any = 0;
+#pragma GCC unroll 8
+    for (size_t i = 0; i < step; ++i) any |= digits_[first + i];
+    return any == 0;
+  };
+  size_t begin = 0;
+  size_t end = digit_count;
+  while (end - begin > step && are_zero(begin)) begin += step;
+  while (end - begin > step && are_zero(end - step)) end -= step;
+  while (end - begin > 1 && digits_[begin] == 0) ++begin;
+  while (end - begin > 1 && digits_[end - 1] == 0) --end;
+  return {begin, std::min(end + 1, digit_count) - begin};
+}
+
 void ExactSum::pack(Window window, int64_t *words) const {
   std::copy_n(&digits_[window.first], window.digits, words);
   balance({words, window.digits});

@@ -77,6 +77,8 @@ class [[gnu::may_alias]] ExactSum {
   // False for most memory that was never initialised.
   bool is_plausible() const { return marks_ >> mark_count == 0 && additions_ < most_additions; }
 
+  // It holds every digit that isn't zero, and their carries.
+  Window window_in_use() const;
   void pack(Window window, int64_t *words) const;
   // As round_packed.
   void round(cohort_dtype_t dtype, void *result) const;

@@ -7,6 +7,13 @@
 
 namespace cohort::reduce {
 
+ShortSum::ShortSum(const ExactSum &sum) {
+  const Window window = sum.window_in_use();
+  std::array<int64_t, ExactSum::digit_count + ExactSum::mark_count> words;
+  sum.pack(window, words.data());
+  *this = ShortSum(window, words.data());
+}
+
 ShortSum::ShortSum(Window window, const int64_t *words) {
   for (size_t mark = 0; mark < ExactSum::mark_count; ++mark)
     marks_ |= static_cast<uint16_t>(words[window.digits + mark] << mark);

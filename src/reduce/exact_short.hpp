@@ -12,6 +12,7 @@ namespace cohort::reduce {
 class ShortSum {
  public:
   ShortSum() = default;
+  explicit ShortSum(const ExactSum &sum);
   // From a packed sum.
   ShortSum(Window window, const int64_t *words);
 
