@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "reduce/exact_folds.hpp"
 #include "reduce/kernels.hpp"
 
 namespace cohort::reduce {
@@ -10,6 +11,7 @@ namespace cohort::reduce {
 struct InstructionSet {
   const char *name;
   const KernelTable *kernels;
+  FoldAdder fold_adder;  // NULL in the portable set
 };
 
 // From the portable one to the fastest.

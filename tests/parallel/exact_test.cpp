@@ -281,7 +281,8 @@ BOOST_AUTO_TEST_CASE(terms_at_every_distance_below_the_greatest) {
   every_gap<double>();
 }
 
-// Each rank's own sum is short. Together they are too, or just not.
+// Each rank's own sum is short. Together they are too, or just not. Ranks that block must then make the same
+// allreduces as those with a request.
 BOOST_AUTO_TEST_CASE(ranks_whose_sums_lie_ever_further_apart) {
   for (int gap = 150; gap < 300; gap += 5) {
     const Group group = first_ranks(world_size());
@@ -292,9 +293,31 @@ BOOST_AUTO_TEST_CASE(ranks_whose_sums_lie_ever_further_apart) {
         data.x.push_back(rank % 2 == 0 ? large : std::ldexp(-1.0 / 7, gap - each));
       }
       double sum = 0;
-      SUCCEEDS(cohort_exact_sum(&data.x[static_cast<size_t>(world_rank())], &sum, 1, COHORT_FLOAT64, group, nullptr));
+      cohort_request_t request = nullptr;
+      const bool blocks = (gap + world_rank()) % 3 != 0;
+      SUCCEEDS(cohort_exact_sum(&data.x[static_cast<size_t>(world_rank())], &sum, 1, COHORT_FLOAT64, group,
+                                blocks ? nullptr : &request));
+      SUCCEEDS(cohort_wait(&request));
       expect_bits(sum, wanted_from<double>(data));
     }
+  }
+}
+
+// After a sum that was too long, the ranks return to short ones at the same call, however each makes it.
+BOOST_AUTO_TEST_CASE(blocking_ranks_and_others_return_to_short_sums_together) {
+  const Group group = first_ranks(world_size());
+  for (int call = 0; call < 40; ++call) {
+    const std::array<double, 3> terms{call % 19 == 0 ? 1e200 : 2, 1,
+                                      call % 19 == 0 && world_rank() == 0 ? -1e200 * world_size() : 0};
+    Data<double> data;
+    for (int rank = 0; rank < world_size(); ++rank) data.x.insert(data.x.end(), {terms[0], 1});
+    if (call % 19 == 0) data.x.push_back(-1e200 * world_size());
+    double sum = 0;
+    cohort_request_t request = nullptr;
+    SUCCEEDS(cohort_exact_sum(terms.data(), &sum, terms.size(), COHORT_FLOAT64, group,
+                              world_rank() % 2 == 0 ? nullptr : &request));
+    SUCCEEDS(cohort_wait(&request));
+    expect_bits(sum, wanted_from<double>(data));
   }
 }
 

@@ -9,7 +9,7 @@ EXTRA_DIST += %D%/suites.sh
   %D%/simulator.cpp %D%/simulator.hpp %D%/simulator_results.cpp %D%/simulated_values.cpp %D%/simulated_values.hpp
 %C%_unit_SOURCES += %D%/hierarchy.cpp %D%/simulated_job.cpp %D%/simulated_job.hpp
 %C%_unit_SOURCES += %D%/selection.cpp %D%/tuning.cpp
-%C%_unit_SOURCES += %D%/kernels.cpp %D%/types.cpp
+%C%_unit_SOURCES += %D%/exact_folds.cpp %D%/kernels.cpp %D%/types.cpp
 %C%_unit_SOURCES += %D%/layouts.cpp
 %C%_unit_SOURCES += %D%/decomposition.cpp %D%/directories.cpp
 %C%_unit_SOURCES += %D%/item_tables.cpp %D%/nccl_network.cpp

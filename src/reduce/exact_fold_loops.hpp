@@ -4,9 +4,10 @@
 // gets enough folds to leave no rest, and then their significands go to the digits as integers.
 //
 // A product of doubles is two terms: its rounded value, and the error of that, which a fused multiply-add gives.
-#include "reduce/exact_folds.hpp"
-
-#ifdef __x86_64__
+//
+// Each instruction set has a source file that defines COHORT_TARGET and `Vectors`, and then includes this. As in
+// kernel_loops.hpp, all of it is private to that file.
+#pragma once
 
 #include <immintrin.h>
 
@@ -14,13 +15,17 @@
 #include <array>
 #include <utility>
 
-#define COHORT_TARGET gnu::target("avx2,fma")
+#include "reduce/exact_folds.hpp"
 
 namespace cohort::reduce {
 namespace {
 
-constexpr size_t width = 4;
-// A lane adds 2^7 terms, which must move a fold by less than half of its power of two.
+using Doubles = Vectors::Doubles;
+constexpr size_t width = sizeof(Doubles) / sizeof(double);
+using Integers [[gnu::vector_size(sizeof(Doubles))]] = int64_t;
+using Halves [[gnu::vector_size(sizeof(Doubles))]] = uint32_t;
+
+// A lane adds at most 2^7 terms, which must move a fold by less than half of its power of two.
 constexpr int headroom = 9;
 static_assert(terms_in_a_block / width <= 1 << (headroom - 2));
 constexpr int fold_bits = Binary64::fraction_bits + 1 - headroom;
@@ -48,8 +53,8 @@ class DefaultMode {
 };
 
 // Keeps a compiler that reassociates, as some do by default, from cancelling a rounding.
-[[COHORT_TARGET, gnu::always_inline]] inline __m256d rounded(__m256d value) {
-  asm("" : "+x"(value));
+[[COHORT_TARGET, gnu::always_inline]] inline Doubles rounded(Doubles value) {
+  asm("" : "+v"(value));
   return value;
 }
 
@@ -58,14 +63,44 @@ struct Range {
   int least, greatest;
 };
 
+// The exponents lie in the upper halves of the lanes, for which every instruction set has a minimum and a maximum.
+class Extremes {
+ public:
+  // A product that has underflowed to zero counts as tiny.
+  template <bool is_product>
+  [[COHORT_TARGET, gnu::always_inline]] void take(Doubles x, Doubles y) {
+    const auto size = reinterpret_cast<Integers>(is_product ? x * y : x) & INT64_MAX;
+    const auto all = reinterpret_cast<Halves>(size);
+    const auto not_zero = reinterpret_cast<Halves>(size | (is_product ? (x == 0) | (y == 0) : x == 0));
+    least_ = not_zero < least_ ? not_zero : least_;
+    greatest_ = all > greatest_ ? all : greatest_;
+  }
+
+  [[COHORT_TARGET, gnu::always_inline]] Range range() const {
+    uint32_t least = UINT32_MAX;
+    uint32_t greatest = 0;
+#pragma GCC unroll 8
+    for (size_t lane = 0; lane < width; ++lane) {
+      least = std::min(least, uint32_t{least_[2 * lane + 1]});
+      greatest = std::max(greatest, uint32_t{greatest_[2 * lane + 1]});
+    }
+    constexpr int shift = Binary64::fraction_bits - 32;
+    return {static_cast<int>(least >> shift) - Binary64::bias, static_cast<int>(greatest >> shift) - Binary64::bias};
+  }
+
+  [[COHORT_TARGET, gnu::always_inline]] Extremes() : least_(~Halves{}), greatest_{} {}
+
+ private:
+  Halves least_, greatest_;
+};
+
 template <class T, bool is_product>
 class Block {
  public:
   [[COHORT_TARGET, gnu::noinline]] static size_t add_all(ExactSum &sum, const Terms &terms) {
-    const size_t whole = terms.count / width * width;
     size_t done = 0;
-    while (done < whole) {
-      const Block block(terms, done, std::min(whole - done, terms_in_a_block));
+    while (done < terms.count) {
+      const Block block(terms, done, std::min(terms.count - done, terms_in_a_block));
       if (!block.add_to(sum)) break;
       done += block.count_;
     }
@@ -79,40 +114,15 @@ class Block {
 
   Block(const Terms &terms, size_t first, size_t count)
       : x_(static_cast<const T *>(terms.x) + first),
-        y_(is_product ? static_cast<const T *>(terms.y) + first : nullptr),
+        y_(is_product ? static_cast<const T *>(terms.y) + first : x_),
         count_(count) {}
 
-  [[COHORT_TARGET, gnu::always_inline]] static __m256d load(const T *at) {
-    if constexpr (sizeof(T) == sizeof(double)) {
-      return _mm256_loadu_pd(at);
-    } else {
-      return _mm256_cvtps_pd(_mm_loadu_ps(at));
-    }
-  }
-
-  // The exponents lie in the upper halves of the lanes, for which AVX2 has a minimum and a maximum. A product that has
-  // underflowed to zero counts as tiny.
   [[COHORT_TARGET, gnu::always_inline]] Range range() const {
-    const __m256d zero = _mm256_setzero_pd();
-    __m256i least = _mm256_set1_epi32(-1);
-    __m256i greatest = _mm256_setzero_si256();
-    for (size_t i = 0; i < count_; i += width) {
-      __m256d term = load(x_ + i);
-      __m256d is_zero = _mm256_cmp_pd(term, zero, _CMP_EQ_OQ);
-      if constexpr (is_product) {
-        term *= load(y_ + i);
-        is_zero = _mm256_or_pd(is_zero, _mm256_cmp_pd(load(y_ + i), zero, _CMP_EQ_OQ));
-      }
-      const __m256d size = _mm256_andnot_pd(_mm256_set1_pd(-0.0), term);
-      least = _mm256_min_epu32(least, _mm256_castpd_si256(_mm256_or_pd(size, is_zero)));
-      greatest = _mm256_max_epu32(greatest, _mm256_castpd_si256(size));
-    }
-    const auto exponent = [](long long bits) {
-      return static_cast<int>(static_cast<uint64_t>(bits) >> Binary64::fraction_bits) - Binary64::bias;
-    };
-    least = _mm256_min_epu32(least, _mm256_permute4x64_epi64(least, 0x4e));
-    greatest = _mm256_max_epu32(greatest, _mm256_permute4x64_epi64(greatest, 0x4e));
-    return {std::min(exponent(least[0]), exponent(least[1])), std::max(exponent(greatest[0]), exponent(greatest[1]))};
+    Extremes extremes;
+    size_t i = 0;
+    for (; i + width <= count_; i += width) extremes.take<is_product>(Vectors::load(x_ + i), Vectors::load(y_ + i));
+    if (i < count_) extremes.take<is_product>(Vectors::load(x_ + i, count_ - i), Vectors::load(y_ + i, count_ - i));
+    return extremes.range();
   }
 
   // For terms of at most 2^bound.
@@ -121,26 +131,26 @@ class Block {
    public:
     [[COHORT_TARGET, gnu::always_inline]] explicit Folds(int bound) : bound_(bound) {
 #pragma GCC unroll 8
-      for (int fold = 0; fold < count; ++fold) folds_[fold] = _mm256_castsi256_pd(_mm256_set1_epi64x(start(fold)));
+      for (int fold = 0; fold < count; ++fold) folds_[fold] = reinterpret_cast<Doubles>(Integers{} + start(fold));
     }
 
-    [[COHORT_TARGET, gnu::always_inline]] void add(__m256d rest) {
-      const __m256d one = rounded(_mm256_set1_pd(1));
+    [[COHORT_TARGET, gnu::always_inline]] void add(Doubles rest) {
+      const Doubles one = rounded(Doubles{} + 1);
 #pragma GCC unroll 8
       for (int fold = 0; fold < count; ++fold) {
-        const __m256d before = folds_[fold];
+        const Doubles before = folds_[fold];
         folds_[fold] = rounded(before + rest);
         // As a multiply-add, since some processors have other ports for those.
-        rest = rounded(_mm256_fmadd_pd(rounded(before - folds_[fold]), one, rest));
+        rest = rounded(Vectors::multiply_add(rounded(before - folds_[fold]), one, rest));
       }
     }
 
     [[COHORT_TARGET, gnu::always_inline]] void empty_into(ExactSum &sum) const {
 #pragma GCC unroll 8
       for (int fold = 0; fold < count; ++fold) {
-        const __m256i lanes = _mm256_castpd_si256(folds_[fold]) - _mm256_set1_epi64x(start(fold));
-        const __m128i pair = _mm256_castsi256_si128(lanes) + _mm256_extracti128_si256(lanes, 1);
-        sum.add_signed(pair[0] + pair[1], exponent(fold) - Binary64::fraction_bits - ExactSum::unit_exponent);
+        sum.add_signed(
+            Vectors::add_lanes(reinterpret_cast<Doubles>(reinterpret_cast<Integers>(folds_[fold]) - start(fold))),
+            exponent(fold) - Binary64::fraction_bits - ExactSum::unit_exponent);
       }
     }
 
@@ -150,23 +160,30 @@ class Block {
       return int64_t{2 * (exponent(fold) + Binary64::bias) + 1} << (Binary64::fraction_bits - 1);
     }
 
-    __m256d folds_[count];  // NOLINT(modernize-avoid-c-arrays): std::array would drop the type's attributes
+    Doubles folds_[count];  // NOLINT(modernize-avoid-c-arrays): std::array would drop the type's attributes
     int bound_;
   };
+
+  template <int count>
+  [[COHORT_TARGET, gnu::always_inline]] static void add_terms(Folds<count> &values, Folds<count> &errors, Doubles x,
+                                                              Doubles y) {
+    const Doubles term = is_product ? rounded(x * y) : x;
+    values.add(term);
+    if constexpr (has_errors) errors.add(Vectors::multiply_add(x, y, -term));
+  }
 
   template <int count>
   [[COHORT_TARGET]] void add_in_folds(ExactSum &sum, int greatest) const {
     Folds<count> values(greatest + 1);
     Folds<count> errors(greatest - precision);
-    for (size_t i = 0; i < count_; i += width) {
+    size_t i = 0;
+    for (; i + width <= count_; i += width) {
       // The next block's range is found in a loop that is too short to hide the wait for memory.
       __builtin_prefetch(x_ + i + terms_in_a_block);
       if constexpr (is_product) __builtin_prefetch(y_ + i + terms_in_a_block);
-      __m256d term = load(x_ + i);
-      if constexpr (is_product) term = rounded(term * load(y_ + i));
-      values.add(term);
-      if constexpr (has_errors) errors.add(_mm256_fmsub_pd(load(x_ + i), load(y_ + i), term));
+      add_terms(values, errors, Vectors::load(x_ + i), Vectors::load(y_ + i));
     }
+    if (i < count_) add_terms(values, errors, Vectors::load(x_ + i, count_ - i), Vectors::load(y_ + i, count_ - i));
     values.empty_into(sum);
     if constexpr (has_errors) errors.empty_into(sum);
   }
@@ -197,18 +214,10 @@ size_t add_in(ExactSum &sum, const Terms &terms) {
   return (terms.y != nullptr ? Block<T, true>::add_all : Block<T, false>::add_all)(sum, terms);
 }
 
-}  // namespace
-
-size_t add_by_folds(ExactSum &sum, const Terms &terms) {
-  if (terms.count < 2 * width || !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma")) return 0;
+inline size_t add_in_vectors(ExactSum &sum, const Terms &terms) {
   const DefaultMode mode;
   return terms.dtype == COHORT_FLOAT32 ? add_in<float>(sum, terms) : add_in<double>(sum, terms);
 }
 
+}  // namespace
 }  // namespace cohort::reduce
-
-#else
-
-size_t cohort::reduce::add_by_folds(ExactSum & /*sum*/, const Terms & /*terms*/) { return 0; }
-
-#endif
