@@ -74,7 +74,7 @@ class Matcher {
   }
 
   void join_arrays(const Row &row, Node &made) {
-    std::vector<size_t> &words = result.whole.words;
+    pool::Vector<size_t> &words = result.whole.words;
     const std::span shape = schema(0).shape(made);
     made.first = words.size();
     words.insert(words.end(), shape.begin(), shape.end());

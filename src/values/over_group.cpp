@@ -42,7 +42,7 @@ void OverGroup::spread(std::span<size_t> numbers, int root) {
 }
 
 void OverGroup::spread(Schema &schema, int root) {
-  std::vector<std::byte> bytes;
+  pool::Vector<std::byte> bytes;
   if (rank() == root) attempt([&] { bytes = encode(schema); });
   size_t length = bytes.size();
   spread({&length, 1}, root);
@@ -53,11 +53,11 @@ void OverGroup::spread(Schema &schema, int root) {
 }
 
 std::vector<const Schema *> OverGroup::collect(std::span<const Tree> own) {
-  std::vector<std::byte> mine;
+  pool::Vector<std::byte> mine;
   attempt([&] { mine = encode(own[0].schema); });
   const size_t length = mine.size();
   run({COHORT_ALLGATHER, &length, counts_.data(), sizeof length});
-  std::vector<std::byte> bytes;
+  pool::Vector<std::byte> bytes;
   agree([&] {
     size_t total = 0;
     for (const size_t count : counts_) total = extended(total, count);

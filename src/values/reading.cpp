@@ -54,10 +54,16 @@ class Seen {
       if (slot.index == nothing || (slot.hash == hash && is_same(*values_[slot.index], value))) return slot.index;
     }
   }
+  // In a table of many values each search would wait for memory. The value has not been checked.
+  void prefetch(const cohort_value_t *value) const {
+    if (value == nullptr || enum_value(value->kind) != COHORT_VALUE_ARRAY) return;
+    if (value->count > COHORT_MAX_AXES || (value->count != 0 && value->shape == nullptr)) return;
+    __builtin_prefetch(&slots_[hash_of(*value) & (slots_.size() - 1)]);
+  }
   void reserve(size_t nodes) {
     if (2 * nodes <= slots_.size()) return;
     values_.reserve(nodes);
-    for (const Slot slot : std::exchange(slots_, std::vector<Slot>(std::bit_ceil(2 * nodes)))) {
+    for (const Slot slot : std::exchange(slots_, pool::Vector<Slot>(std::bit_ceil(2 * nodes)))) {
       if (slot.index != nothing) insert(slot);
     }
   }
@@ -80,8 +86,8 @@ class Seen {
     slots_[at & (slots_.size() - 1)] = slot;
   }
 
-  std::vector<Slot> slots_ = std::vector<Slot>(64);
-  std::vector<const cohort_value_t *> values_;
+  pool::Vector<Slot> slots_ = pool::Vector<Slot>(64);
+  pool::Vector<const cohort_value_t *> values_;
 };
 
 class Reader {
@@ -213,13 +219,15 @@ class Reader {
     if (const size_t nodes = heights_.size() + node.count + 1; nodes > 2 * tree.elements.capacity()) {
       seen_.reserve(nodes);
       tree.schema.nodes.reserve(nodes);
+      tree.schema.words.reserve(tree.schema.words.size() + 2 * size_t{node.count});
       tree.elements.reserve(nodes);
     }
 
-    std::vector<Index> items(node.count);
+    pool::Vector<Index> items(node.count);
     uint8_t below = 0;
     path_.push_back({&container, 0});
     for (size_t i = 0; i < items.size(); ++i) {
+      if (constexpr size_t ahead = 12; i + ahead < items.size()) seen_.prefetch(container.items[i + ahead]);
       path_.back().position = i;
       items[i] = visit(container.items[i]);
       below = std::max(below, heights_[items[i]]);

@@ -14,7 +14,7 @@ struct Elements {
 
 struct Tree {
   Schema schema;
-  std::vector<Elements> elements;  // for each node
+  pool::Vector<Elements> elements;  // for each node
 };
 
 // Returns once the default streams of its arrays' GPUs have caught up. Without `asks_cuda`, an array in

@@ -5,6 +5,8 @@
 #include <mutex>
 #include <unordered_set>
 
+#include "support/quarantine.hpp"
+
 namespace cohort::values {
 namespace {
 
@@ -74,11 +76,14 @@ void Result::build(Locate locate) {
   registry().live.insert(Registry::key(this));
 }
 
-Result::Result(Schema schema, int device)
-    : cohort_value_t{},
-      schema_(std::move(schema)),
-      payload_(gpu::Memory::wait_and_allocate(device, packed_length(schema_))) {
-  if (device == gpu::host) pool::prefer_huge_pages(payload().data, packed_length(schema_));
+Result::Result(Schema schema, int device) : cohort_value_t{}, schema_(std::move(schema)) {
+  if (device == gpu::host) {
+    on_host_.resize(packed_length(schema_) / pack_alignment);
+    payload_ = {reinterpret_cast<std::byte *>(on_host_.data()), device};
+  } else {
+    on_device_ = gpu::Memory::wait_and_allocate(device, packed_length(schema_));
+    payload_ = on_device_.pointer();
+  }
   size_t offset = 0;
   build([&](Index /*index*/, const Node &node) -> Elements {
     const size_t bytes = schema_.bytes(node);
@@ -101,6 +106,8 @@ Result::~Result() {
   const std::lock_guard lock(registry().mutex);
   registry().live.erase(Registry::key(this));
 }
+
+void Result::quarantine_payload() noexcept { quarantine_elements(on_host_); }
 
 Result *Result::behind(cohort_value_t *value) {
   const std::lock_guard lock(registry().mutex);

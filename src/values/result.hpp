@@ -1,6 +1,7 @@
 // A value that Cohort hands to the program.
 #pragma once
 
+#include <array>
 #include <memory>
 
 #include "support/pool.hpp"
@@ -21,17 +22,26 @@ class Result : public cohort_value_t {
   // NULL unless the pointer is that of a live result.
   static Result *behind(cohort_value_t *value);
 
-  gpu::Pointer payload() const { return payload_.pointer(); }
+  gpu::Pointer payload() const { return payload_; }
+  // For a payload on the host that an abandoned transfer may still write.
+  void quarantine_payload() noexcept;
   Part part(Index array, Slice slice) const;
 
  private:
+  struct alignas(pack_alignment) Uncleared {
+    Uncleared() {}  // NOLINT(modernize-use-equals-default): that would clear it
+    std::array<std::byte, pack_alignment> bytes;
+  };
+
   template <class Locate>
   void build(Locate locate);
 
   Schema schema_;
-  gpu::Memory payload_;
+  gpu::Pointer payload_;  // in one of the next two
+  pool::Vector<Uncleared> on_host_;
+  gpu::Memory on_device_;
   pool::Vector<cohort_value_t> nodes_;
-  std::vector<cohort_value_t *> items_;
+  pool::Vector<cohort_value_t *> items_;
   std::vector<const char *> names_;
   std::vector<ptrdiff_t> strides_;
 };

@@ -133,12 +133,12 @@ std::string Schema::describe(const Node &node) const {
   return concat("the real ", digits.data());
 }
 
-std::vector<std::byte> encode(const Schema &schema) {
+pool::Vector<std::byte> encode(const Schema &schema) {
   const Header header{schema.nodes.size(), schema.words.size(), schema.text.size()};
   const std::array parts{std::span<const std::byte>(std::as_bytes(std::span(&header, 1))),
                          std::as_bytes(std::span(schema.nodes)), std::as_bytes(std::span(schema.words)),
                          std::as_bytes(std::span(schema.text))};
-  std::vector<std::byte> bytes(parts[0].size() + parts[1].size() + parts[2].size() + parts[3].size());
+  pool::Vector<std::byte> bytes(parts[0].size() + parts[1].size() + parts[2].size() + parts[3].size());
   auto end = bytes.begin();
   for (const auto part : parts) end = std::copy(part.begin(), part.end(), end);
   return bytes;

@@ -10,6 +10,7 @@
 
 #include "cohort_value.h"
 #include "reduce/types.hpp"
+#include "support/pool.hpp"
 
 namespace cohort::values {
 
@@ -32,9 +33,9 @@ struct Node {
 // Items come before their containers, so there is no cycle and the last node is the whole. An item that occurs twice
 // is one node.
 struct Schema {
-  std::vector<Node> nodes;
-  std::vector<size_t> words;  // an array's shape; a container's items, and then where its names begin in the text
-  std::string text;           // each entry ends with a zero
+  pool::Vector<Node> nodes;
+  pool::Vector<size_t> words;  // an array's shape; a container's items, and then where its names begin in the text
+  std::string text;            // each entry ends with a zero
 
   Index top() const { return static_cast<Index>(nodes.size() - 1); }
   std::span<const size_t> shape(const Node &array) const { return {words.data() + array.first, array.count}; }
@@ -63,7 +64,7 @@ bool fits(std::span<const size_t> shape, size_t element_size);
 // Extends such a path by one item, whose name may be NULL.
 void append_step(std::string &place, const char *name, size_t position);
 
-std::vector<std::byte> encode(const Schema &schema);
+pool::Vector<std::byte> encode(const Schema &schema);
 // Trusts nothing. Throws COHORT_ERR_ARGUMENT unless every index, size and limit holds.
 Schema decode(std::span<const std::byte> bytes);
 

@@ -330,7 +330,8 @@ BOOST_AUTO_TEST_CASE(damage_is_refused_or_harmless) {
   Value record = stage.container(COHORT_VALUE_RECORD, {stage.string("x"), stage.array({1, 2}, {1, 2})}, {"name", "u"});
   Value value = stage.list({record, nullptr, stage.make(COHORT_VALUE_REAL), stage.make(COHORT_VALUE_BYTES), record});
   const inner::Schema sound = inner::read(value, false).schema;
-  const Bytes good = inner::encode(sound);
+  const auto encoded = inner::encode(sound);
+  const Bytes good(encoded.begin(), encoded.end());
   BOOST_CHECK(accepts(good));
   for (size_t length = 0; length < good.size(); ++length) BOOST_CHECK(!accepts(Bytes(good.data(), &good[length])));
   size_t refused = 0;
