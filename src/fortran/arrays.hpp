@@ -71,6 +71,18 @@ inline bool is_contiguous(const CFI_cdesc_t &array) {
   return true;
 }
 
+// As x(1, :n) begins x(1, :). Every array that is not empty begins itself.
+inline bool begins(const CFI_cdesc_t &part, const CFI_cdesc_t &whole) {
+  if (part.base_addr != whole.base_addr || part.rank != whole.rank || size_of(part) == 0) return false;
+  for (int dimension = 0; dimension < part.rank; ++dimension) {
+    const CFI_dim_t &own = part.dim[dimension];
+    const CFI_dim_t &other = whole.dim[dimension];
+    const bool fits = dimension + 1 == part.rank ? own.extent <= other.extent : own.extent == other.extent;
+    if (!fits || (own.extent != 1 && own.sm != other.sm)) return false;
+  }
+  return true;
+}
+
 // gfortran describes x(i:i-2) with the same bytes. But an array of assumed size has no gaps, and no other extent of 0.
 inline bool has_assumed_size(const CFI_cdesc_t &array) {
   if (array.rank == 0 || array.dim[array.rank - 1].extent != -1) return false;

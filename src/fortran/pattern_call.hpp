@@ -100,15 +100,19 @@ class PatternCall : public ArrayCall {
   // Calls function(from, to, elements in an item, type). `written` is one of the two arrays.
   template <class Function>
   void exchange(Array has, Array wants, Array written, const Pattern &pattern, Function function) {
+    // The library leaves an item alone that is wanted in its own place, but only if both arrays have one address. So
+    // two sections that begin alike share the packed copy of the longer one.
+    const Array read = written == wants ? has : wants;
+    const Array longer = begins(*read, *written) ? written : begins(*written, *read) ? read : nullptr;
+    const Array changed = longer != nullptr ? longer : written;
     // The program may work on the items that the exchange leaves alone, and unpacking would undo that.
-    require(is_contiguous(*written) || !is_deferred(),
+    require(is_contiguous(*changed) || !is_deferred(),
             "an exchange in a batch or with a request can't write a section with strides; pass the whole array, and "
             "make the pattern from boxes that lie `within` it");
     // An array of assumed size passes for an empty one, and then doesn't fit.
-    const Array read = written == wants ? has : wants;
-    const Input from = input(read, true);
-    const Output to = output(written, true);
-    require(from.dtype == to.dtype && has->elem_len == wants->elem_len, "has and wants differ in type");
+    const Output to = output(changed, true);
+    const void *const from = longer != nullptr ? to.data : input(read, true).data;
+    require(type_of(*has) == type_of(*wants) && has->elem_len == wants->elem_len, "has and wants differ in type");
     require(pattern.handle == nullptr || pattern.group != nullptr, "the pattern was not made in Fortran");
     const size_t has_item = item_of("has", *has, pattern.has);
     const size_t wants_item = item_of("wants", *wants, pattern.wants);
@@ -117,7 +121,7 @@ class PatternCall : public ArrayCall {
     const size_t bytes = (pattern.has.rank != 0 ? has_item : wants_item) * has->elem_len;
     const size_t element = std::max<size_t>(cohort_dtype_size(to.dtype), 1);
     require(bytes % element == 0, "an item must hold whole pairs of a value and its index");
-    run(to.dtype, [&](int type) { return function(from.data, to.data, bytes / element, type); });
+    run(to.dtype, [&](int type) { return function(from, to.data, bytes / element, type); });
   }
 
  private:

@@ -22,6 +22,7 @@ program patterns_test
   call test_transposes()
   call test_several_boxes()
   call test_ids()
+  call test_sections_in_place()
   call test_ranks()
   call ok(cohort_finalize())
 contains
@@ -292,6 +293,28 @@ contains
     call expect(x(3) == 2, "ranks with empty lists")
     call ok(cohort_pattern_destroy(p))
     call refused(cohort_pattern_from_ids([1.0], [1], g, p), "32-bit or 64-bit")
+  end subroutine
+
+  ! Rank 0 owns both nodes, and wants them in their own places, where they must not be added to themselves.
+  subroutine test_sections_in_place()
+    integer, asynchronous :: x(2, 4)
+    type(cohort_request) :: request
+    integer :: last(2, 3), k
+    last = reshape([4, 4, 4, 2, 2, 4], shape(last))
+    call ok(cohort_pattern_from_ids([5, 6], [5, 6], g, p, COHORT_PATTERN_SHARED))
+    do k = 1, size(last, 2)
+      x = 1
+      call ok(cohort_exchange_back(x(1, :last(1, k)), x(1, :last(2, k)), COHORT_SUM, p))
+      call expect(all(x(1, :2) == merge(n, 1, r == 0)) .and. count(x /= 1) <= 2, "a sum within one section")
+    end do
+    call ok(cohort_pattern_destroy(p))
+
+    call ok(cohort_pattern_from_ids([5], [5, 5], g, p, COHORT_PATTERN_SHARED))
+    x = 1
+    call ok(cohort_exchange_back(x(1, :), x(1, :1), COHORT_SUM, p))
+    call expect(x(1, 1) == merge(2 * n, 1, r == 0), "a sum into a section's first element")
+    call refused(cohort_exchange_back(x(1, :), x(1, :1), COHORT_SUM, p, request), "can't write a section")
+    call ok(cohort_pattern_destroy(p))
   end subroutine
 
   subroutine test_ranks()
