@@ -14,6 +14,17 @@ cohort_result_t elementwise(const char *name, decltype(cohort_allreduce) *functi
   });
 }
 
+// The other ranks' lists may hold anything, as in MPI. Their counts serve only to tell that `own` is an empty section.
+Blocks blocks_at(Integer root, ArrayCall &call, Array counts, Array offsets, Array whole, Array own) {
+  return call.blocks(has_assumed_size(*own) ? counts : call.at(root, counts), call.at(root, offsets),
+                     call.at(root, whole));
+}
+
+// A receive from no rank gets no packed copy, since unpacking that would undo other writes to the section.
+Output output_from(Integer sender, ArrayCall &call, Array buffer) {
+  return sender == COHORT_NO_RANK ? Output(nullptr, 0, call.type_of(*buffer)) : call.output(buffer);
+}
+
 }  // namespace
 
 COHORT_ENTRY(barrier)(cohort_group_t group, cohort_request_t *request) {
@@ -78,7 +89,7 @@ COHORT_ENTRY(reduce_scatter)(Array send, Array recv, Integer op, cohort_group_t 
 COHORT_ENTRY(gatherv)
 (Array send, Array recv, Array counts, Integer root, cohort_group_t group, cohort_request_t *request, Array offsets) {
   return enter("gatherv", group, request, [&](ArrayCall &call) {
-    const Blocks blocks = call.blocks(counts, offsets, call.at(root, recv));
+    const Blocks blocks = blocks_at(root, call, counts, offsets, recv, send);
     call.gatherv(call.input(send, call.has_no_own(blocks)), call.output(call.at(root, recv), blocks), blocks,
                  call.narrow(root));
   });
@@ -87,7 +98,7 @@ COHORT_ENTRY(gatherv)
 COHORT_ENTRY(scatterv)
 (Array send, Array counts, Array recv, Integer root, cohort_group_t group, cohort_request_t *request, Array offsets) {
   return enter("scatterv", group, request, [&](ArrayCall &call) {
-    const Blocks blocks = call.blocks(counts, offsets, call.at(root, send));
+    const Blocks blocks = blocks_at(root, call, counts, offsets, send, recv);
     call.scatterv(call.input(call.at(root, send), blocks), blocks, call.output(recv, call.has_no_own(blocks)),
                   call.narrow(root));
   });
@@ -171,7 +182,7 @@ COHORT_ENTRY(recv)
 (Array buffer, Integer from, Integer tag, cohort_group_t group, cohort_request_t *request,
  cohort_envelope_t *envelope) {
   return enter("recv", group, request, [&](ArrayCall &call) {
-    call.recv(call.output(buffer, from == COHORT_NO_RANK), call.narrow(from), call.narrow(tag), envelope);
+    call.recv(output_from(from, call, buffer), call.narrow(from), call.narrow(tag), envelope);
   });
 }
 
@@ -179,7 +190,7 @@ COHORT_ENTRY(sendrecv)
 (Array send, Integer to, Array recv, Integer from, Integer tag, cohort_group_t group, cohort_request_t *request,
  cohort_envelope_t *envelope) {
   return enter("sendrecv", group, request, [&](ArrayCall &call) {
-    call.sendrecv(call.input(send, to == COHORT_NO_RANK), call.narrow(to), call.output(recv, from == COHORT_NO_RANK),
+    call.sendrecv(call.input(send, to == COHORT_NO_RANK), call.narrow(to), output_from(from, call, recv),
                   call.narrow(from), call.narrow(tag), envelope);
   });
 }

@@ -83,6 +83,11 @@ contains
     call expect(all(from_each == [((r + 10 * i, j = 0, r), i = 0, n - 1)]), "alltoallv")
     call ok(cohort_reduce_scatterv(homes, own, counts, COHORT_SUM, g))
     call expect(all(own == n * r), "reduce_scatterv")
+    own = r
+    call ok(cohort_gatherv(own, whole, merge(counts, -1, r == 0), 0, g, offsets=merge(offsets, -1, r == 0)))
+    own = -1
+    call ok(cohort_scatterv(whole, merge(counts, -1, r == 0), own, 0, g, offsets=merge(offsets, -1, r == 0)))
+    call expect(all(own == r), "only the root's counts and offsets are read")
   end subroutine
 
   subroutine test_derived_types()

@@ -27,6 +27,7 @@ program sections_test
   call test_every_way_to_finish()
   call test_blocks()
   call test_batches()
+  call test_no_sender()
   call test_empty(3, u)
   call test_broken_group()
   call ok(cohort_finalize())
@@ -155,6 +156,21 @@ contains
         .and. all(v(3, :) == -1)
   end function
 
+  ! At the edge of a grid, the program or another message writes the row that no neighbour fills.
+  subroutine test_no_sender()
+    call reset()
+    call ok(cohort_batch_begin(g))
+    call ok(cohort_recv(v(1, :), COHORT_NO_RANK, 0, g))
+    call ok(cohort_sendrecv(u(:, 1), next, v(:, 1), previous, 0, g))
+    call ok(cohort_batch_end(g))
+    call expect(all(v(:, 1) == ramp(:, 1) + 100 * previous), "the corner of a row from no rank")
+    call ok(cohort_sendrecv(u(2, :), next, v(1, :), COHORT_NO_RANK, 0, g, requests(1)))
+    v(1, :) = 7
+    call ok(cohort_recv(v(2, :), previous, 0, g))
+    call ok(cohort_wait(requests(1)))
+    call expect(all(v(1, :) == 7), "boundary values in a row from no rank")
+  end subroutine
+
   subroutine test_empty(k, assumed)
     integer, intent(in) :: k
     integer, intent(inout) :: assumed(*)
@@ -167,6 +183,8 @@ contains
     call ok(cohort_send(x(k:k - 2), COHORT_NO_RANK, 0, g))
     call ok(cohort_allgatherv(x(k:merge(k, k - 2, r == 1)), v(1, 1), [(merge(1, 0, i == 1), i = 0, n - 1)], g))
     call expect(v(1, 1) == 1, "an empty section where the counts say so")
+    call ok(cohort_gatherv(x(k:k - 2), v(:, 1), spread(0, 1, n), 0, g))
+    call ok(cohort_scatterv(u(:, 1), spread(0, 1, n), x(k:k - 2), 0, g))
     call ok(cohort_alltoallv(x(k:k - 2), spread(0, 1, n), x(k:k - 2), spread(0, 1, n), g))
     ! gfortran describes it just as it does an array of assumed size.
     status = cohort_broadcast(x(k:k - 2), 0, g)
