@@ -179,6 +179,8 @@ class Call {
     require(whole.dtype == other.dtype, "send and recv differ in type");
     require(blocks.counts.count == ranks() && (blocks.offsets.count == 0 || blocks.offsets.count == ranks()),
             "counts and offsets need one entry for each rank");
+    require(blocks.counts.data != nullptr && (blocks.offsets.count == 0 || blocks.offsets.data != nullptr),
+            "counts or offsets is NULL; in C++, {0, n} is a pointer and a count, and not a list");
     size_t end = 0;
     for (size_t i = 0; flaw_ == nullptr && i < ranks(); ++i) {
       const size_t count = blocks.counts.data[i];

@@ -234,6 +234,8 @@ void test(const cohort::Group &group) {
   refused("don't fit", [&] { group.allreduce(each, got, COHORT_SUM); });
   refused("differ in type", [&] { group.allreduce(one, sum, COHORT_SUM); });
   refused("outside", [&] { group.allgatherv(one, got, {ones}); });
+  refused("NULL", [&] { group.allgatherv(one, each, {ones, {nullptr, size}}); });
+  refused("NULL", [&] { group.allgatherv(one, each, {{nullptr, size}}); });
   refused("root", [&] { group.broadcast(got, ranks); });
   group.exact_sum(terms, sum);
   expect(sum == ranks, "exact_sum");
