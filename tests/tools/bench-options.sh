@@ -22,6 +22,7 @@ refuses 1 'must start above 0' --size 0:8
 refuses 1 '"1" is not a whole number from 2' --size 8:64:1
 refuses 1 '"nan" is not a number of seconds' --seconds nan
 refuses 1 'no in-place form' -c sendrecv --in-place
+refuses 2 'replicate takes no request' -c allreduce,replicate --request
 refuses 1 'needs two ranks' -c pingpong
 refuses 1 '"gpu" is not one of host, device' --memory gpu
 refuses 1 'host memory only' --memory device --drop-in

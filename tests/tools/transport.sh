@@ -48,5 +48,6 @@ check "an old ABI is refused" with_module old says 2 "was built for ABI 0" "${so
 check "a missing entry is refused" with_module partial says 2 "lacks" "${sockets[@]}"
 check "--version" says 0 "Cohort " "$conform" --version
 check "a path is no name" says 2 "no transport" "$launcher" 2 "$conform" ../good/sockets
+check "a blank is no name" says 2 "Usage: " "$launcher" 2 "$conform" " ,"
 check "an empty path is not the current directory" is_refused_in_the_current_directory
 finish

@@ -12,6 +12,8 @@ grep -qE '^allreduce +1 +2 +(any|0-)' "$work/tuned" || fail "no rule for small a
 COHORT_TUNING_FILE=$work/tuned says 0 allreduce "${bench[@]}" -s 8,64K
 says 2 "File exists" "${bench[@]}" --tune="$work/tuned"
 says 2 "No such file" "${bench[@]}" --tune="$work/missing/tuned"
+says 2 "Not a directory" "${bench[@]}" --tune="$work/tuned/again" -c barrier
+says 2 "sendrecv can't be tuned" "${bench[@]}" --tune="$work/new" -c sendrecv
 says 2 "gatherv can't be tuned" "${bench[@]}" --tune="$work/new" -c gatherv
 
 # Rules decide, in their order, and only where they fit.

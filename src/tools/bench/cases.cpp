@@ -70,6 +70,9 @@ void append_cases(std::vector<Case> &cases, const Operation &operation, const Op
   if (options.in_place && operation.has(never_in_place)) {
     throw Refusal(concat(operation.name, " has no in-place form. Leave it or --in-place out."));
   }
+  if (options.request && operation.has(takes_no_request)) {
+    throw Refusal(concat(operation.name, " takes no request. Leave it or --request out."));
+  }
   if (options.drop_in && (options.request || operation.collective == 0 || operation.workload != nullptr)) {
     throw Refusal("--drop-in times blocking collectives only.");
   }

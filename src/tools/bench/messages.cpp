@@ -58,7 +58,7 @@ constexpr Operation operations[] = {
      test_among_pending},
     {"batch", 0, no_data, nullptr, whole, nullptr, nullptr, batch_of_scalars},
     {"plan", 0, no_data, nullptr, whole, nullptr, nullptr, plan_of_scalars},
-    {"replicate", 0, never_in_place, nullptr, whole, nullptr, nullptr, replication},
+    {"replicate", 0, never_in_place | takes_no_request, nullptr, whole, nullptr, nullptr, replication},
 };
 
 constexpr Operation of_family(std::string_view name, const CellFamily &family) {

@@ -59,6 +59,7 @@ enum Trait : unsigned {
   never_in_place = 1 << 8,
   needs_partner = 1 << 9,
   counts_requests = 1 << 10,  // the count is of requests, and no data moves
+  takes_no_request = 1 << 11,
 };
 
 class Job;

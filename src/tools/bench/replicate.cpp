@@ -18,7 +18,6 @@ class Replication final : public Workload {
         shape_(array_bytes / cohort_dtype_size(row.type->dtype)),
         arrays_(round_up(row.block_bytes(), array_bytes) / array_bytes),
         buffer_(arrays_.size() * array_bytes) {
-    if (row.request) throw Refusal("replicate takes no request. Leave it or --request out.");
     for (cohort_value_t &array : arrays_) {
       array.kind = COHORT_VALUE_ARRAY;
       array.memory = COHORT_MEMORY_HOST;

@@ -1,5 +1,6 @@
 #include "tools/bench/tuning.hpp"
 
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -130,8 +131,7 @@ class Tuner {
 
  private:
   std::vector<Case> rows_of(const Operation &operation) const {
-    const bool shares_size = traits_of(operation.collective).sizes_are_shared();
-    if (operation.collective == 0 || !shares_size) {
+    if (operation.collective == 0 || !traits_of(operation.collective).sizes_are_shared()) {
       throw Refusal(concat(operation.name, " can't be tuned. Leave it out of --collective."));
     }
     Options one = options_;
@@ -199,9 +199,9 @@ void require_new_file(const std::string &path) {
   int code = 0;
   if (rank == 0) {
     const std::filesystem::path directory = std::filesystem::path(path).parent_path();
-    code = access(path.c_str(), F_OK) == 0 ? EEXIST
-           : access(directory.empty() ? "." : directory.c_str(), W_OK) == 0 ? 0
-                                                                            : errno;
+    struct stat status {};
+    code = lstat(path.c_str(), &status) == 0 ? EEXIST : errno;
+    if (code == ENOENT) code = access(directory.empty() ? "." : directory.c_str(), W_OK) == 0 ? 0 : errno;
   }
   PMPI_Bcast(&code, 1, MPI_INT, 0, MPI_COMM_WORLD);
   if (code != 0) throw Refusal(concat("--tune can't make ", in_quotes(path), ": ", std::strerror(code), "."));

@@ -70,7 +70,9 @@ int main(int argc, char **argv) {
   int size = 0;
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
-  const bool is_proper = argc == 2 && size >= 2 && argv[1][0] != 0;
+  // A list with no name in it would stand for the default transports, and those would pass.
+  const bool is_proper =
+      argc == 2 && size >= 2 && std::string_view(argv[1]).find_first_not_of(", \t\r\n\v\f") != std::string_view::npos;
   if (!is_proper && rank == 0) std::fputs(usage, stderr);
   const Status status = is_proper ? run_all(argv[1], rank) : refused;
   MPI_Finalize();
