@@ -1,8 +1,10 @@
 // Groups of several levels. The driver gives the job its nodes, or its synthetic machine.
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <boost/test/unit_test.hpp>
+#include <numeric>
 
 #include "tests/parallel/buffer.hpp"
 #include "tests/parallel/process.hpp"
@@ -112,6 +114,34 @@ BOOST_AUTO_TEST_CASE(one_rail_many_rails_and_a_pipeline) {
       }
     }
   }
+}
+
+// Under the drop-in, a root that passes MPI_IN_PLACE may have its blocks in a constant table.
+BOOST_AUTO_TEST_CASE(a_root_in_place_only_reads) {
+  constexpr size_t count = 100;
+  const size_t bytes = count * ranks() * sizeof(int32_t);
+  void *const memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  BOOST_TEST_REQUIRE(memory != MAP_FAILED);
+  auto *const table = static_cast<int32_t *>(memory);
+  std::iota(table, table + count * ranks(), 0);
+  expect_zero(mprotect(memory, bytes, PROT_READ), "mprotect");
+  const std::vector<size_t> counts(ranks(), count);
+  for (cohort_group_t group : {in_order(), shuffled()}) {
+    const int rank = cohort_rank(group);
+    int32_t *const own = table + count * static_cast<size_t>(rank);
+    for (const int root : {0, 1}) {
+      std::vector<int32_t> got(3 * count, -1);
+      const auto place = [&](size_t call, int32_t *at_root) { return rank == root ? at_root : &got[call * count]; };
+      SUCCEEDS(cohort_scatter(table, place(0, own), count, COHORT_INT32, root, group, nullptr));
+      SUCCEEDS(
+          cohort_scatterv(table, counts.data(), nullptr, place(1, own), count, COHORT_INT32, root, group, nullptr));
+      SUCCEEDS(cohort_broadcast(table, place(2, table), count, COHORT_INT32, root, group, nullptr));
+      BOOST_TEST(std::equal(own, own + count, place(0, own)));
+      BOOST_TEST(std::equal(own, own + count, place(1, own)));
+      BOOST_TEST(std::equal(table, table + count, place(2, table)));
+    }
+  }
+  munmap(memory, bytes);
 }
 
 // Rounding to bfloat16 anywhere on the way would lose ones.

@@ -8,21 +8,24 @@ namespace {
 class RootedStages : public BlockStages {
  protected:
   // `all_blocks` is the root's buffer.
-  RootedStages(Hierarchy &hierarchy, const Call &call, const void *all_blocks)
+  RootedStages(Hierarchy &hierarchy, const Call &call, const void *all_blocks, bool needs_spare = false)
       : BlockStages(hierarchy, call, call.element_size, 1) {
     const bool stages_all = is_root() || (is_with_root() && hierarchy.leads());
     const size_t count = stages_all ? longest_segment() : hierarchy.leads() ? part_counts(0, 0)(hierarchy.part()) : 0;
-    const size_t bytes = count * call.element_size;
-    if (is_root() && is_staged_already()) {
-      staged_.fill(static_cast<std::byte *>(const_cast<void *>(all_blocks)));
-    } else {
-      staged_ = reserve({bytes, segmentation_.segments() > 1 ? bytes : 0});
-    }
+    const bool stages_in_buffer = is_root() && is_staged_already();
+    const size_t bytes = stages_in_buffer ? 0 : count * call.element_size;
+    const auto buffers =
+        reserve({bytes, segmentation_.segments() > 1 ? bytes : 0, needs_spare ? own_count(0) * call.element_size : 0});
+    staged_ = {buffers[0], buffers[1]};
+    if (stages_in_buffer) staged_.fill(static_cast<std::byte *>(const_cast<void *>(all_blocks)));
+    spare_ = buffers[2];
   }
   ~RootedStages() = default;
 
   bool is_root() const { return hierarchy_.rank() == call_.root; }
   std::byte *staged(int segment) const { return staged_[turn(segment)]; }
+  // Room for this rank's piece of a segment, if the constructor was asked for it.
+  std::byte *spare() const { return spare_; }
   std::byte *own_part(int segment) const {
     if (!hierarchy_.leads()) return nullptr;
     return staged(segment) + (is_with_root() ? part_start(segment, 0) * call_.element_size : 0);
@@ -48,6 +51,7 @@ class RootedStages : public BlockStages {
 
  private:
   std::array<std::byte *, 2> staged_{};
+  std::byte *spare_ = nullptr;
 };
 
 class Gather final : public RootedStages {
@@ -72,7 +76,7 @@ class Gather final : public RootedStages {
 
 class Scatter final : public RootedStages {
  public:
-  Scatter(Hierarchy &hierarchy, const Call &call) : RootedStages(hierarchy, call, call.send) {}
+  Scatter(Hierarchy &hierarchy, const Call &call) : RootedStages(hierarchy, call, call.send, call.in_place != 0) {}
 
  private:
   progress::Task up(int segment) override {
@@ -91,9 +95,11 @@ class Scatter final : public RootedStages {
     return cross(team, segment, COHORT_SCATTERV, staged(segment), own_part(segment));
   }
 
+  // In place, the root's block must not be written back: MPI_Scatter's buffer may lie in memory that is read-only.
   progress::Task down(int segment) override {
-    return elements_.run(hierarchy_.local(), COHORT_SCATTER, own_part(segment), recv(own_first(segment)),
-                         own_count(segment), hierarchy_.leader());
+    std::byte *const own = call_.in_place != 0 ? spare() : recv(own_first(segment));
+    return elements_.run(hierarchy_.local(), COHORT_SCATTER, own_part(segment), own, own_count(segment),
+                         hierarchy_.leader());
   }
 };
 
