@@ -83,9 +83,7 @@ class Batch {
   std::span<collectives::Call> calls() { return {calls_.data(), count_}; }
   std::span<const messages::SendRecv> messages() const { return messages_; }
   std::span<exchange::Field> fields() { return fields_; }
-  // Of the collectives' signatures.
-  uint64_t digest() const { return digest_; }
-  // The same with the exchanges.
+  // Of the signatures of the collectives and the exchanges.
   uint64_t digest_of_all() const;
 
   // Local. Throws if a call was bad, or if two depend on each other.

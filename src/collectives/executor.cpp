@@ -109,14 +109,9 @@ bool Executor::advance(const Call &call) {
 
 void Executor::prepare(const Call &call, const algorithms::Algorithm &algorithm) {
   const reduce::Reduction &reduction = call.reduction;
-  const Key key{&algorithm,
-                call.count,
-                call.element_size,
-                reduction.partial_size(),
-                call.root,
-                reduction.is_direct(),
-                reduction.commutes(),
-                call.in_place != 0};
+  const Key key{
+      &algorithm,        call.count, call.element_size, reduction.partial_size(), call.root, reduction.is_direct(),
+      call.in_place != 0};
   if (key != key_) [[unlikely]]
     build(call, key);
   next_step_ = 0;
@@ -140,7 +135,6 @@ void Executor::prepare(const Call &call, const algorithms::Algorithm &algorithm)
        .element_size = key.element_size,
        .partial_size = reduces ? key.partial_size : key.element_size,
        .direct = !reduces || key.direct,
-       .commutes = !reduces || key.commutes,
        .in_place = key.in_place,
        .send_counts = per_rank(call.send_counts),
        .send_offsets = per_rank(call.send_offsets),

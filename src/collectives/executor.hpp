@@ -45,7 +45,7 @@ class Executor {
     const algorithms::Algorithm *algorithm;
     size_t count, element_size, partial_size;
     int root;
-    bool direct, commutes, in_place;
+    bool direct, in_place;
     bool operator==(const Key &) const = default;
   };
   class Running;

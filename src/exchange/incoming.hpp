@@ -30,7 +30,6 @@ class Incoming final : public messages::Sink {
   void conclude();
   const Leg &leg() const { return *leg_; }
   bool has_all() const { return has_all_; }
-  bool may_store() const { return may_store_; }
   bool is_done() const { return is_done_; }
   // What the partner's first chunk has shown.
   Sender sender() const { return sender_; }

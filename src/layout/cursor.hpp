@@ -48,11 +48,4 @@ class Cursor {
   size_t position_ = 0;  // bytes into the segment
 };
 
-// Moves all items of `from` to the places of `to`, which has as many.
-inline void copy(void *to_array, const Layout &to, const void *from_array, const Layout &from, size_t item_bytes,
-                 const Store &store = {}) {
-  Cursor source(from, item_bytes);
-  Cursor(to, item_bytes).copy(to_array, source, from_array, to.items() * item_bytes, store);
-}
-
 }  // namespace cohort::layout

@@ -61,13 +61,13 @@ Shape shape_of(cohort_collective_t collective, int rank, int size, size_t count)
   return shape;
 }
 
-Schedule chosen_schedule(const Shape &shape) {
+Schedule chosen_schedule(const Shape &shape, bool commutes = true) {
   Schedule schedule;
   first_match(default_rules(shape.collective), {.collective = shape.collective,
                                                 .ranks = shape.size,
                                                 .nodes = shape.size,
                                                 .block_bytes = shape.count * shape.element_size,
-                                                .commutes = shape.commutes})
+                                                .commutes = commutes})
       ->algorithm->build(shape, schedule);
   return schedule;
 }
@@ -297,10 +297,9 @@ BOOST_AUTO_TEST_CASE(small_calls_on_many_ranks_send_few_messages) {
     const std::vector<size_t> &counts = cohort::traits_of(collective).sizes_are_shared() ? full : sparse;
     for (const bool commutes : {true, false}) {
       Shape shape = shape_of(collective, 0, size, 1);
-      shape.commutes = commutes;
       shape.send_counts = shape.recv_counts = counts;
       shape.send_offsets = shape.recv_offsets = offsets;
-      const Schedule schedule = chosen_schedule(shape);
+      const Schedule schedule = chosen_schedule(shape, commutes);
       BOOST_TEST(count_steps(schedule, Action::send) + count_steps(schedule, Action::recv) <= 24U,
                  "collective " << collective);
     }

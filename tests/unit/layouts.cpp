@@ -249,11 +249,11 @@ BOOST_AUTO_TEST_CASE(a_copy_or_a_fold_pairs_the_items_in_order) {
       std::ranges::copy(items[1], result.item(to.offsets[i]));
     }
     const Store store{folds ? &sum : nullptr, dice.one_in(2)};
+    Cursor reader(from.layout, size);
+    Cursor writer(to.layout, size);
     if (dice.one_in(2)) {
-      copy(target.item(0), to.layout, source.item(0), from.layout, size, store);
+      writer.copy(target.item(0), reader, source.item(0), to.offsets.size() * size, store);
     } else {
-      Cursor reader(from.layout, size);
-      Cursor writer(to.layout, size);
       in_steps(to.offsets.size() * size, folds ? sum.element_size() : 1, dice,
                [&](size_t, size_t bytes) { writer.copy(target.item(0), reader, source.item(0), bytes, store); });
     }

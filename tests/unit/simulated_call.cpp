@@ -113,7 +113,6 @@ algorithms::Shape Layout::shape() const {
   shape.element_size = call.element_size;
   shape.partial_size = call.partial_size();
   shape.direct = call.direct;
-  shape.commutes = call.algorithm->needs_commuting;
   shape.in_place = in_place;
   shape.segment_bytes = call.segment_bytes;
   if (form.uneven && has_all(form.send)) {

@@ -28,7 +28,7 @@ void combine(const void *left, void *right, size_t count, cohort_dtype_t /*dtype
 
 collectives::Call describe(const Layout &layout, std::byte *memory) {
   const algorithms::Shape shape = layout.shape();
-  const reduce::Reduction reduction(combine, nullptr, value_bytes, shape.commutes);
+  const reduce::Reduction reduction(combine, nullptr, value_bytes, layout.call.algorithm->needs_commuting);
   collectives::Call call =
       collectives::internal_call({.collective = shape.collective,
                                   .send = layout.send.counts.empty() ? nullptr : memory + layout.send.address,

@@ -20,8 +20,7 @@ struct Shape {
   size_t count = 0;  // one block; in gatherv, scatterv and allgatherv, this rank's own
   size_t element_size = 1;
   size_t partial_size = 1;
-  bool direct = true;  // reductions need no widening: see reduce::Reduction
-  bool commutes = true;
+  bool direct = true;     // reductions need no widening: see reduce::Reduction
   bool in_place = false;  // may differ between ranks, so it never changes a message
 
   // In elements, one for each rank; empty where this rank has no such side. reduce_scatterv has only the send side,

@@ -17,8 +17,6 @@ class DeviceRunner final : public Runner {
       : host_(host), route_(facts, host, mpi, router, engine, preferences), stager_(host, facts.rank, facts.ranks) {}
 
   DeviceRoute &route() { return route_; }
-  // For calls whose buffers all ranks know to be on the host.
-  Runner &host() { return host_; }
 
   // Whether the call is so small that staging it costs less than agreeing on where the ranks' buffers lie.
   bool is_small(const Call &call) const;

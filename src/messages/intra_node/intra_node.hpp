@@ -35,7 +35,6 @@ class IntraNode {
 
   shm::MessageSegment &segment() const { return segment_; }
   NodeSender &sender() { return sender_; }
-  const NodeSender &sender() const { return sender_; }
   NodeReceiver &receiver() { return receiver_; }
 
   // For a receive that Matcher::post has left waiting, if the program may leave it alone.
