@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "gpu/device.hpp"
+#include "support/serialize.hpp"
 #include "topology/assignment.hpp"
-#include "topology/packing.hpp"
 #include "topology/placement.hpp"
 #include "transports/mpi/calls.hpp"
 
@@ -40,14 +40,14 @@ bool sees_nvlink(const Machine &machine) {
 void learn_machine(Oob &node, topology::Detail detail, Attempt &attempt) {
   std::string text;
   attempt.run([&] {
-    if (node.rank() == 0) text = topology::packed(topology::local_machine(detail));
+    if (node.rank() == 0) text = serialized(topology::local_machine(detail));
   });
   int64_t bytes = std::ssize(text);
   if (!attempt.goes_on(node, {&bytes})) return;
   attempt.run([&] { text.resize(static_cast<size_t>(bytes)); });
   if (!attempt.goes_on(node)) return;
   node.broadcast(text.data(), text.size(), 0).wait();
-  attempt.run([&] { topology::adopt_machine(detail, topology::unpacked<Machine>(text)); });
+  attempt.run([&] { topology::adopt_machine(detail, deserialized<Machine>(text)); });
 }
 
 uint32_t find_nic_distance(Oob &node, Attempt &attempt) {
@@ -68,7 +68,7 @@ int choose_gpu(MessageOob &whole, std::span<const int> node_ranks) {
   learn_machine(node, topology::Detail::devices, attempt);
   const Machine *machine = topology::known_machine(topology::Detail::devices);
   std::string own;
-  attempt.run([&] { own = topology::packed(topology::GpuSeeker{own_binding(*machine), visible_bus_ids()}); });
+  attempt.run([&] { own = serialized(topology::GpuSeeker{own_binding(*machine), visible_bus_ids()}); });
   int64_t longest = std::ssize(own);
   attempt.goes_on(node, {&longest});
 
@@ -84,7 +84,7 @@ int choose_gpu(MessageOob &whole, std::span<const int> node_ranks) {
     std::vector<topology::GpuSeeker> seekers(node_ranks.size());
     for (size_t i = 0; i < seekers.size(); ++i) {
       std::string_view block = std::string_view(all).substr(i * bytes, bytes);
-      topology::unpack(block, seekers[i]);
+      deserialize(block, seekers[i]);
     }
     ordinal = topology::assign_gpus(*machine, seekers)[static_cast<size_t>(node.rank())];
   });

@@ -7,7 +7,7 @@
 #include "profile/trace.hpp"
 #include "support/error.hpp"
 #include "support/log.hpp"
-#include "topology/packing.hpp"
+#include "support/serialize.hpp"
 
 namespace cohort::profile {
 namespace {
@@ -51,7 +51,7 @@ void gather_report(Job &job, int64_t ended) {
     steps.run([&] {
       bytes += piece;
       if (!piece.empty() || bytes.empty()) return;
-      summary.merge(topology::unpacked<Summary>(bytes));
+      summary.merge(deserialized<Summary>(bytes));
       bytes.clear();
     });
   });
@@ -59,7 +59,7 @@ void gather_report(Job &job, int64_t ended) {
     const auto in_words = [&](int rank) { return name_of(job.peer_table, rank); };
     return steps.run([&] { std::fputs(report_on(summary, in_words).c_str(), stderr); });
   }
-  steps.run([&] { tree.send(topology::packed(summary)); });
+  steps.run([&] { tree.send(serialized(summary)); });
   tree.end_stream();
 }
 

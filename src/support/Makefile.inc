@@ -21,6 +21,7 @@ libinternal_la_SOURCES += \
   %D%/refusal.hpp \
   %D%/rounding.hpp \
   %D%/scratch.hpp \
+  %D%/serialize.hpp \
   %D%/settings.cpp %D%/settings.hpp \
   %D%/sized.hpp \
   %D%/spares.hpp \

@@ -3,5 +3,4 @@ libinternal_la_SOURCES += \
   %D%/discovery.cpp %D%/discovery.hpp \
   %D%/machine.cpp %D%/machine.hpp \
   %D%/oversubscription.cpp %D%/oversubscription.hpp \
-  %D%/packing.hpp \
   %D%/placement.cpp %D%/placement.hpp

@@ -5,8 +5,8 @@
 
 #include "profile/account.hpp"
 #include "profile/report.hpp"
+#include "support/serialize.hpp"
 #include "support/text.hpp"
-#include "topology/packing.hpp"
 
 namespace {
 
@@ -57,7 +57,7 @@ Summary subtree_of(int number, int ranks, const std::function<void(Rank &)> &pro
 }
 
 std::string report_of(int ranks, const std::function<void(Rank &)> &program) {
-  const auto sent = topology::unpacked<Summary>(topology::packed(subtree_of(0, ranks, program)));
+  const auto sent = deserialized<Summary>(serialized(subtree_of(0, ranks, program)));
   BOOST_TEST(sent.waits.empty());
   return report_on(sent, [](int rank) { return concat("rank ", rank); });
 }

@@ -5,8 +5,8 @@
 #include <random>
 
 #include "support/caches.hpp"
+#include "support/serialize.hpp"
 #include "topology/assignment.hpp"
-#include "topology/packing.hpp"
 
 namespace {
 
@@ -100,7 +100,7 @@ BOOST_AUTO_TEST_CASE(nvlink_must_connect_all_of_the_gpus) {
   machine.gpus[0].nvlink = machine.gpus[2].nvlink = {0, 50, 0, 0};
   machine.gpus[1].nvlink = {50, 0, 50, 0};
   const auto links = [&](const std::vector<std::string> &bus_ids) {
-    return unpacked<Machine>(packed(machine)).has_nvlink_between(bus_ids);
+    return cohort::deserialized<Machine>(cohort::serialized(machine)).has_nvlink_between(bus_ids);
   };
   BOOST_TEST(links({"2", "0", "1"}));
   BOOST_TEST(!links({"0", "2"}));

@@ -7,10 +7,10 @@
 #include <numeric>
 
 #include "support/collective_traits.hpp"
+#include "support/serialize.hpp"
 #include "tools/common/modules.hpp"
 #include "tools/info/report.hpp"
 #include "topology/discovery.hpp"
-#include "topology/packing.hpp"
 #include "topology/placement.hpp"
 
 namespace cohort::info {
@@ -47,12 +47,12 @@ std::optional<uint64_t> free_shared_memory() {
 
 Machine machine_of(cohort_group_t node) {
   std::string bytes;
-  if (cohort_rank(node) == 0) bytes = topology::packed(topology::local_machine(topology::Detail::devices));
+  if (cohort_rank(node) == 0) bytes = serialized(topology::local_machine(topology::Detail::devices));
   uint64_t size = bytes.size();
   check(cohort_broadcast(&size, &size, 1, COHORT_UINT64, 0, node, nullptr));
   bytes.resize(size);
   check(cohort_broadcast(bytes.data(), bytes.data(), size, COHORT_BYTE, 0, node, nullptr));
-  return topology::unpacked<Machine>(bytes);
+  return deserialized<Machine>(bytes);
 }
 
 RankInfo own_info(cohort_group_t world) {
@@ -85,7 +85,7 @@ RankInfo own_info(cohort_group_t world) {
 
 // Empty except on rank 0.
 std::vector<RankInfo> gather(const RankInfo &info, cohort_group_t world) {
-  const std::string own = topology::packed(info);
+  const std::string own = serialized(info);
   const size_t size = own.size();
   std::vector<size_t> sizes(cohort_rank(world) == 0 ? cohort_size(world) : 0);
   check(cohort_gather(&size, sizes.data(), sizeof size, COHORT_BYTE, 0, world, nullptr));
@@ -93,7 +93,7 @@ std::vector<RankInfo> gather(const RankInfo &info, cohort_group_t world) {
   check(cohort_gatherv(own.data(), size, all.data(), sizes.data(), nullptr, COHORT_BYTE, 0, world, nullptr));
   std::vector<RankInfo> infos(sizes.size());
   std::string_view rest = all;
-  for (RankInfo &other : infos) topology::unpack(rest, other);
+  for (RankInfo &other : infos) deserialize(rest, other);
   return infos;
 }
 

@@ -11,49 +11,49 @@
 
 #include "support/error.hpp"
 
-namespace cohort::topology {
+namespace cohort {
 
 template <class Value>
-void pack(std::string &bytes, const Value &value) {
+void serialize(std::string &bytes, const Value &value) {
   if constexpr (std::is_trivially_copyable_v<Value>) {
     bytes.append(reinterpret_cast<const char *>(&value), sizeof value);
   } else if constexpr (requires { value.size(); }) {
-    pack(bytes, uint64_t{value.size()});
-    for (const auto &item : value) pack(bytes, item);
+    serialize(bytes, uint64_t{value.size()});
+    for (const auto &item : value) serialize(bytes, item);
   } else {
-    std::apply([&](const auto &...field) { (pack(bytes, field), ...); }, Value::fields(value));
+    std::apply([&](const auto &...field) { (serialize(bytes, field), ...); }, Value::fields(value));
   }
 }
 
 // Takes the value off the front of `bytes`.
 template <class Value>
-void unpack(std::string_view &bytes, Value &value) {
+void deserialize(std::string_view &bytes, Value &value) {
   if constexpr (std::is_trivially_copyable_v<Value>) {
-    if (bytes.size() < sizeof value) fail(COHORT_ERR_TRANSPORT, "a description of the hardware arrived incomplete");
+    if (bytes.size() < sizeof value) fail(COHORT_ERR_TRANSPORT, "another rank's record arrived incomplete");
     std::memcpy(&value, bytes.data(), sizeof value);
     bytes.remove_prefix(sizeof value);
   } else if constexpr (requires { value.size(); }) {
     uint64_t size = 0;
-    unpack(bytes, size);
+    deserialize(bytes, size);
     value.resize(size);
-    for (auto &item : value) unpack(bytes, item);
+    for (auto &item : value) deserialize(bytes, item);
   } else {
-    std::apply([&](auto &...field) { (unpack(bytes, field), ...); }, Value::fields(value));
+    std::apply([&](auto &...field) { (deserialize(bytes, field), ...); }, Value::fields(value));
   }
 }
 
 template <class Value>
-std::string packed(const Value &value) {
+std::string serialized(const Value &value) {
   std::string bytes;
-  pack(bytes, value);
+  serialize(bytes, value);
   return bytes;
 }
 
 template <class Value>
-Value unpacked(std::string_view bytes) {
+Value deserialized(std::string_view bytes) {
   Value value{};
-  unpack(bytes, value);
+  deserialize(bytes, value);
   return value;
 }
 
-}  // namespace cohort::topology
+}  // namespace cohort
