@@ -20,7 +20,7 @@ struct Bounds {
 // rank that has run out of memory can still take part.
 class Agreement {
  public:
-  Agreement(Oob &oob, const std::optional<Error> &failure, int64_t own_value = 0);
+  Agreement(Oob &oob, const std::optional<Error> &failure, int64_t own_value);
   Agreement(const Agreement &) = delete;
 
   // Whether the agreement has ended. If any rank has failed, all ranks throw the failure of the lowest such rank.
@@ -48,15 +48,22 @@ class Agreement {
 // A blocking agreement. Returns the extremes of the ranks' values.
 Bounds agree(Oob &oob, const std::optional<Error> &failure, int64_t value = 0);
 
-// Runs a local step, and then fails on all ranks or on none.
+// Runs a local step unless an earlier one has failed, and keeps its failure for the next agreement.
 template <std::invocable Step>
-void agree(Oob &oob, Step &&step) {
-  std::optional<Error> failure;
+void run_unless_failed(std::optional<Error> &failure, Step &&step) noexcept {
+  if (failure) return;
   try {
     step();
   } catch (...) {
     failure = current_error();
   }
+}
+
+// Runs a local step, and then fails on all ranks or on none.
+template <std::invocable Step>
+void agree(Oob &oob, Step &&step) {
+  std::optional<Error> failure;
+  run_unless_failed(failure, step);
   agree(oob, failure);
 }
 

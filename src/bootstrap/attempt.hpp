@@ -18,12 +18,7 @@ class Attempt {
 
   template <std::invocable Step>
   void run(Step &&step) noexcept {
-    if (failure_ || has_stopped_) return;
-    try {
-      step();
-    } catch (...) {
-      failure_ = current_error();
-    }
+    if (!has_stopped_) run_unless_failed(failure_, step);
   }
 
   // Collective over `part`: whether all its ranks have succeeded so far. After a "no" it sends nothing, so the part

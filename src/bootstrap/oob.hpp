@@ -10,9 +10,8 @@
 
 namespace cohort::bootstrap {
 
-// There are two implementations. MessageOob uses the MPI, for making groups and plans.
-// collectives::RunnerOob uses the group's own, for steps within one of the program's calls. All operations work in
-// place, and one runs at a time.
+// MessageOob uses the MPI, for making groups and plans. The other implementations use the group's own collectives, for
+// steps within one of the program's calls. All operations work in place, and one runs at a time.
 class Oob {
  public:
   struct Operation {

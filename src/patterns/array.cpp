@@ -1,7 +1,5 @@
 #include "patterns/array.hpp"
 
-#include <sys/mman.h>
-
 #include <new>
 
 #include "support/rounding.hpp"
@@ -20,7 +18,7 @@ void *allocate_temporary(size_t bytes) {
   if (bytes < least_huge_bytes) return pool::allocate(bytes);
   bytes = round_up(bytes, huge_page_bytes);
   void *block = ::operator new(bytes, huge_page_alignment);
-  madvise(block, bytes, MADV_HUGEPAGE);  // Only advice, so it may fail.
+  pool::prefer_huge_pages(block, bytes);
   return block;
 }
 

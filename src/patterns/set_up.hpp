@@ -36,12 +36,7 @@ class SetUp final : public bootstrap::Oob {
 
   template <std::invocable Step>
   void attempt(Step &&step) {
-    if (failure_) return;
-    try {
-      step();
-    } catch (...) {
-      failure_ = current_error();
-    }
+    bootstrap::run_unless_failed(failure_, step);
   }
   void agree() { agree_on(0); }
   template <std::invocable Step>

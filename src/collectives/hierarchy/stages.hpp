@@ -7,6 +7,7 @@
 #include "collectives/algorithms/layout.hpp"
 #include "collectives/hierarchy/hierarchy.hpp"
 #include "collectives/hierarchy/parts.hpp"
+#include "support/cache_line.hpp"
 #include "support/rounding.hpp"
 
 namespace cohort::collectives {
@@ -90,8 +91,7 @@ class Stages {
   // Buffers of these sizes in the hierarchy's scratch. A second call would hand out the same memory.
   template <size_t count>
   std::array<std::byte *, count> reserve(const size_t (&bytes)[count]) {
-    constexpr size_t line = 64;
-    const auto padded = [](size_t size) { return round_up(size, line); };
+    const auto padded = [](size_t size) { return round_up(size, line_bytes); };
     size_t total = 0;
     for (const size_t size : bytes) total += padded(size);
     std::array<std::byte *, count> buffers{hierarchy_.scratch(0).reserve(total)};

@@ -14,8 +14,6 @@
 
 namespace cohort::bench {
 
-constexpr size_t cache_line = 64;
-
 // Starts on a page, so that no row depends on where the allocator left off. On a GPU, it has a pinned twin on the host.
 class Buffer {
  public:

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "support/cache_line.hpp"
 #include "tools/bench/buffer.hpp"
 #include "tools/bench/workload.hpp"
 
@@ -18,7 +19,7 @@ class Faces {
   Faces(const Case &row, const Job &job)
       : count_(row.count),
         rank_(job.rank),
-        stride_(round_up(row.block_bytes() + 1, cache_line)),
+        stride_(round_up(row.block_bytes() + 1, line_bytes)),
         buffer_(4 * stride_),
         sequence_(Sequence::to_move(*row.type)) {
     for (const int peer : {job.rank - 1, job.rank + 1}) {

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstring>
 
+#include "support/cache_line.hpp"
 #include "tools/bench/buffer.hpp"
 #include "tools/bench/timing.hpp"
 #include "tools/bench/workload.hpp"
@@ -76,7 +77,7 @@ void LineExchange::meet() {
 }
 
 BareExchange::BareExchange(const Job &job, size_t bytes)
-    : bytes_(bytes), slot_words_(round_up(cache_line + bytes, 2 * cache_line) / sizeof(uint64_t)) {
+    : bytes_(bytes), slot_words_(round_up(line_bytes + bytes, 2 * line_bytes) / sizeof(uint64_t)) {
   const size_t own_bytes = 2 * slot_words_ * sizeof(uint64_t);
   void *start = nullptr;
   PMPI_Win_allocate_shared(static_cast<MPI_Aint>(own_bytes + 2 * page), 1, MPI_INFO_NULL, job.node, &start, &window_);
@@ -90,7 +91,7 @@ BareExchange::BareExchange(const Job &job, size_t bytes)
 
 void BareExchange::exchange(const void *send, void *recv) {
   const size_t flag = ++sequence_ % 2 * slot_words_;
-  const size_t block = flag + cache_line / sizeof(uint64_t);
+  const size_t block = flag + line_bytes / sizeof(uint64_t);
   std::memcpy(mine_ + block, send, bytes_);
   std::atomic_ref(mine_[flag]).store(sequence_, std::memory_order_release);
   spin_until(theirs_[flag], sequence_);
@@ -102,7 +103,7 @@ double measure_memcpy(size_t bytes, size_t most_calls) {
   // Through a pointer that the compiler can't see through, since nothing reads the copies.
   void *(*volatile copy)(void *, const void *, size_t) = std::memcpy;
   const size_t calls = calls_for(bytes, most_calls);
-  const size_t stride = round_up(bytes, cache_line);
+  const size_t stride = round_up(bytes, line_bytes);
   const Buffer from(calls * stride);
   const Buffer to(calls * stride);
 

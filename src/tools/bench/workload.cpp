@@ -4,6 +4,7 @@
 #include <climits>
 #include <vector>
 
+#include "support/cache_line.hpp"
 #include "tools/bench/buffer.hpp"
 #include "tools/bench/sequence.hpp"
 
@@ -139,7 +140,7 @@ class RepeatedOperation final : public Workload {
   size_t count_if(unsigned blocks) const { return operation_.has(blocks) ? blocks_.total : blocks_.counts[rank_]; }
   // Never 0: MPICH refuses two buffers at one address, even empty ones.
   size_t padded_bytes(unsigned if_blocks) const {
-    return round_up(std::max<size_t>(count_if(if_blocks), 1) * element_size_, cache_line);
+    return round_up(std::max<size_t>(count_if(if_blocks), 1) * element_size_, line_bytes);
   }
   size_t block_offset(int rank) const { return blocks_.offsets[rank] * element_size_; }
 
