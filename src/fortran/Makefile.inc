@@ -22,13 +22,16 @@ libcohort_fortran_la_SOURCES = \
   src/layout/cursor.cpp src/layout/layout.cpp src/layout/sweep.cpp src/layout/transpose.cpp \
   src/reduce/reduction.cpp \
   src/support/copy.cpp src/support/pool.cpp
-libcohort_fortran_la_LIBADD = %D%/libarrays.la %D%/libi8.la libcohort.la $(MPI_LIBS) $(FCLIBS)
+libcohort_fortran_la_LIBADD = %D%/libarrays.la %D%/libi8.la %D%/libold.la libcohort.la $(MPI_LIBS) $(FCLIBS)
 libcohort_fortran_la_LDFLAGS = -version-info $(COHORT_LIBTOOL_VERSION)
 %D%/cohort.lo %D%/cohort_i8.lo: $(fortran_includes)
 pkgconfig_DATA += cohort-fortran.pc cohort-fortran-i8.pc
 
-# What reads the compiler's array descriptors. The entry points are compiled again for 64-bit integers.
-noinst_LTLIBRARIES += %D%/libarrays.la %D%/libi8.la
+# What reads the compiler's array descriptors. The entry points are compiled again for 64-bit integers, and for
+# programs that were built with the module of release 0.1.
+noinst_LTLIBRARIES += %D%/libarrays.la %D%/libi8.la %D%/libold.la
+%C%_libold_la_SOURCES = %D%/calls.cpp
+%C%_libold_la_CPPFLAGS = $(%C%_libarrays_la_CPPFLAGS) -DCOHORT_FORTRAN_0_1
 %C%_libi8_la_SOURCES = %D%/calls.cpp %D%/handles.cpp %D%/patterns.cpp
 %C%_libi8_la_CPPFLAGS = $(%C%_libarrays_la_CPPFLAGS) -DCOHORT_FORTRAN_I8
 %C%_libarrays_la_CPPFLAGS = $(AM_CPPFLAGS) -isystem %D%/binding

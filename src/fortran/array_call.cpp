@@ -46,7 +46,7 @@ cohort_dtype_t ArrayCall::type_of(const CFI_cdesc_t &array) {
 }
 
 Input ArrayCall::measure(const CFI_cdesc_t &array, bool is_unused) {
-  require(is_unused || !has_assumed_size(array), assumed_size_flaw);
+  require((is_unused && takes_sections_) || !has_assumed_size(array), assumed_size_flaw);
   const cohort_dtype_t dtype = type_of(array);
   const size_t size = size_of(array);
   return {array.base_addr, takes_pairs(op_) ? size / 2 : dtype == COHORT_BYTE ? size * array.elem_len : size, dtype};
@@ -107,6 +107,11 @@ Sizes ArrayCall::sizes(Array list, size_t unit) {
 }
 
 void *ArrayCall::stage(const CFI_cdesc_t &array, std::vector<Section::Bytes> written) try {
+  if (!takes_sections_) {
+    require(false,
+            "an array is not contiguous; copy the section to one that is, or compile with this version's module");
+    return nullptr;
+  }
   if (is_recorded()) {
     Sections *const recorded = deferred::batch_of(group_);
     require(recorded != nullptr, "a section with strides needs a batch that this version of the module has begun");

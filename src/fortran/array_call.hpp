@@ -13,15 +13,17 @@ namespace cohort::fortran {
 
 class ArrayCall : public cohort::detail::Call {
  public:
-  ArrayCall(const char *name, cohort_group_t group, cohort_request_t *request)
-      : Call(name, group, request), group_(group), request_(request) {}
+  ArrayCall(const char *name, cohort_group_t group, cohort_request_t *request, bool takes_sections = true)
+      : Call(name, group, request), group_(group), request_(request), takes_sections_(takes_sections) {}
 
   int narrow(int64_t number) {
     require(std::in_range<int>(number), "a rank, tag, operator or the like does not fit in 32 bits");
     return static_cast<int>(number);
   }
   // For what only the root needs.
-  Array at(int64_t root, Array array) const { return cohort_rank(group_) == root ? array : nullptr; }
+  Array at(int64_t root, Array array) const {
+    return !takes_sections_ || cohort_rank(group_) == root ? array : nullptr;
+  }
 
   // Comes before the buffers, since it decides what their elements are. Returns the library's operator.
   cohort_op_t reduce_with(int64_t op, const CFI_cdesc_t &mold);
@@ -56,10 +58,19 @@ class ArrayCall : public cohort::detail::Call {
 
   cohort_group_t group_;
   cohort_request_t *request_;
+  bool takes_sections_;
   cohort_op_t op_ = 0;
   std::array<std::vector<size_t>, 4> lists_;
   size_t used_ = 0;
   deferred::Entry sections_;
+};
+
+// Refuses an array with strides or of assumed size, even on a rank that doesn't use it. So ranks that pass alike arrays
+// are all refused, and can all try again with copies.
+class ContiguousCall : public ArrayCall {
+ public:
+  ContiguousCall(const char *name, cohort_group_t group, cohort_request_t *request)
+      : ArrayCall(name, group, request, false) {}
 };
 
 }  // namespace cohort::fortran

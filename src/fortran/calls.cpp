@@ -27,11 +27,6 @@ Output output_from(Integer sender, ArrayCall &call, Array buffer) {
 
 }  // namespace
 
-COHORT_ENTRY(barrier)(cohort_group_t group, cohort_request_t *request) {
-  return enter("barrier", group, request,
-               [&](ArrayCall &call) { call.run(0, [&](int /*type*/) { return cohort_barrier(group, request); }); });
-}
-
 COHORT_ENTRY(broadcast)(Array buffer, Integer root, cohort_group_t group, cohort_request_t *request) {
   return enter("broadcast", group, request,
                [&](ArrayCall &call) { call.broadcast(call.output(buffer), call.narrow(root)); });
@@ -152,18 +147,6 @@ COHORT_ENTRY(accumulator_add_dot)(Array x, Array y, cohort_accumulator_t *accumu
   });
 }
 
-COHORT_ENTRY(accumulator_merge)(const cohort_accumulator_t *from, cohort_accumulator_t *into) {
-  return cohort_accumulator_merge(from, into);
-}
-
-COHORT_ENTRY(accumulator_round)(const cohort_accumulator_t *accumulator, Array sum) {
-  return enter("accumulator_round", nullptr, nullptr, [&](ArrayCall &call) {
-    const Output result = call.output(sum);
-    call.require(result.count == 1, "the sum must be one element");
-    call.run(result.dtype, [&](int type) { return cohort_accumulator_round(accumulator, result.data, type); });
-  });
-}
-
 COHORT_ENTRY(accumulator_allreduce)(Array accumulators, Array sums, cohort_group_t group, cohort_request_t *request) {
   return enter("accumulator_allreduce", group, request, [&](ArrayCall &call) {
     Input bytes = call.input(accumulators);
@@ -192,6 +175,24 @@ COHORT_ENTRY(sendrecv)
   return enter("sendrecv", group, request, [&](ArrayCall &call) {
     call.sendrecv(call.input(send, to == COHORT_NO_RANK), call.narrow(to), output_from(from, call, recv),
                   call.narrow(from), call.narrow(tag), envelope);
+  });
+}
+
+#ifndef COHORT_FORTRAN_0_1
+COHORT_ENTRY(barrier)(cohort_group_t group, cohort_request_t *request) {
+  return enter("barrier", group, request,
+               [&](ArrayCall &call) { call.run(0, [&](int /*type*/) { return cohort_barrier(group, request); }); });
+}
+
+COHORT_ENTRY(accumulator_merge)(const cohort_accumulator_t *from, cohort_accumulator_t *into) {
+  return cohort_accumulator_merge(from, into);
+}
+
+COHORT_ENTRY(accumulator_round)(const cohort_accumulator_t *accumulator, Array sum) {
+  return enter("accumulator_round", nullptr, nullptr, [&](ArrayCall &call) {
+    const Output result = call.output(sum);
+    call.require(result.count == 1, "the sum must be one element");
+    call.run(result.dtype, [&](int type) { return cohort_accumulator_round(accumulator, result.data, type); });
   });
 }
 
@@ -224,5 +225,6 @@ COHORT_ENTRY(query_message_route)
              [&](int type) { return cohort_query_message_route(peer, message.count, type, place, group, route); });
   });
 }
+#endif
 
 }  // namespace cohort::fortran

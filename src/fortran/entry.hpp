@@ -1,4 +1,7 @@
 // The functions that the module's interfaces call. Files that define them are compiled once for each size of integer.
+//
+// calls.cpp is also compiled under the names that the module of release 0.1 calls. That module's cohort_wait is C's,
+// which unpacks no section, so those functions refuse sections with strides.
 #pragma once
 
 #include <cstdint>
@@ -8,8 +11,10 @@
 
 #ifdef COHORT_FORTRAN_I8
 #define COHORT_ENTRY(name) extern "C" COHORT_API Integer cohort_fortran_i8_##name
-#else
+#elif defined(COHORT_FORTRAN_0_1)
 #define COHORT_ENTRY(name) extern "C" COHORT_API Integer cohort_fortran_##name
+#else
+#define COHORT_ENTRY(name) extern "C" COHORT_API Integer cohort_fortran_i4_##name
 #endif
 
 namespace cohort::fortran {
@@ -18,6 +23,12 @@ namespace cohort::fortran {
 using Integer = int64_t;
 #else
 using Integer = int;
+#endif
+
+#ifdef COHORT_FORTRAN_0_1
+using ModulesCall = ContiguousCall;
+#else
+using ModulesCall = ArrayCall;
 #endif
 
 // The body returns a result, or throws one that has been reported.
@@ -32,7 +43,7 @@ cohort_result_t result_of(Body body) noexcept {
   }
 }
 
-template <class Call = ArrayCall, class Body>
+template <class Call = ModulesCall, class Body>
 cohort_result_t enter(const char *name, cohort_group_t group, cohort_request_t *request, Body body) noexcept {
   if (request != nullptr) *request = nullptr;
   Call call(name, group, request);

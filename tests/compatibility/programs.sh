@@ -42,7 +42,7 @@ cxx_works() {
 
 # fortran_works old|new: with that module file. The old module's object is not linked: its procedures must be in the library.
 fortran_works() {
-  local modules=$built alone
+  local modules=$built edit='/call refused(.*"not contiguous")/d' alone
   needs_build_with Fortran
   needs_build_with mpi_f08
   read -ra fc <<<"${FC:?} ${MPI_FCFLAGS?}"
@@ -50,14 +50,16 @@ fortran_works() {
   cd "$(mktemp -d -p "$scratch")"
   if [[ $1 == old ]]; then
     "${fc[@]}" -c "$old/cohort.f90"
-    modules=.
+    modules=. edit=''
   fi
-  for program in module heat; do
-    # Sections with gaps were refused then, and are taken now.
-    sed '/call refused(.*"not contiguous")/d' "$old/$program.f90" >$program.f90
-    "${fc[@]}" -I"$modules" $program.f90 -o $program -lcohort-fortran "${libraries[@]}" "${mpi[@]}"
+  # Only the new module takes sections with strides.
+  sed "$edit" "$old/module.f90" >module.f90
+  for source in module.f90 "$old/heat.f90" "$old/../sections.f90"; do
+    "${fc[@]}" -I"$modules" "$source" -o "$(basename "$source" .f90)" -lcohort-fortran "${libraries[@]}" "${mpi[@]}"
   done
   run 0 3 ./module
+  run 0 3 ./sections
+  expect 3 "$out" "^$([[ $1 == old ]] && echo 5 || echo 0) refusals$"
   run 0 1 ./heat
   alone=$(<"$out")
   run 0 3 ./heat
