@@ -60,6 +60,12 @@ void sum_on_a_device_set() {
   SUCCEEDS(cohort_device_set_destroy(&set));
 }
 
+// A thread that has been joined stays in /proc for a moment.
+bool threads_come_to(size_t count) {
+  for (int polls = 0; polls < 2000 && files_in("/proc/self/task").size() > count; ++polls) usleep(1000);
+  return files_in("/proc/self/task").size() <= count;
+}
+
 }  // namespace
 
 // Where they don't block, the simulator has the fault of NCCL 2.19 to 2.26.
@@ -194,9 +200,10 @@ BOOST_AUTO_TEST_CASE(a_failure_to_connect_makes_all_fall_back_with_one_warning) 
   fall_back();
   BOOST_TEST(files_in("/proc/self/task").size() == threads);
 
-  // Once NCCL has worked, a thread may stay behind.
+  // Once NCCL has worked, the first communicator is one that blocks.
   expect_route(device_route_of(group_for(COHORT_MEMORY_DEVICE)), "nccl");
   fall_back();
+  BOOST_TEST(threads_come_to(threads));
   run_each_collective(group_for(COHORT_MEMORY_DEVICE), 1);
   BOOST_TEST(warnings.count("/dev/shm") == (world_rank() == 0 ? 1 : 0));
 }
@@ -224,8 +231,10 @@ BOOST_AUTO_TEST_CASE(an_abort_ends_a_wait_for_a_connection) {
 
 // Rank 1 makes neither call. So the others have a kernel that waits for it, and then a launch that waits to connect.
 BOOST_AUTO_TEST_CASE(an_abort_stops_the_kernels_before_a_wait_for_a_connection) {
-  for (const bool blocks : {false, true}) {
-    const Variable blocking("NCCL_COMM_BLOCKING", blocks ? "1" : "0");
+  // Each but the first is set on one rank alone, which all must follow.
+  for (const char *turned_off : {"", "NCCL_COMM_BLOCKING", "NCCL_COMM_SPLIT_SHARE_RESOURCES"}) {
+    std::optional<Variable> setting;
+    if (*turned_off != 0 && world_rank() == 0) setting.emplace(turned_off, "0");
     const GroupOnStream on;
     const Array values{1};
     SUCCEEDS(on.sum(values));
@@ -234,12 +243,14 @@ BOOST_AUTO_TEST_CASE(an_abort_stops_the_kernels_before_a_wait_for_a_connection) 
     MPI_Barrier(MPI_COMM_WORLD);
     if (!is_struck) {
       cohort_request_t request = nullptr;
+      const size_t threads = files_in("/proc/self/task").size();
       SUCCEEDS(on.sum(values));
       trial.start(&request);
       SUCCEEDS(cohort_group_abort(on.group));
       BOOST_TEST(cohort_wait(&request) >= COHORT_ERR_MISMATCH);
-      // Only a communicator that doesn't block can be stopped while the peer holds on to its own.
-      if (!blocks) CUDA(cudaStreamSynchronize(on.stream));
+      // Rank 1 still holds on to its communicator.
+      CUDA(cudaStreamSynchronize(on.stream));
+      BOOST_TEST(threads_come_to(threads));
     }
     MPI_Barrier(MPI_COMM_WORLD);
     SUCCEEDS(cohort_group_abort(on.group));

@@ -2,6 +2,7 @@ if HAVE_NCCL
 module_LTLIBRARIES += %D%/nccl.la
 %C%_nccl_la_SOURCES = \
   %D%/calls.cpp %D%/calls.hpp \
+  %D%/card.hpp \
   %D%/communicator.cpp %D%/communicator.hpp \
   %D%/connections.hpp \
   %D%/link.cpp

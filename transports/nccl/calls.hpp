@@ -1,7 +1,7 @@
 // The module's dealings with NCCL. It calls nothing of CUDA, and of NCCL these and no others:
 //
 //   ncclGetVersion, ncclGetErrorString, ncclGetLastError, ncclGetUniqueId, ncclGroupStart, ncclGroupEnd,
-//   ncclCommInitRankConfig (inside a group), ncclCommGetAsyncError, ncclCommCount,
+//   ncclCommInitRankConfig (inside a group), ncclCommSplit, ncclCommGetAsyncError, ncclCommCount,
 //   ncclCommFinalize, ncclCommDestroy, ncclCommAbort,
 //   ncclAllReduce, ncclReduce, ncclReduceScatter, ncclBroadcast, ncclAllGather, ncclSend, ncclRecv,
 //   and from 2.28.3, found with dlsym: ncclGather, ncclScatter

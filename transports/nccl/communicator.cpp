@@ -48,6 +48,7 @@ class Communicator::OnDevice {
 Communicator::~Communicator() {
   if (handle_ == nullptr) return;
   const OnDevice on_device(*this);
+  interrupt();
   phase_ == Phase::finalized ? ncclCommDestroy(handle_) : ncclCommAbort(handle_);
 }
 
@@ -83,13 +84,28 @@ bool Communicator::begin(const ncclUniqueId &id, Outcome &outcome) noexcept {
   }
   ncclConfig_t config = NCCL_CONFIG_INITIALIZER;
   config.blocking = static_cast<int>(blocks_);
+  if (blocks_) config.splitShare = 1;
   const ncclResult_t result = ncclCommInitRankConfig(&handle_, size_, id, rank_, &config);
   outcome.note(result, "ncclCommInitRankConfig");
   return result == ncclSuccess || result == ncclInProgress;
 }
 
+void Communicator::make_child() {
+  const OnDevice on_device(*this);
+  check(ncclCommSplit(handle_, rank_, 0, &child_, nullptr), "ncclCommSplit");
+}
+
+bool Communicator::interrupt() noexcept {
+  if (child_ == nullptr) return false;
+  const OnDevice on_device(*this);
+  ncclCommAbort(std::exchange(child_, nullptr));
+  return true;
+}
+
 void Communicator::finalize() {
   const OnDevice on_device(*this);
+  // First, since the last of the two to end waits for the peers to leave what they share.
+  if (child_ != nullptr) check(ncclCommDestroy(std::exchange(child_, nullptr)), "ncclCommDestroy");
   check(ncclCommFinalize(handle_), "ncclCommFinalize");
   phase_ = Phase::finalizing;
 }

@@ -2,9 +2,8 @@
 //
 // A nonblocking communicator waits on a thread of NCCL's, and can be aborted meanwhile. But from 2.23 it makes a thread
 // for every launch. So where the core allows, the communicator blocks, and only what may wait gets a thread: an errand.
+// An abort then ends the errand's wait through Communicator::interrupt().
 #include <chrono>
-#include <cstddef>
-#include <cstdlib>
 #include <cstring>
 #include <future>
 #include <memory>
@@ -14,6 +13,7 @@
 #include <vector>
 
 #include "transports/common/entry.hpp"
+#include "transports/nccl/card.hpp"
 #include "transports/nccl/communicator.hpp"
 #include "transports/nccl/connections.hpp"
 
@@ -22,17 +22,9 @@ namespace {
 
 using namespace std::chrono_literals;
 
-bool should_block(const cohort_site_t &site) {
-  // NCCL lets this override what it is asked for.
-  const char *forced = std::getenv("NCCL_COMM_BLOCKING");
-  if (forced != nullptr && (std::strcmp(forced, "0") == 0 || std::strcmp(forced, "1") == 0)) return *forced == '1';
-  return site.services->struct_size > offsetof(cohort_services_t, must_be_abortable) &&
-         site.services->must_be_abortable(&site) == 0;
-}
-
 class Link {
  public:
-  explicit Link(const cohort_site_t &site) : site_(site), blocks_(should_block(site)) {}
+  explicit Link(const cohort_site_t &site) : site_(site) {}
   Link(const Link &) = delete;
   ~Link() { let_go(); }
 
@@ -41,17 +33,22 @@ class Link {
   // An id holds a socket and a thread until it is used, so only one rank makes one.
   void connect(int step, const void *cards, void *card, int *done) {
     *done = 0;
-    ncclUniqueId id{};
     if (step == 0) {
-      if (site_.rank == 0) check(ncclGetUniqueId(&id), "ncclGetUniqueId");
-      std::memcpy(card, &id, sizeof id);
+      Card own{{}, may_block(site_)};
+      if (site_.rank == 0) check(ncclGetUniqueId(&own.id), "ncclGetUniqueId");
+      std::memcpy(card, &own, sizeof own);
       *done = 1;
     } else if (communicator_ == nullptr) {
-      std::memcpy(&id, cards, sizeof id);
-      communicator_ = std::make_shared<Communicator>(site_, id, blocks_);
+      const bool all_block = all_may_block(cards, site_.size);
+      blocks_ = all_block || must_block();
+      communicator_ = std::make_shared<Communicator>(site_, Card::of(cards, 0).id, blocks_);
       awaits_launch_ = true;
+      awaits_child_ = all_block && site_.size > 1;
     } else {
       advance(done);
+      if (*done == 0 || !std::exchange(awaits_child_, false)) return;
+      *done = 0;
+      run([](Communicator &communicator) { communicator.make_child(); }, Wait::to_the_end);
     }
   }
 
@@ -69,8 +66,7 @@ class Link {
       Communicator *const only = &communicator;
       Communicator::launch({&only, 1});
     };
-    const bool may_wait = hand_over();
-    run(launch_alone, may_wait);
+    run(launch_alone, hand_over() ? Wait::until_interrupted : Wait::never);
     *done = static_cast<int>(is_settled());
   }
 
@@ -105,7 +101,7 @@ class Link {
       return;
     }
     *done = 0;
-    run([](Communicator &communicator) { communicator.finalize(); }, true);
+    run([](Communicator &communicator) { communicator.finalize(); }, Wait::to_the_end);
   }
 
   // All the peers are among them, so none is waited for.
@@ -115,12 +111,16 @@ class Link {
     for (void *each : links) {
       auto &link = *static_cast<Link *>(each);
       link.hand_over();
+      link.awaits_child_ = false;
       all.push_back(&link.communicator());
     }
     Communicator::launch(all);
   }
 
  private:
+  // How some work on a communicator that blocks may wait for a peer.
+  enum class Wait { never, until_interrupted, to_the_end };
+
   Communicator &communicator() const {
     if (communicator_ == nullptr) fail(COHORT_ERR_TRANSPORT, "the NCCL communicator is gone");
     return *communicator_;
@@ -146,8 +146,9 @@ class Link {
     return std::exchange(awaits_launch_, false) || may_connect || is_captured != 0;
   }
 
-  void run(void (*work)(Communicator &), bool may_wait) {
-    if (!blocks_ || !may_wait) return work(communicator());
+  void run(void (*work)(Communicator &), Wait wait) {
+    if (!blocks_ || wait == Wait::never) return work(communicator());
+    errands_wait_ = wait;
     std::promise<void> outcome;
     outcome_ = outcome.get_future();
     errand_ = std::thread([work, communicator = communicator_, outcome = std::move(outcome)]() mutable {
@@ -162,9 +163,13 @@ class Link {
     });
   }
 
+  bool errand_ends_within(std::chrono::seconds time) const {
+    return outcome_.wait_for(time) == std::future_status::ready;
+  }
+
   bool is_settled() {
     if (errand_.joinable()) {
-      if (outcome_.wait_for(0s) != std::future_status::ready) return false;
+      if (!errand_ends_within(0s)) return false;
       errand_.join();
       outcome_.get();
     }
@@ -172,10 +177,13 @@ class Link {
   }
 
   // The communicator's last owner ends it. That can't be done while a thread is inside NCCL, so it is left to an errand
-  // that is under way. An abort stops the kernels at once, but returns only when the graphs that captured them are
-  // gone, and the program can destroy those only after it has heard of the failure.
+  // that won't end. An abort stops the kernels at once, but returns only when the graphs that captured them are gone,
+  // and the program can destroy those only after it has heard of the failure.
   void let_go() noexcept {
-    if (errand_.joinable()) outcome_.wait_for(0s) == std::future_status::ready ? errand_.join() : errand_.detach();
+    if (errand_.joinable()) {
+      const bool is_interrupted = errands_wait_ == Wait::until_interrupted && communicator_->interrupt();
+      errand_ends_within(is_interrupted ? 2s : 0s) ? errand_.join() : errand_.detach();
+    }
     try {
       if (was_captured_ && communicator_ != nullptr) std::thread([last = std::move(communicator_)] {}).detach();
     } catch (...) {  // There is no thread to be had.
@@ -184,13 +192,15 @@ class Link {
   }
 
   const cohort_site_t &site_;
-  const bool blocks_;
-  std::shared_ptr<Communicator> communicator_;  // an errand has it to itself
+  bool blocks_ = false;
+  std::shared_ptr<Communicator> communicator_;  // an errand has it to itself, but for interrupt()
   std::vector<Operation> notes_;                // for the next launch
   Connections connections_;
   std::thread errand_;
+  Wait errands_wait_ = Wait::never;
   std::future<void> outcome_;
   bool awaits_launch_ = false;  // the communicator's first, which makes it
+  bool awaits_child_ = false;
   bool was_captured_ = false;
   bool is_finishing_ = false;
 };
@@ -211,7 +221,7 @@ constexpr cohort_transport_t table = [] {
   made.abi = COHORT_TRANSPORT_ABI;
   made.flags = COHORT_TRANSPORT_STREAMS;
   made.name = "nccl";
-  made.card_size = sizeof(ncclUniqueId);
+  made.card_size = sizeof(Card);
   made.connect_steps = 2;
   made.open = Entries::open;
   made.connect = Entries::call<&Link::connect, int, const void *, void *, int *>;

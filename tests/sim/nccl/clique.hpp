@@ -38,6 +38,7 @@ struct Member {
   std::atomic<bool> joined;
   std::array<std::atomic<bool>, 4> connected;  // for each algorithm of the collectives
   std::atomic<bool> failed_to_connect;
+  std::atomic<int> splits;
   std::atomic<bool> finalized;
   std::atomic<bool> aborted;
   // A rank can be one collective ahead of another, so their signatures and data alternate between two places.

@@ -35,7 +35,7 @@ std::string obstacle_to_joining(const Communicator &communicator) {
   return obstacle;
 }
 
-void join(ncclComm_t *handle, int size, const ncclUniqueId &id, int rank, bool blocking) {
+CommunicatorPtr make(ncclComm_t *handle, int size, const ncclUniqueId &id, int rank, bool blocking) {
   refuse_unless(handle != nullptr && rank >= 0 && rank < size, "invalid rank or size");
   refuse_during_capture();
   refuse_during_global_capture();
@@ -43,12 +43,32 @@ void join(ncclComm_t *handle, int size, const ncclUniqueId &id, int rank, bool b
   const auto made = std::make_shared<Communicator>(id, size, rank, blocking);
   communicators()[made.get()] = made;
   *handle = reinterpret_cast<ncclComm_t>(made.get());
+  return made;
+}
+
+void join(ncclComm_t *handle, int size, const ncclUniqueId &id, int rank, bool blocking, bool shares = false) {
+  const CommunicatorPtr made = make(handle, size, id, rank, blocking);
+  const char *forced = std::getenv("NCCL_COMM_SPLIT_SHARE_RESOURCES");
+  made->shares_with_children = forced != nullptr ? std::string_view(forced) != "0" : shares;
   add_to_group(Job{{made}, [made] { return obstacle_to_joining(*made); }, [] {}, {}});
 }
 
+std::string obstacle_to_splitting(const Communicator &parent) {
+  for (int rank = 0; rank < parent.size; ++rank) {
+    if (parent.clique.member(rank).splits < parent.self().splits)
+      return text("rank ", parent.rank, " waits for rank ", rank, " to split its NCCL communicator");
+  }
+  return "";
+}
+
 std::string obstacle_to_freeing(const Communicator &communicator) {
-  for (const WorkPtr &work :
-       unfinished([&](const Work &each) { return std::ranges::count(each.communicators, &communicator) != 0; })) {
+  const CommunicatorPtr family = communicator.family.lock();
+  const auto is_on_its_streams = [&](const Work &work) {
+    return std::ranges::count(work.communicators, &communicator) +
+               std::ranges::count(work.communicators, family.get()) !=
+           0;
+  };
+  for (const WorkPtr &work : unfinished(is_on_its_streams)) {
     if (!advance(work)) return "a communicator is being ended, and its work doesn't finish";
   }
   return communicator.in_graphs.use_count() == 1 ? "" : "a communicator is being ended before a graph that captured it";
@@ -117,7 +137,8 @@ ncclResult_t ncclCommInitRankConfig(ncclComm_t *comm, int nranks, ncclUniqueId c
   const ncclResult_t result = group_call([&] {
     const ncclConfig_t initial = NCCL_CONFIG_INITIALIZER;
     refuse_unless(config == nullptr || config->magic == initial.magic, "the configuration was not initialised");
-    join(comm, nranks, commId, rank, config == nullptr || config->blocking != 0);
+    join(comm, nranks, commId, rank, config == nullptr || config->blocking != 0,
+         config != nullptr && config->splitShare == 1);
   });
   // As NCCL does.
   if (machine().absence != cudaSuccess) open_group();
@@ -133,6 +154,25 @@ ncclResult_t ncclCommInitAll(ncclComm_t *comm, int ndev, const int *devlist) {
       join(&comm[rank], ndev, id, rank, true);
       bound_device() = before;
     }
+  });
+}
+
+ncclResult_t ncclCommSplit(ncclComm_t comm, int color, int /*key*/, ncclComm_t *newcomm, ncclConfig_t *config) {
+  return group_call([&] {
+    const CommunicatorPtr parent = communicator_of(comm);
+    require_ready(*parent);
+    if (color != parent->rank || config != nullptr)
+      violation("the simulator splits only into single ranks, with the rank as the color and no configuration");
+    ++parent->self().splits;
+    *newcomm = nullptr;
+    const auto conclude = [parent, newcomm] {
+      const int before = std::exchange(bound_device(), parent->device);
+      const CommunicatorPtr child = make(newcomm, 1, Clique::make_id(), 0, parent->blocking);
+      bound_device() = before;
+      child->clique.retire_id();
+      if (parent->shares_with_children) child->family = parent;
+    };
+    add_to_group(Job{{parent}, [parent] { return obstacle_to_splitting(*parent); }, conclude, {}});
   });
 }
 
@@ -164,6 +204,7 @@ ncclResult_t ncclCommAbort(ncclComm_t comm) {
     const CommunicatorPtr ending = communicator_of(comm);
     use_context();  // NCCL switches to the communicator's device, and then to the one that it found.
     ending->self().aborted = true;
+    if (const CommunicatorPtr family = ending->family.lock()) family->self().aborted = true;
     if (const std::shared_ptr<Job> job = ending->job) {
       for (const CommunicatorPtr &each : job->communicators) each->job = nullptr;
     }

@@ -114,6 +114,7 @@ std::string missing_ends(const std::vector<Operation> &operations, std::atomic<b
   std::string missing;
   for (const Operation &operation : operations) {
     const Communicator &communicator = *operation.communicator;
+    refuse_unless(!communicator.self().aborted, "the communicator's abort flag is set", ncclInternalError);
     const auto need = [&](const std::atomic<bool> &connected, int peer) {
       // A rank that never got as far as calling its peers leaves them waiting.
       const Member &member = communicator.clique.member(peer);

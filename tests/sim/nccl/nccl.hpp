@@ -31,10 +31,12 @@ struct Communicator {
   int rank;
   int device;
   bool blocking;
-  bool holds_a_thread = false;       // a blocking call is waiting
-  ncclResult_t state = ncclSuccess;  // what ncclCommGetAsyncError says
-  std::shared_ptr<Job> job;          // while that is ncclInProgress
-  std::map<int, Factor> factors;     // by operator
+  bool shares_with_children = false;
+  std::weak_ptr<Communicator> family;  // the parent whose streams and abort flag this one has
+  bool holds_a_thread = false;         // a blocking call is waiting
+  ncclResult_t state = ncclSuccess;    // what ncclCommGetAsyncError says
+  std::shared_ptr<Job> job;            // while that is ncclInProgress
+  std::map<int, Factor> factors;       // by operator
   int next_operator = ncclNumOps;
   std::shared_ptr<void> in_graphs = std::make_shared<char>();  // shared by each captured operation
 };
