@@ -177,7 +177,7 @@ COHORT_API cohort_result_t cohort_group_set_stream(cohort_group_t group, void *s
 /* Waits for that stream. Unlike cudaStreamSynchronize it keeps messages moving, and ends if the group breaks or times
  * out. */
 COHORT_API cohort_result_t cohort_group_synchronize(cohort_group_t group);
-/* Unless `queues` is 0, exact sums too are done once they are ordered on that stream. */
+/* Collective. Unless `queues` is 0, exact sums too take NCCL, and are done once they are ordered on that stream. */
 COHORT_API cohort_result_t cohort_group_queue_exact_sums(cohort_group_t group, int queues);
 COHORT_API cohort_result_t cohort_group_destroy(cohort_group_t *group);
 

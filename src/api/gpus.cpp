@@ -21,8 +21,13 @@ progress::Task reach_end_of(const gpu::Stream stream) {
 cohort_result_t cohort_group_queue_exact_sums(cohort_group_t group, int queues) {
   return guarded(__func__, [&] {
     group::Group &chosen = group::usable(group);
-    if (chosen.engine().has_open_requests())
+    if (chosen.engine().has_open_requests()) {
+      chosen.next_sequence();  // as for any refused collective
       fail(COHORT_ERR_STATE, "the group has requests pending; wait for them first");
+    }
+    chosen.barrier();
+    if (!bootstrap::agree(chosen.communicators(), std::nullopt, queues != 0 ? 1 : 0).are_equal())
+      fail(COHORT_ERR_ARGUMENT, "queues is 0 on some ranks and not on others");
     chosen.exact_sums().are_queued = queues != 0;
   });
 }

@@ -40,8 +40,6 @@ class StreamAdder {
   int64_t *words() const { return packed_.words; }
   void pack(const reduce::Terms &terms);
   void round(cohort_dtype_t dtype, void *result);
-  // Whether the result is in place. Not for a sum that is captured.
-  bool has_rounded() const { return scratch_.last_use().is_done(); }
 
  private:
   gpu::Stream stream_;

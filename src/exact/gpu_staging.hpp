@@ -25,6 +25,7 @@ struct ArrayDevices {
   // Whether all of a sum's work can be on the program's stream. Managed memory counts as that of any GPU.
   bool can_stay_on_stream(const reduce::Terms &terms) const;
 
+  bool are_captured() const { return given.handle != nullptr && given.is_capturing(); }
   bool involve_a_gpu() const {
     return x != gpu::none || y != gpu::none || results != gpu::none || given.handle != nullptr ||
            user_of_pinned != gpu::none;

@@ -134,8 +134,8 @@ void sum_terms_at_once(group::Group &group, const ExactCall &exact) {
 }
 
 // Where a rank's arrays lie, and whether it has a stream, is its own affair. So on NCCL even the host's words go there.
-progress::Task sum_in_device_group(group::Group &group, const ExactCall exact, const ArrayDevices devices,
-                                   std::unique_ptr<gpu::LaunchOrder> launch_order) {
+progress::Task sum_in_stream_order(group::Group &group, const ExactCall exact, const ArrayDevices devices,
+                                   [[maybe_unused]] std::unique_ptr<gpu::LaunchOrder> launch_order) {
   collectives::DeviceRoute &route = group.devices()->route();
   const bool takes_nccl = route.way() == gpu::Way::nccl;
   GpuScratch scratch;
@@ -146,7 +146,7 @@ progress::Task sum_in_device_group(group::Group &group, const ExactCall exact, c
       scratch = GpuScratch(route.device(), &route, true);
     }
   }
-  const bool is_captured = devices.given.handle != nullptr && devices.given.is_capturing();
+  const bool is_captured = devices.are_captured();
   if (scratch.is_empty()) {
     if (is_captured) gpu::refuse_capture("the GPU has no memory left for an exact sum");
     co_await sum_exactly(group, exact, devices, Words(words_in(exact)), takes_nccl);
@@ -159,13 +159,13 @@ progress::Task sum_in_device_group(group::Group &group, const ExactCall exact, c
   const collectives::Call call = device_allreduce_of(adder.words(), exact);
   co_await group.runner().run(call);
   adder.round(exact.dtype, exact.results);
-  if (is_captured || group.exact_sums().are_queued) co_return;
-  launch_order.reset();
-  co_await progress::until([&] { return adder.has_rounded(); });
 }
 
-bool may_take_nccl(const group::Group &group, const ExactCall &exact) {
-  return group.settings().memory == COHORT_MEMORY_DEVICE && exact.kind != reduce::accumulator_kind;
+// NCCL's launches have one order on a GPU, across all groups, and a program need not keep its sums in that order. So a
+// sum takes NCCL only where the program has asked for it, which all ranks do alike.
+bool may_take_nccl(const group::Group &group, const ExactCall &exact, const ArrayDevices &devices) {
+  return group.settings().memory == COHORT_MEMORY_DEVICE && exact.kind != reduce::accumulator_kind &&
+         (group.exact_sums().are_queued || devices.are_captured());
 }
 
 // For asking about the allreduce before the words have a place.
@@ -175,14 +175,15 @@ collectives::Call stand_in_for_allreduce(const ExactCall &exact) {
 
 // Throws if a stream is being captured and the call can't be part of a graph.
 void admit(const group::Group &group, const ExactCall &exact, const ArrayDevices &devices) {
-  if (!may_take_nccl(group, exact) || !devices.can_stay_on_stream(exact.terms)) devices.admit_to_host();
-  if (may_take_nccl(group, exact)) group.devices()->admit(stand_in_for_allreduce(exact));
+  const bool is_for_nccl = may_take_nccl(group, exact, devices);
+  if (!is_for_nccl || !devices.can_stay_on_stream(exact.terms)) devices.admit_to_host();
+  if (is_for_nccl) group.devices()->admit(stand_in_for_allreduce(exact));
 }
 
 // It reads the accumulators, and takes its place among the thread's launches, at once. A batch has a place already.
 progress::Task start_sum(group::Group &group, const ExactCall &exact, const ArrayDevices &devices) {
-  if (may_take_nccl(group, exact)) {
-    return sum_in_device_group(
+  if (may_take_nccl(group, exact, devices)) {
+    return sum_in_stream_order(
         group, exact, devices,
         exact.batch_signature == nullptr ? group.devices()->launch_order_for(stand_in_for_allreduce(exact)) : nullptr);
   }

@@ -82,9 +82,10 @@ struct cohort_group : cohort::Handle<cohort::HandleKind::group> {
 
   struct ExactSums {
     int long_ones_left = 0;   // that travel with all their digits, since a recent one was too long for less
-    bool are_queued = false;  // on the stream, where the program would otherwise wait for the result
+    bool are_queued = false;  // on the stream, which takes NCCL. It is the same on all ranks.
   };
   ExactSums &exact_sums() { return exact_sums_; }
+  const ExactSums &exact_sums() const { return exact_sums_; }
 
   std::unique_ptr<cohort::group::BatchState> &batch_state() { return batch_state_; }
   bool is_recording() const { return is_recording_; }

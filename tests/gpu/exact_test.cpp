@@ -32,13 +32,16 @@ Bits<T> sum_of(const void *x, const void *y, size_t count) {
   return sum;
 }
 
-// The same, with the result on the GPU. If the world has a stream, that is where it is rounded.
+// The same, with the result on the GPU. If the world has a stream, a queued sum is rounded there.
 template <class T>
 void expect_on_gpu(const void *x, const void *y, size_t count, Bits<T> wanted) {
-  const Buffer sum{Bytes(sizeof(T))};
-  SUCCEEDS(y == nullptr ? cohort_exact_sum(x, sum.data(), count, type_of<T>, world(), nullptr)
-                        : cohort_exact_dot(x, y, sum.data(), count, type_of<T>, world(), nullptr));
-  sum.expect_bytes("the sum", bytes_of(std::vector{wanted}));
+  for (const int queues : {1, 0}) {
+    const Buffer sum{Bytes(sizeof(T))};
+    SUCCEEDS(cohort_group_queue_exact_sums(world(), queues));
+    SUCCEEDS(y == nullptr ? cohort_exact_sum(x, sum.data(), count, type_of<T>, world(), nullptr)
+                          : cohort_exact_dot(x, y, sum.data(), count, type_of<T>, world(), nullptr));
+    sum.expect_bytes("the sum", bytes_of(std::vector{wanted}));
+  }
 }
 
 // Rounding would hide a wrong low digit. So a finite sum is taken off again and again, until all have been on top.
@@ -159,7 +162,8 @@ BOOST_FIXTURE_TEST_SUITE(exact_on_streams, GroupOnStream)
 // Only the lowest digits are left, so every carry counts. The odd ranks have their result on the host.
 BOOST_AUTO_TEST_CASE(ranks_that_round_in_different_places_get_the_same_bits) {
   constexpr double least = std::numeric_limits<double>::denorm_min();
-  for (const bool first_has_terms : {true, false}) {
+  for (const auto &[queues, first_has_terms] : {std::pair{0, true}, {0, false}, {1, true}, {1, false}}) {
+    SUCCEEDS(cohort_group_queue_exact_sums(group, queues));
     std::vector<double> terms;
     for (int rank = first_has_terms ? 0 : 1; rank < world_size(); ++rank) {
       for (const int owner : {rank, rank + 1 < world_size() ? rank + 1 : first_has_terms ? 0 : 1}) {
@@ -203,6 +207,32 @@ BOOST_AUTO_TEST_CASE(by_default_a_sum_is_done_only_when_its_result_is_in_place) 
   end(group, blocking);
   BOOST_TEST(*sum == size);
   CUDA(cudaFree(sum));
+}
+
+// One rank would wait in NCCL, and the others on the host.
+BOOST_AUTO_TEST_CASE(ranks_must_agree_on_queueing) {
+  FAILS(cohort_group_queue_exact_sums(group, world_rank()), COHORT_ERR_ARGUMENT, "0 on some ranks");
+  const double term = 1;
+  double sum = 0;
+  SUCCEEDS(cohort_exact_sum(&term, &sum, 1, COHORT_FLOAT64, group, nullptr));
+  BOOST_TEST(sum == size);
+}
+
+// The legacy default stream can't be used while a blocking stream is being captured.
+BOOST_AUTO_TEST_CASE(without_a_stream_a_sum_of_host_arrays_leaves_the_default_one_alone) {
+  SUCCEEDS(cohort_group_set_stream(group, nullptr));
+  const auto sum_up = [&] {
+    const double term = 1;
+    double sum = 0;
+    SUCCEEDS(cohort_exact_sum(&term, &sum, 1, COHORT_FLOAT64, group, nullptr));
+    BOOST_TEST(sum == size);
+  };
+  cudaStream_t blocking_stream = nullptr;
+  CUDA(cudaStreamCreate(&blocking_stream));
+  { const Graph graph(blocking_stream, sum_up); }
+  CUDA(cudaStreamDestroy(blocking_stream));
+  const Hold hold(cudaStreamLegacy);
+  sum_up();
 }
 
 BOOST_AUTO_TEST_CASE(a_queued_batch_follows_the_stream_without_waiting_for_it) {
@@ -259,6 +289,7 @@ BOOST_AUTO_TEST_CASE(even_the_first_sum_can_be_captured_on_nccl) {
 }
 
 BOOST_AUTO_TEST_CASE(sums_in_a_batch_or_a_plan_stay_on_the_stream_too) {
+  SUCCEEDS(cohort_group_queue_exact_sums(group, 1));
   const Array terms({1, 2}, COHORT_FLOAT64);
   const Array results({0, 0}, COHORT_FLOAT64);
   const Array values{1};
@@ -321,6 +352,7 @@ BOOST_AUTO_TEST_CASE(a_request_keeps_its_place_among_nccls_launches) {
   use_gpu(world_rank());
   const GroupOnStream first;
   const GroupOnStream second;
+  SUCCEEDS(cohort_group_queue_exact_sums(first.group, 1));
   const Array values{1};
   SUCCEEDS(second.sum(values));
   SUCCEEDS(cohort_group_synchronize(second.group));
@@ -335,6 +367,32 @@ BOOST_AUTO_TEST_CASE(a_request_keeps_its_place_among_nccls_launches) {
   SUCCEEDS(cohort_wait_all(requests.data(), requests.size()));
   BOOST_TEST(sum == first.size);
   HOLDS(values, first.size * first.size);
+}
+
+// Rank 0's kernel of the other group waits for rank 1, which makes its sums first.
+BOOST_AUTO_TEST_CASE(a_sum_that_is_not_queued_needs_no_place_among_them) {
+  use_gpu(world_rank());
+  const Array terms({1, 2}, COHORT_FLOAT64);
+  const Array on_gpu({0}, COHORT_FLOAT64);
+  const Array values{1};
+  CUDA(cudaDeviceSynchronize());
+  const GroupOnStream summing;
+  const GroupOnStream other;
+  SUCCEEDS(other.sum(values));
+  SUCCEEDS(cohort_group_synchronize(other.group));
+  const std::array<double, 2> on_host{1, 2};
+  const void *const mixed = world_rank() == 0 ? static_cast<const void *>(on_host.data()) : terms.data();
+  std::array<double, 2> sums{};
+  if (world_rank() == 0) SUCCEEDS(other.sum(values));
+  SUCCEEDS(cohort_exact_sum(on_host.data(), &sums[0], 2, COHORT_FLOAT64, summing.group, nullptr));
+  SUCCEEDS(cohort_exact_sum(terms.data(), on_gpu.data(), 2, COHORT_FLOAT64, summing.group, nullptr));
+  SUCCEEDS(cohort_batch_begin(summing.group));
+  SUCCEEDS(cohort_exact_sum(mixed, &sums[1], 2, COHORT_FLOAT64, summing.group, nullptr));
+  end(summing.group, blocking);
+  if (world_rank() != 0) SUCCEEDS(other.sum(values));
+  HOLDS(values, other.size * other.size);
+  HOLDS(on_gpu, 3 * other.size);
+  BOOST_TEST(sums == (std::array{3 * other.size, 3 * other.size}), boost::test_tools::per_element());
 }
 
 // A sum of over COHORT_EXACT_MOST_TERMS terms takes several launches, but would be too large here.
@@ -360,7 +418,7 @@ BOOST_AUTO_TEST_CASE(without_kernels_the_terms_are_staged_with_one_warning) {
   expect_hosts_bits<double>({1e16, 1, -1e16}, {1, 2, 1});
   const GroupOnStream on_stream;
   const Array terms({1, 2}, COHORT_FLOAT64);
-  SUCCEEDS(cohort_exact_sum(terms.data(), terms.data(), 2, COHORT_FLOAT64, on_stream.group, nullptr));
+  queue_sum(terms, on_stream.group);
   HOLDS(terms, 3 * on_stream.size, 2);
   BOOST_TEST(warnings.count("exact sums") == 1);
 }
