@@ -65,8 +65,8 @@ class ArrayCall : public cohort::detail::Call {
   deferred::Entry sections_;
 };
 
-// Refuses an array with strides or of assumed size, even on a rank that doesn't use it. So ranks that pass alike arrays
-// are all refused, and can all try again with copies.
+// Refuses an array with strides or of assumed size, in a collective even on a rank that doesn't use it. So ranks that
+// pass alike arrays are all refused, and can all try again with copies.
 class ContiguousCall : public ArrayCall {
  public:
   ContiguousCall(const char *name, cohort_group_t group, cohort_request_t *request)
