@@ -70,6 +70,39 @@ struct Flood : TwoRanks {
     SUCCEEDS(cohort_wait(&last));
     BOOST_TEST(growth.bytes() < allowance);
   }
+
+  // Rank 0's message arrives before or after rank 1 has started its receive.
+  void pass_one(const Bytes &data, bool is_early, bool blocking) const {
+    Bytes in(data.size());
+    cohort_request_t request = nullptr;
+    if (rank == 0) {
+      if (!is_early) await_turn();
+      SUCCEEDS(cohort_send(data.data(), data.size(), COHORT_BYTE, 1, flood_tag, group, &request));
+      if (is_early) pass_turn();
+    } else {
+      if (is_early) await_turn();
+      if (!is_early && blocking) pass_turn();
+      SUCCEEDS(
+          cohort_recv(in.data(), in.size(), COHORT_BYTE, 0, flood_tag, nullptr, group, blocking ? nullptr : &request));
+      if (!is_early && !blocking) pass_turn();
+    }
+    SUCCEEDS(cohort_wait(&request));
+  }
+
+  // A sender that has run out of credit still delivers, but only once its message is matched.
+  void expect_credit() const {
+    int value = 0;
+    if (rank == 1) {
+      await_turn();
+      return SUCCEEDS(cohort_recv(&value, 1, COHORT_INT32, 0, last_tag, nullptr, group, nullptr));
+    }
+    cohort_request_t request = nullptr;
+    SUCCEEDS(cohort_send(&value, 1, COHORT_INT32, 1, last_tag, group, &request));
+    int done = 0;
+    for (const double end = MPI_Wtime() + 10; done == 0 && MPI_Wtime() < end;) SUCCEEDS(cohort_test(&request, &done));
+    BOOST_TEST(done == 1, "a small send waits for its receive");
+    pass_turn();
+  }
 };
 
 }  // namespace
@@ -82,5 +115,24 @@ BOOST_AUTO_TEST_CASE(a_flood_of_medium_requests) { flood(2000, 60000, false); }
 BOOST_AUTO_TEST_CASE(a_flood_of_small_blocking_sends) { flood(100000, 1000, true); }
 BOOST_AUTO_TEST_CASE(a_flood_of_medium_blocking_sends) { flood(2000, 60000, true); }
 BOOST_AUTO_TEST_CASE(a_large_message_received_out_of_order) { flood(1, 256 * mebibyte, false); }
+
+// In each way, 2 MB pass, which is twice the most that a sender may have outstanding.
+BOOST_AUTO_TEST_CASE(every_way_of_receiving_gives_the_credit_back) {
+  constexpr int count = 250;
+  Bytes data(8000);
+  for (const bool is_early : {false, true}) {
+    for (const bool blocking : {false, true}) {
+      doing(std::string(blocking ? "blocking receives" : "requests") + (is_early ? " that come late" : ""));
+      for (int i = 0; i < count; ++i) pass_one(data, is_early, blocking);
+      expect_credit();
+    }
+  }
+  doing("broadcasts");
+  for (int i = 0; i < count; ++i) {
+    SUCCEEDS(cohort_broadcast(data.data(), data.data(), data.size(), COHORT_BYTE, 0, group, nullptr));
+    meet();
+  }
+  expect_credit();
+}
 
 BOOST_AUTO_TEST_SUITE_END()
