@@ -130,6 +130,17 @@ BOOST_AUTO_TEST_CASE(a_rank_that_passes_a_delay_on_is_not_blamed) {
   require_in(report, " 1.600000\n");
 }
 
+// A call knows its partner by the group's rank, and the report names the world's.
+BOOST_AUTO_TEST_CASE(a_late_partner_in_a_subgroup_is_named_by_its_world_rank) {
+  const std::string report = report_of(6, [&](Rank &rank) {
+    if (rank.number % 2 == 0) return;
+    rank.use(group_of("odd", 1, 2, 3), rank.number / 2, [&](Account &account) {
+      account.note_call(exchange, {0, rank.number == 5 ? 0 : 2 * second, 0, 2});
+    });
+  });
+  require_blame(report, "2.000 s for rank 5");
+}
+
 // Ranks 1 to 3 come to the allreduce together, the outer two from waiting for rank 2's halo.
 BOOST_AUTO_TEST_CASE(a_delay_that_a_halo_and_a_collective_both_see_counts_once) {
   const std::string report = report_of(5, [&](Rank &rank) {
