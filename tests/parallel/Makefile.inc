@@ -21,6 +21,7 @@ check_PROGRAMS += %D%/suites
   %D%/batches_test.cpp \
   %D%/collectives_test.cpp \
   %D%/containment_test.cpp \
+  %D%/cores_test.cpp \
   %D%/decompose_test.cpp \
   %D%/exact_oracle.cpp %D%/exact_oracle.hpp %D%/exact_test.cpp \
   %D%/groups_test.cpp \

@@ -31,6 +31,22 @@ on_topology() {
   "${@:2}"
 }
 
+# As on a cluster, each node seems to have a kernel of its own, and each rank a core that no quota limits.
+on_own_hardware() {
+  local pretend='mount --bind /proc/sys/kernel/hostname /proc/sys/kernel/random/boot_id && mount -t tmpfs none /sys/fs/cgroup'
+  unshare --mount sh -c "$pretend" || skip "mounting in a namespace is not permitted"
+  local rank_prefix=(unshare --mount sh -c "$pretend"' && exec "$@"' -)
+  TEST_CORES=64 "$@"
+}
+
+# Open MPI takes UCX on most clusters, and by itself refuses to without a fabric.
+over_ucx() {
+  [[ ${MPI_FAMILY:-openmpi} == openmpi ]] || skip "the MPI is not Open MPI"
+  [[ $("$(dirname "$(command -v "${MPIEXEC:-mpiexec}")")/ompi_info") == *"pml: ucx"* ]] || skip "Open MPI lacks UCX"
+  local rank_prefix=(env OMPI_MCA_pml=ucx OMPI_MCA_pml_ucx_tls=any OMPI_MCA_pml_ucx_devices=any "UCX_TLS=self,sm")
+  "$@"
+}
+
 # The launcher watches a shell, which outlives the rank that is killed.
 outliving_a_rank() {
   local output rank_prefix=(bash -c '"$@" || sleep 30' -)
