@@ -14,7 +14,7 @@ TESTS += %D%/observation.sh
 EXTRA_DIST += %D%/observation.sh
 check_PROGRAMS += %D%/observed
 %C%_observed_SOURCES = %D%/observed.c
-%C%_observed_LDADD = libcohort.la $(MPI_LIBS)
+%C%_observed_LDADD = libcohort.la $(MPI_LIBS) $(DL_LIBS)
 %C%_observed_LDFLAGS = -no-install
 
 EXTRA_DIST += %D%/gpus.sh

@@ -102,3 +102,11 @@ expect 0 "$err" cohort:
 holds 'map(select(.ph == "X") | .args.number) == [range(4465; 70001)]'
 holds 'any(.args.name == "world (0), rank 0 of 1, without its first 4464 calls")'
 echo "PASS: many groups and many calls"
+
+unshare --uts true || skip "made-up nodes need a namespace for host names"
+# shellcheck disable=SC2016
+COHORT_TRACE=$trace TEST_NODES=aba run 0 3 bash "$top_srcdir/tests/cluster/as-node.sh" \
+  bash -c '[[ $(hostname) == node-a ]] || export TEST_CLOCK_IS_AHEAD=1; exec tests/tools/observed barrier'
+expect 1 "$out" '^the clock was ahead$'
+holds 'map(select(.name == "barrier") | .ts) | length == 3 and max - min < 10e6'
+echo "PASS: nodes whose clocks differ"

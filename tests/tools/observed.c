@@ -1,11 +1,26 @@
 /* Jobs whose calls are known, for COHORT_REPORT and COHORT_TRACE. The argument names one of the functions below. */
-#define _POSIX_C_SOURCE 200809L
+#define _GNU_SOURCE
 #include <cohort_mpi.h>
 #include <cohort_pattern.h>
+#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
+
+static int skewed_readings;
+
+/* Made-up nodes share a clock, and real ones don't. With TEST_CLOCK_IS_AHEAD, this process's is an hour ahead.
+ * NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name) */
+__attribute__((visibility("default"))) int clock_gettime(clockid_t clock, struct timespec *time) {
+  static int (*next)(clockid_t, struct timespec *);
+  if (next == NULL) *(void **)&next = dlsym(RTLD_NEXT, "clock_gettime");
+  const int status = next(clock, time);
+  if (clock != CLOCK_REALTIME || getenv("TEST_CLOCK_IS_AHEAD") == NULL) return status;
+  time->tv_sec += 3600;
+  ++skewed_readings;
+  return status;
+}
 
 static void require(cohort_result_t result) {
   if (result == COHORT_SUCCESS) return;
@@ -159,6 +174,8 @@ int main(int argc, char **argv) {
   require(cohort_init(NULL));
   if (strcmp(job, "collectives") == 0) collectives(cohort_rank(cohort_world()));
   if (strcmp(job, "stencil") == 0) stencil(cohort_rank(cohort_world()));
+  if (strcmp(job, "barrier") == 0) require(cohort_barrier(cohort_world(), NULL));
+  if (skewed_readings != 0) puts("the clock was ahead");
   if (strcmp(job, "many_calls") == 0) many_calls();
   if (strcmp(job, "many_groups") == 0) many_groups();
   return cohort_finalize() != COHORT_SUCCESS;
