@@ -4,8 +4,9 @@
 source "${top_srcdir:?}/tests/tools/common.bash"
 
 unset "${!COHORT_@}"
-# Or a machine with a GPU might keep all calls with its MPI.
-export COHORT_PMPI_MEMORY=host
+# A machine with a GPU might keep all calls with its MPI. Any other runs with the default.
+export COHORT_PMPI_MEMORY=
+if [[ -e /dev/nvidiactl || -e /dev/dxg || -e /dev/kfd ]]; then COHORT_PMPI_MEMORY=host; fi
 drop_in=$PWD/.libs/libcohort-pmpi.so
 # A sanitizer's run-time library must come first.
 runtime=$(ldd tests/pmpi/plain | awk '/lib(clang_rt\.)?[at]san/ { printf "%s ", $3 }')
