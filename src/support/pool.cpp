@@ -74,7 +74,7 @@ void sweep_at_thread_exit() { thread_local const Sweeper sweeper; }
 [[gnu::noinline]] void *allocate_anew(size_t bytes) {
   sweep_at_thread_exit();
   void *const block = ::operator new(bytes);
-  prefer_huge_pages(block, bytes);
+  if (bytes >= 2 * huge_page) advise(block, bytes, huge_page, MADV_HUGEPAGE);  // for fewer page faults
   return block;
 }
 
@@ -105,10 +105,6 @@ void *allocate(size_t bytes) {
     return block;
   }
   return allocate_anew(smallest << index);
-}
-
-void prefer_huge_pages(void *block, size_t bytes) noexcept {
-  if (bytes >= 2 * huge_page) advise(block, bytes, huge_page, MADV_HUGEPAGE);
 }
 
 void stock(size_t most_bytes, size_t blocks) {

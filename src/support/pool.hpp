@@ -6,13 +6,10 @@
 
 namespace cohort::pool {
 
-// Aligned as by operator new. Any thread may release a block.
+// Aligned as by operator new. Any thread may release a block. A thread keeps up to 4 MiB of each power of two up to
+// 1 MiB, and 64 MiB in all of those up to 32 MiB.
 void *allocate(size_t bytes);
 void release(void *block, size_t bytes) noexcept;
-
-// For a block that will be filled at once. One of many megabytes comes straight from the kernel each time, and its page
-// faults would take longer than filling it.
-void prefer_huge_pages(void *block, size_t bytes) noexcept;
 
 // Makes sure that this thread can get so many blocks of each size up to `most_bytes` without allocating.
 void stock(size_t most_bytes, size_t blocks);
