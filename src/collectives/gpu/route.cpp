@@ -16,6 +16,9 @@
 namespace cohort::collectives {
 namespace {
 
+// A rank's vote on where the buffers lie.
+enum : int64_t { on_host, anywhere, on_gpu };
+
 bool lies_on(int device, bool has_elements, cohort_location_t location) {
   return !has_elements || location.kind == COHORT_LOCATION_MANAGED || location.device == device;
 }
@@ -97,7 +100,6 @@ void DeviceRoute::set_stream(void *handle) {
 // A rank with no data goes along with the others, if it has a GPU to do so with.
 progress::Task DeviceRoute::locate(bool has_data, int own_device, bool may_stay, const cohort_signature_t signature,
                                    Location &location) {
-  enum : int64_t { on_host, anywhere, on_gpu };
   const int usable = has_data ? own_device : is_settled_ ? device() : gpu::current();
   bootstrap::Agreement agreement(oob(signature), std::nullopt,
                                  own_device != gpu::none ? on_gpu
