@@ -129,6 +129,9 @@ typedef struct {
   /* With COHORT_TRANSPORT_STREAMS: whether `abort` and `close` must end even a launch that is waiting for a peer. If
    * not, they may leave it behind, and the core keeps its stream alive. */
   int (*must_be_abortable)(const cohort_site_t *site);
+  /* `start` may call this when its part of a short call is on its way, and before it waits for the others'. The core
+   * then does some nanoseconds of work that would otherwise delay the call's return. */
+  void (*before_waiting)(const cohort_site_t *site);
 } cohort_services_t;
 
 /* The ranks that one link connects: a group, or a part of one. It lasts as long as the link. */

@@ -132,7 +132,7 @@ struct cohort_group : cohort::Handle<cohort::HandleKind::group> {
     }
     // Not before: copying the signature would wait for the stores that have just made it.
     engine_.history().note(call.signature);
-    is_done ? engine_.thread().keep_moving() : finish(*link, call);
+    is_done ? engine_.thread().keep_moving(link->ticks_of_last_start()) : finish(*link, call);
   }
   // Starts it. `layout` holds the arrays that the call points to.
   cohort::progress::Request *start(const Call &call, cohort::collectives::BlockArrays layout);

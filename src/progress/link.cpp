@@ -48,6 +48,7 @@ const cohort_services_t Link::core_services{
         },
     .must_be_abortable =
         [](const cohort_site_t *site) { return static_cast<int>(static_cast<const Link *>(site)->must_be_abortable_); },
+    .before_waiting = [](const cohort_site_t *site) { static_cast<const Link *>(site)->ticks_in_call_ = ticks(); },
 };
 
 Link::Link(const cohort_transport_t &table, std::string group_label, std::vector<int> members, int own_rank,

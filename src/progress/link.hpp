@@ -10,6 +10,7 @@
 #include "progress/tags.hpp"
 #include "reduce/reduction.hpp"
 #include "support/error.hpp"
+#include "support/ticks.hpp"
 
 namespace cohort::progress {
 
@@ -74,9 +75,13 @@ class Link : cohort_site_t {
   // Each says whether the collective is done.
   bool start(const LinkCall &call) {
     int done = 0;
+    ticks_in_call_ = 0;
     check(table_.start(state_, &call, &done));
     return done != 0;
   }
+  // The time of a call that ended in `start`. Reading the counter takes a tenth of a short call, unless that overlaps
+  // the wait for the other ranks.
+  uint64_t ticks_of_last_start() const { return ticks_in_call_ != 0 ? ticks_in_call_ : ticks(); }
   bool advance() {
     int done = 0;
     check(table_.advance(state_, &done));
@@ -105,6 +110,7 @@ class Link : cohort_site_t {
   std::vector<int> members_;
   mutable std::array<char, 768> explanation_{};
   bool must_be_abortable_;
+  mutable uint64_t ticks_in_call_ = 0;  // read in before_waiting
 };
 
 }  // namespace cohort::progress

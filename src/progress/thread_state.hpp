@@ -56,8 +56,8 @@ class ThreadState {
 
   // Every call that may block does this, however soon it ends. Otherwise a rank that always arrives last would
   // never move its requests, or the program's own MPI requests.
-  void keep_moving() noexcept {
-    if (ticks() - last_turn_ > ticks_in(microseconds_between_turns)) [[unlikely]]
+  void keep_moving(uint64_t now = ticks()) noexcept {
+    if (now - last_turn_ > ticks_in(microseconds_between_turns)) [[unlikely]]
       take_turn();
     if (!busy_.is_empty()) advance_requests();
   }

@@ -91,6 +91,7 @@ const cohort_services_t services = [] {
   };
   table.fold = add_up;
   table.fill_identity = [](const cohort_call_t *, void *, size_t) {};
+  table.before_waiting = [](const cohort_site_t *) {};
   return table;
 }();
 
