@@ -97,7 +97,9 @@ Sizes ArrayCall::sizes(Array list, size_t unit) {
   const bool is_list = list->rank == 1 && holds_integers(*list);
   require(is_list, "counts and offsets must be rank-1 arrays of 32-bit or 64-bit integers");
   std::vector<size_t> &scaled = lists_.at(used_++);
-  scaled.resize(is_list ? extent_of(*list, 0) : 0);
+  // A list of assumed size would pass for an empty one, and empty offsets mean that the blocks lie back to back.
+  const auto ranks = static_cast<size_t>(std::max(cohort_size(group_), 0));
+  scaled.resize(!is_list ? 0 : has_assumed_size(*list) ? ranks : extent_of(*list, 0));
   for (size_t i = 0; i < scaled.size(); ++i) {
     const int64_t value = integer_at(*list, i);
     require(value >= 0, "a count or an offset is negative");

@@ -21,6 +21,7 @@ program collectives_test
   call test_reductions([1, 2, 3, 4])
   call test_moves()
   call test_v_forms()
+  call test_assumed_size_lists(counts, size(homes) - offsets - counts)
   call test_derived_types()
   call test_batches()
   call test_refusals()
@@ -88,6 +89,15 @@ contains
     own = -1
     call ok(cohort_scatterv(whole, merge(counts, -1, r == 0), own, 0, g, offsets=merge(offsets, -1, r == 0)))
     call expect(all(own == r), "only the root's counts and offsets are read")
+  end subroutine
+
+  subroutine test_assumed_size_lists(sizes, places)
+    integer, intent(in) :: sizes(*), places(*)
+    integer :: whole(size(homes))
+    call ok(cohort_allgatherv(spread(r, 1, r + 1), whole, counts, g, offsets=places))
+    call expect(all(whole == homes(size(homes):1:-1)), "offsets of assumed size")
+    call ok(cohort_allgatherv(spread(r, 1, r + 1), whole, sizes, g))
+    call expect(all(whole == homes), "counts of assumed size")
   end subroutine
 
   subroutine test_derived_types()
