@@ -128,7 +128,7 @@ class PatternCall : public ArrayCall {
   size_t item_of(const char *name, const CFI_cdesc_t &array, const Shape &shape) {
     require(shape.fits(array) || !has_assumed_size(array), assumed_size_flaw);
     if (!shape.fits(array) && misfit_.empty()) {
-      misfit_ = std::string(name) + " has the shape " + Shape(array).text() +
+      misfit_ = std::string("the shape of ") + name + " is " + Shape(array).text() +
                 ", but the pattern is for arrays that end in " + shape.text();
       accept(misfit_.c_str());
     }

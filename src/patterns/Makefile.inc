@@ -1,6 +1,5 @@
 libinternal_la_SOURCES += \
   %D%/aliasing.cpp %D%/aliasing.hpp \
-  %D%/array.cpp %D%/array.hpp \
   %D%/bins.cpp %D%/bins.hpp \
   %D%/block.cpp %D%/block.hpp \
   %D%/box_directory.cpp %D%/box_directory.hpp \

@@ -100,7 +100,7 @@ Block padded_block_of(size_t axes, const cohort_box_t &own, const size_t *before
   return make_block(axes, own, before, after, {"own with its layers"});
 }
 
-void cut_at_periods(const Block &block, const Periods &periods, const EntryName &name, Array<Block> &parts) {
+void cut_at_periods(const Block &block, const Periods &periods, const EntryName &name, pool::Array<Block> &parts) {
   const Region &whole = block.region;
   uint64_t images = 1;
   for (size_t axis = 0; axis < most_axes; ++axis) {

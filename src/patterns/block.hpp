@@ -2,8 +2,8 @@
 #pragma once
 
 #include "exchange/pieces.hpp"
-#include "patterns/array.hpp"
 #include "patterns/region.hpp"
+#include "support/pool.hpp"
 
 namespace cohort::patterns {
 
@@ -37,7 +37,7 @@ Block block_of(size_t axes, const cohort_box_t &box, const EntryName &name);
 Block padded_block_of(size_t axes, const cohort_box_t &own, const size_t *before, const size_t *after);
 
 // Appends the parts of a block that each lie within one period of every axis, with the last axis fastest.
-void cut_at_periods(const Block &block, const Periods &periods, const EntryName &name, Array<Block> &parts);
+void cut_at_periods(const Block &block, const Periods &periods, const EntryName &name, pool::Array<Block> &parts);
 // By how many periods such a part is shifted from the first one, which begins at zero.
 Point shift_of(const Block &part, const Periods &periods);
 // Moves such a part into the first period.

@@ -27,12 +27,12 @@ Bins choose_bins(SetUp &set_up, const Region &bounds, std::span<const Holding> o
 
 template <class Entry>
 struct Received {
-  Array<Entry> entries;
+  pool::Array<Entry> entries;
   Shares shares;
 };
 
 template <class Entry>
-Received<Entry> send(SetUp &set_up, std::span<const Share> shares, Array<Entry> entries) {
+Received<Entry> send(SetUp &set_up, std::span<const Share> shares, pool::Array<Entry> entries) {
   SparseExchange exchange(set_up, shares);
   Received<Entry> received{exchange.forward(std::move(entries)), {}};
   set_up.attempt([&] { received.shares = exchange.incoming(); });
@@ -42,7 +42,7 @@ Received<Entry> send(SetUp &set_up, std::span<const Share> shares, Array<Entry> 
 template <class Entry>
 Received<Entry> send_to_bins(SetUp &set_up, const Bins &bins, std::span<const Entry> entries) {
   Sorted<size_t> sorted;
-  Array<Entry> copies;
+  pool::Array<Entry> copies;
   set_up.attempt([&] {
     pool::Vector<int> to;
     pool::Vector<size_t> originals;
@@ -80,7 +80,7 @@ Holdings without_hidden(Holdings holdings) {
     if (!holdings.is_hidden(i)) visible.push_back(i);
   }
   if (visible.size() == holdings.size()) return holdings;
-  Array<Holding> kept(visible.size());
+  pool::Array<Holding> kept(visible.size());
   std::ranges::transform(visible, kept.begin(), [&](size_t i) { return holdings[i]; });
   return Holdings(std::move(kept));
 }
@@ -100,19 +100,19 @@ Received<Holding> answer(const Holdings &holdings, const Received<Region> &quest
     }
     if (found.size() != first) shares.push_back({asker.rank, first, found.size() - first});
   }
-  Array<Holding> answers(found.size());
+  pool::Array<Holding> answers(found.size());
   std::ranges::transform(found, answers.begin(), [&](size_t index) { return holdings[index]; });
   return {std::move(answers), std::move(shares)};
 }
 
 // A holding that meets several bins may have come from several ranks.
-Holdings merged(const Array<Holding> &answers) {
+Holdings merged(const pool::Array<Holding> &answers) {
   pool::Vector<std::array<size_t, 3>> keys(answers.size());
   for (size_t i = 0; i < answers.size(); ++i) keys[i] = {static_cast<size_t>(answers[i].rank), answers[i].serial, i};
   std::ranges::sort(keys);
   const auto is_repeat = [](const auto &a, const auto &b) { return a[0] == b[0] && a[1] == b[1]; };
   keys.erase(std::unique(keys.begin(), keys.end(), is_repeat), keys.end());
-  Array<Holding> holdings(keys.size());
+  pool::Array<Holding> holdings(keys.size());
   std::ranges::transform(keys, holdings.begin(), [&](const auto &key) { return answers[key[2]]; });
   return Holdings(std::move(holdings));
 }
@@ -141,7 +141,7 @@ Holdings find_owners(SetUp &set_up, size_t axes, const Region &bounds, std::span
   const Bins bins = choose_bins(set_up, bounds, own);
   Received<Holding> answers;
   {
-    Array<Holding> listed = send_to_bins(set_up, bins, own).entries;
+    pool::Array<Holding> listed = send_to_bins(set_up, bins, own).entries;
     const Received<Region> questions = send_to_bins(set_up, bins, wanted);
     set_up.attempt([&] {
       Holdings holdings(std::move(listed));

@@ -20,7 +20,7 @@ struct Grid {
 
 // What a rank wants, cut at the periods, in the order in which an exchange back folds it.
 struct Wanted {
-  Array<Block> parts;
+  pool::Array<Block> parts;
   pool::Vector<size_t> boxes;  // that the parts belong to. A halo has none.
 };
 
@@ -62,14 +62,14 @@ Block checked_block(const Grid &grid, const cohort_box_t &box, const EntryName &
   return block;
 }
 
-void add_holdings(const Grid &grid, Block block, int rank, size_t box, Array<Holding> &holdings) {
+void add_holdings(const Grid &grid, Block block, int rank, size_t box, pool::Array<Holding> &holdings) {
   // What lies past one period is had twice. Without the flag, one such layer stays, for the directory to refuse.
   for (size_t axis = 0; axis < grid.axes; ++axis) {
     const int64_t period = grid.periods[axis];
     if (period != 0 && block.region.extent(axis) > static_cast<uint64_t>(period))
       block.region.last[axis] = block.region.first[axis] + period - (grid.has(COHORT_PATTERN_SHARED) ? 1 : 0);
   }
-  Array<Block> parts;
+  pool::Array<Block> parts;
   cut_at_periods(block, grid.periods, {"has", box}, parts);
   for (Block &part : parts) {
     wrap(part, grid.periods);
@@ -78,7 +78,7 @@ void add_holdings(const Grid &grid, Block block, int rank, size_t box, Array<Hol
 }
 
 Wanted wanted_boxes(const Grid &grid, std::span<const cohort_box_t> boxes) {
-  Array<Block> blocks;
+  pool::Array<Block> blocks;
   pool::Vector<size_t> indices;
   blocks.reserve(boxes.size());
   uint64_t items = 0;
@@ -144,12 +144,12 @@ void require_no_gap(const Grid &grid, const Region &wanted, const Region &wrappe
 }
 
 struct Pieces {
-  Array<Piece> pieces;
+  pool::Array<Piece> pieces;
   Shares shares;  // by owner
 };
 
 Pieces cut_into_pieces(const SetUp &set_up, const Grid &grid, const Wanted &wanted, const Holdings &owners) {
-  Array<Piece> pieces;
+  pool::Array<Piece> pieces;
   pool::Vector<int> to;
   pool::Vector<Claim> claims;
   pieces.reserve(wanted.parts.size());
@@ -176,7 +176,7 @@ std::shared_ptr<exchange::Graph> connect(SetUp &set_up, const Grid &grid, const 
                                          std::span<const Holding> own, const Wanted &wanted, exchange::Facts facts) {
   Pieces outgoing;
   {
-    Array<Region> regions;
+    pool::Array<Region> regions;
     set_up.attempt([&] {
       regions.reserve(wanted.parts.size());
       for (Block part : wanted.parts) {
@@ -197,7 +197,7 @@ std::shared_ptr<exchange::Graph> connect(SetUp &set_up, const Grid &grid, const 
     std::erase_if(outgoing.shares, [&](const Share &share) { return share.rank == set_up.rank(); });
   });
   SparseExchange to_owners(set_up, outgoing.shares);
-  const Array<Piece> asked = to_owners.forward(std::move(outgoing.pieces));
+  const pool::Array<Piece> asked = to_owners.forward(std::move(outgoing.pieces));
   std::shared_ptr<exchange::Graph> graph;
   set_up.agree([&] {
     add_partners(partners, to_owners.incoming(), [&](Partner &partner, const Share &share) {
@@ -213,7 +213,7 @@ std::shared_ptr<exchange::Graph> connect(SetUp &set_up, const Grid &grid, const 
 std::shared_ptr<exchange::Graph> from_boxes(SetUp &set_up, const GridArguments &arguments, List<cohort_box_t> has,
                                             List<cohort_box_t> wants) {
   Grid grid;
-  Array<Holding> holdings;
+  pool::Array<Holding> holdings;
   Wanted wanted;
   set_up.attempt([&] {
     grid = checked_grid(arguments, false);
@@ -232,7 +232,7 @@ std::shared_ptr<exchange::Graph> from_boxes(SetUp &set_up, const GridArguments &
 std::shared_ptr<exchange::Graph> from_halo(SetUp &set_up, const GridArguments &arguments, const cohort_box_t *own,
                                            const size_t *before, const size_t *after) {
   Grid grid;
-  Array<Holding> holdings;
+  pool::Array<Holding> holdings;
   Block padded{};
   Region interior{};
   set_up.attempt([&] {

@@ -57,7 +57,7 @@ template <class Index>
 std::shared_ptr<exchange::Graph> connect(SetUp &set_up, const Ids &ids) {
   pool::Vector<Partner> partners;
   Shares outgoing;
-  Array<Index> places;
+  pool::Array<Index> places;
   {
     const bool are_shared = (ids.flags & COHORT_PATTERN_SHARED) != 0;
     Owners<Index> owners = ids.runs ? owners_in_runs<Index>(set_up, *ids.runs, ids.wants, are_shared)
@@ -65,7 +65,7 @@ std::shared_ptr<exchange::Graph> connect(SetUp &set_up, const Ids &ids) {
     set_up.attempt([&] {
       Sorted<Index> sorted = sort_by_rank<Index>(owners.ranks, set_up.size());
       if ((ids.flags & COHORT_PATTERN_GAPS) == 0) require_no_gap(ids.wants, owners.ranks, sorted.shares, set_up.rank());
-      owners.ranks = Array<int>();
+      owners.ranks = pool::Array<int>();
       add_partners(partners, sorted.shares, [&](Partner &partner, const Share &share) {
         add_ascending_items(partner.wants, share.of(sorted.order));
       });

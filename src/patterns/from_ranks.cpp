@@ -21,7 +21,7 @@ Shares add_single_items(pool::Vector<Partner> &partners, std::span<const int> to
 }
 
 Shares add_runs(pool::Vector<Partner> &partners, std::span<const int> to, const size_t *lengths, int ranks) {
-  Array<size_t> offsets(to.size());
+  pool::Array<size_t> offsets(to.size());
   size_t total = 0;
   for (size_t run = 0; run < to.size(); ++run) {
     if (lengths[run] > PTRDIFF_MAX - total)
@@ -31,7 +31,7 @@ Shares add_runs(pool::Vector<Partner> &partners, std::span<const int> to, const 
 
   const Sorted<size_t> sorted = sort_by_rank<size_t>(to, ranks);
   Shares outgoing;
-  Array<size_t> places;
+  pool::Array<size_t> places;
   for (const Share &share : sorted.shares) {
     const std::span<const size_t> runs = share.of(sorted.order);
     size_t items = 0;

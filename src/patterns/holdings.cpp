@@ -11,7 +11,7 @@ constexpr size_t leaf_holdings = 8;
 
 }  // namespace
 
-Holdings::Holdings(Array<Holding> holdings) : holdings_(std::move(holdings)), order_(holdings_.size()) {
+Holdings::Holdings(pool::Array<Holding> holdings) : holdings_(std::move(holdings)), order_(holdings_.size()) {
   for (size_t i = 0; i < order_.size(); ++i) order_[i].second = i;
   nodes_.reserve(4 * size() / leaf_holdings + 1);
   if (!holdings_.empty()) build(0, size());

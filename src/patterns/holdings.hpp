@@ -3,8 +3,8 @@
 
 #include <optional>
 
-#include "patterns/array.hpp"
 #include "patterns/block.hpp"
+#include "support/pool.hpp"
 
 namespace cohort::patterns {
 
@@ -28,7 +28,7 @@ class Holdings {
  public:
   Holdings() = default;
   // They ascend by rank and then by serial. Where they overlap, the earlier one owns the items.
-  explicit Holdings(Array<Holding> holdings);
+  explicit Holdings(pool::Array<Holding> holdings);
 
   size_t size() const { return holdings_.size(); }
   const Holding &operator[](size_t index) const { return holdings_[index]; }
@@ -67,9 +67,9 @@ class Holdings {
   }
   void build(size_t begin, size_t end);
 
-  Array<Holding> holdings_;
+  pool::Array<Holding> holdings_;
   pool::Vector<std::pair<int64_t, size_t>> order_;  // a key for sorting, and an index
-  Array<Node> nodes_;
+  pool::Array<Node> nodes_;
 };
 
 }  // namespace cohort::patterns

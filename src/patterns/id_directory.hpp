@@ -10,8 +10,8 @@ namespace cohort::patterns {
 // `Index` is uint32_t or size_t, and holds every rank's counts.
 template <class Index>
 struct Owners {
-  Array<int> ranks;
-  Array<Index> places;
+  pool::Array<int> ranks;
+  pool::Array<Index> places;
 };
 
 // Where all ranks' ids are a few long runs. Those are blocks on one axis, and the directory of boxes finds them. Single

@@ -6,7 +6,7 @@
 #include <cstdint>
 #include <utility>
 
-#include "patterns/array.hpp"
+#include "support/pool.hpp"
 
 namespace cohort::patterns {
 
@@ -62,14 +62,14 @@ class IdTable {
     shift_ = 64 - static_cast<unsigned>(std::countr_zero(slots));
   }
   void grow() {
-    const Array<Slot> old = std::exchange(slots_, {});
+    const pool::Array<Slot> old = std::exchange(slots_, {});
     allocate(2 * old.size());
     for (const Slot &slot : old) {
       if (slot.id >= 0) slots_[place_of(slot.id)] = slot;
     }
   }
 
-  Array<Slot> slots_;
+  pool::Array<Slot> slots_;
   size_t count_ = 0;
   unsigned shift_ = 0;
 };
@@ -99,7 +99,7 @@ class DirectTable {
  private:
   int64_t least_;
   Value absent_;
-  Array<Value> values_;
+  pool::Array<Value> values_;
 };
 
 }  // namespace cohort::patterns

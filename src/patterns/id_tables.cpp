@@ -49,7 +49,7 @@ class Homes {
   template <class Index>
   Sorted<Index> sort(std::span<const int64_t> ids) const {
     constexpr unsigned block_bits = 6;
-    Array<int> homes(ids.size());
+    pool::Array<int> homes(ids.size());
     const auto fill = [&homes, ids, all = all_, ranks = static_cast<uint64_t>(ranks_)](auto fraction_of) {
       for (size_t i = 0; i < ids.size(); ++i) {
         const auto home = static_cast<int>((fraction_of(ids[i]) >> 32) * ranks >> 32);
@@ -85,15 +85,15 @@ constexpr Owner<Index> nobody{COHORT_NO_RANK, 0};
 // What has come to a rank of the directory: by rank, and then in the order of that rank's list.
 template <class Index>
 struct Listed {
-  Array<int64_t> ids;
-  Array<Index> places;
+  pool::Array<int64_t> ids;
+  pool::Array<Index> places;
   Shares shares;
 };
 
 template <class Index>
 Listed<Index> send_to_homes(SetUp &set_up, const Homes &homes, std::span<const int64_t> has) {
   Sorted<Index> sorted;
-  Array<int64_t> ids;
+  pool::Array<int64_t> ids;
   set_up.attempt([&] {
     sorted = homes.sort<Index>(has);
     ids = sorted.gather([&](Index i) { return has[i]; });
@@ -105,9 +105,9 @@ Listed<Index> send_to_homes(SetUp &set_up, const Homes &homes, std::span<const i
 }
 
 template <class Index, class Table>
-Array<Owner<Index>> answer_from(Table table, Listed<Index> listed, std::span<const int64_t> questions,
-                                bool are_shared) {
-  const Array<int64_t> &ids = listed.ids;
+pool::Array<Owner<Index>> answer_from(Table table, Listed<Index> listed, std::span<const int64_t> questions,
+                                      bool are_shared) {
+  const pool::Array<int64_t> &ids = listed.ids;
   for (const Share &share : listed.shares) {
     for (size_t i = share.first; i < share.end(); ++i) {
       if (i + prefetch_distance < ids.size()) table.prefetch(ids[i + prefetch_distance]);
@@ -118,7 +118,7 @@ Array<Owner<Index>> answer_from(Table table, Listed<Index> listed, std::span<con
     }
   }
   listed = {};
-  Array<Owner<Index>> answers(questions.size());
+  pool::Array<Owner<Index>> answers(questions.size());
   for (size_t i = 0; i < questions.size(); ++i) {
     if (i + prefetch_distance < questions.size()) table.prefetch(questions[i + prefetch_distance]);
     answers[i] = table.find(questions[i], nobody<Index>);
@@ -127,7 +127,7 @@ Array<Owner<Index>> answer_from(Table table, Listed<Index> listed, std::span<con
 }
 
 template <class Index>
-Array<Owner<Index>> answer(Listed<Index> listed, std::span<const int64_t> questions, bool are_shared) {
+pool::Array<Owner<Index>> answer(Listed<Index> listed, std::span<const int64_t> questions, bool are_shared) {
   const IdRange range = IdRange::of(listed.ids);
   if (!range.is_dense())
     return answer_from(IdTable<Owner<Index>>(range.count), std::move(listed), questions, are_shared);
@@ -143,16 +143,16 @@ Owners<Index> owners_in_tables(SetUp &set_up, std::span<const int64_t> has, std:
   Listed<Index> listed = send_to_homes<Index>(set_up, homes, has);
 
   Sorted<Index> sorted;
-  Array<int64_t> questions;
+  pool::Array<int64_t> questions;
   set_up.attempt([&] {
     sorted = homes.sort<Index>(wants);
     questions = sorted.gather([&](Index i) { return wants[i]; });
   });
   SparseExchange to_homes(set_up, sorted.shares);
   questions = to_homes.forward(std::move(questions));
-  Array<Owner<Index>> answers;
+  pool::Array<Owner<Index>> answers;
   set_up.attempt([&] { answers = answer(std::move(listed), questions, are_shared); });
-  questions = Array<int64_t>();
+  questions = pool::Array<int64_t>();
   answers = to_homes.back(std::move(answers));
 
   Owners<Index> owners;

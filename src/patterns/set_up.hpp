@@ -74,7 +74,7 @@ class SetUp final : public bootstrap::Oob {
   std::optional<Error> failure_;
   bool is_refused_ = false;  // all ranks are throwing the same error
   std::optional<uint64_t> number_;
-  Array<std::byte> buffer_;
+  pool::Array<std::byte> buffer_;
 };
 
 // Makes sure of a partner for each share, keeps the partners in order, and calls fill(partner, share).

@@ -128,12 +128,12 @@ void radix_sort(std::span<const int> to, const Split &split, std::span<Index> fr
 
 template <class Index>
 Sorted<Index> sort_by_rank(std::span<const int> to, int ranks) {
-  Sorted<Index> sorted{Array<Index>(to.size()), {}};
+  Sorted<Index> sorted{pool::Array<Index>(to.size()), {}};
   if (to.empty()) return sorted;
   Index *const order = sorted.order.data();
   Index *const end = order + to.size();
   const int common = commonest(to);
-  Array<Index> others(to.size());
+  pool::Array<Index> others(to.size());
   const Split split = split_off(to, common, order, others.data());
   radix_sort(to, split, std::span(others).first(to.size() - split.kept), order + split.kept);
 

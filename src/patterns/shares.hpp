@@ -6,7 +6,7 @@
 #include <span>
 
 #include "cohort.h"
-#include "patterns/array.hpp"
+#include "support/pool.hpp"
 
 namespace cohort::patterns {
 
@@ -18,7 +18,7 @@ struct Share {
 
   size_t end() const { return first + count; }
   template <class T>
-  std::span<const T> of(const Array<T> &array) const {
+  std::span<const T> of(const pool::Array<T> &array) const {
     return {array.data() + first, count};
   }
 };
@@ -28,13 +28,13 @@ using Shares = pool::Vector<Share>;
 
 template <class Index>
 struct Sorted {
-  Array<Index> order;  // the items' indices, which ascend within each share
+  pool::Array<Index> order;  // the items' indices, which ascend within each share
   Shares shares;
 
   // Lists item_at(index) for all shares, each in its place.
   template <class ItemAt>
   auto gather(ItemAt item_at) const {
-    Array<decltype(item_at(Index{}))> items(order.size());
+    pool::Array<decltype(item_at(Index{}))> items(order.size());
     for (const Share &share : shares) std::ranges::transform(share.of(order), items.data() + share.first, item_at);
     return items;
   }

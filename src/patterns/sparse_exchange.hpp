@@ -18,19 +18,19 @@ class SparseExchange {
 
   // From an array with the outgoing shares to one with the incoming shares, and the other way.
   template <class T>
-  Array<T> forward(Array<T> items) {
+  pool::Array<T> forward(pool::Array<T> items) {
     return move(exchange::Direction::forward, items, incoming_count());
   }
   template <class T>
-  Array<T> back(Array<T> answers) {
+  pool::Array<T> back(pool::Array<T> answers) {
     return move(exchange::Direction::back, answers, outgoing_count_);
   }
 
  private:
   template <class T>
-  Array<T> move(exchange::Direction direction, Array<T> &from, size_t count) {
+  pool::Array<T> move(exchange::Direction direction, pool::Array<T> &from, size_t count) {
     static_assert(std::is_trivially_copyable_v<T>);
-    Array<T> to;
+    pool::Array<T> to;
     set_up_.agree([&] { to.resize(count); });
     try {
       move_bytes(direction, from.data(), to.data(), sizeof(T));

@@ -5,6 +5,8 @@
 #include <memory>
 #include <type_traits>
 
+#include "support/cache_line.hpp"
+
 namespace cohort::reduce {
 namespace {
 
@@ -14,9 +16,8 @@ static_assert(std::is_trivially_copyable_v<Reduction>);
 // output is written once, after the inputs that it may lie on have been read. Blocks are short so that the processor
 // prefetches from all inputs at once: from main memory, 4 KiB ones took a third longer.
 constexpr size_t block_bytes = 1024;
-constexpr size_t cache_line = 64;
 
-struct alignas(cache_line) Block {
+struct alignas(line_bytes) Block {
   std::byte bytes[block_bytes];
 };
 

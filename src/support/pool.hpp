@@ -34,4 +34,19 @@ struct Allocator {
 template <class T>
 using Vector = std::vector<T, Allocator<T>>;
 
+template <class T>
+struct UnclearingAllocator : Allocator<T> {
+  UnclearingAllocator() = default;
+  template <class Other>
+  explicit UnclearingAllocator(const UnclearingAllocator<Other> & /*other*/) {}
+  template <class Element>
+  void construct(Element *place) {
+    new (place) Element;
+  }
+};
+
+// New elements are not cleared, so pages that are never used cost nothing.
+template <class T>
+using Array = std::vector<T, UnclearingAllocator<T>>;
+
 }  // namespace cohort::pool

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "support/error.hpp"
+#include "bootstrap/agree.hpp"
 #include "values/pack_cursor.hpp"
 
 namespace cohort::values {
@@ -60,11 +60,7 @@ class Members {
   // Runs a local step, unless an earlier one has failed. A failure is kept for the next agree().
   template <class Step>
   void attempt(Step step) noexcept {
-    try {
-      if (!failure_) step();
-    } catch (...) {
-      failure_ = current_error();
-    }
+    bootstrap::run_unless_failed(failure_, step);
   }
   virtual void conclude(uint64_t terms) = 0;
 

@@ -78,6 +78,7 @@ void Result::build(Locate locate) {
 
 Result::Result(Schema schema, int device) : cohort_value_t{}, schema_(std::move(schema)) {
   if (device == gpu::host) {
+    static_assert(pack_alignment <= __STDCPP_DEFAULT_NEW_ALIGNMENT__);
     on_host_.resize(packed_length(schema_) / pack_alignment);
     payload_ = {reinterpret_cast<std::byte *>(on_host_.data()), device};
   } else {

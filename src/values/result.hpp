@@ -28,17 +28,12 @@ class Result : public cohort_value_t {
   Part part(Index array, Slice slice) const;
 
  private:
-  struct alignas(pack_alignment) Uncleared {
-    Uncleared() {}  // NOLINT(modernize-use-equals-default): that would clear it
-    std::array<std::byte, pack_alignment> bytes;
-  };
-
   template <class Locate>
   void build(Locate locate);
 
   Schema schema_;
   gpu::Pointer payload_;  // in one of the next two
-  pool::Vector<Uncleared> on_host_;
+  pool::Array<std::array<std::byte, pack_alignment>> on_host_;
   gpu::Memory on_device_;
   pool::Vector<cohort_value_t> nodes_;
   pool::Vector<cohort_value_t *> items_;

@@ -83,8 +83,8 @@ contains
     call ok(cohort_allreduce(surplus, surplus, COHORT_SUM, g))
     call expect(surplus == 0, "every place is summed into an owner once")
 
-    call refused(cohort_exchange(u, u(:, lo(2):), p), "wants has the shape (")
-    call refused(cohort_exchange(v(:, :, lo(2)), u, p), "has has the shape (3, ")
+    call refused(cohort_exchange(u, u(:, lo(2):), p), "the shape of wants is (")
+    call refused(cohort_exchange(v(:, :, lo(2)), u, p), "the shape of has is (3, ")
     call refused(cohort_exchange(u(:, lo(2)), u, p), "the pattern is for arrays that end in (")
     v(2, :, :) = 0
     v(2, lo(1):hi(1), lo(2):hi(2)) = cells(lo, hi)
@@ -266,7 +266,7 @@ contains
     call ok(cohort_exchange(x(:2), x(3:), p))
     call expect(all(x(3:) == [next + n, -1, -1]), "ids")
     call refused(cohort_exchange(x(:2), x(5:), p), &
-        "wants has the shape (1), but the pattern is for arrays that end in (2 or more)")
+        "the shape of wants is (1), but the pattern is for arrays that end in (2 or more)")
     call ok(cohort_pattern_destroy(p))
 
     vectors = reshape([(100 * r + i, i = 1, 10)], shape(vectors))

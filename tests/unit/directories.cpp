@@ -131,7 +131,7 @@ BOOST_AUTO_TEST_CASE(periodic_images_keep_their_places_and_come_in_the_order_of_
   for (int round = 0; round < 300; ++round) {
     const Block whole{region(9, 7), {0, {100, 10, 1}}};
     const Periods periods{between(0, 5), between(0, 5), between(0, 5)};
-    Array<Block> parts;
+    pool::Array<Block> parts;
     cut_at_periods(whole, periods, {"box"}, parts);
     BOOST_REQUIRE(std::ranges::is_sorted(parts, {}, [&](const Block &part) { return shift_of(part, periods); }));
 
@@ -152,7 +152,7 @@ BOOST_AUTO_TEST_CASE(periodic_images_keep_their_places_and_come_in_the_order_of_
 
 BOOST_AUTO_TEST_CASE(each_item_goes_to_its_first_holding_and_the_first_gap_is_named) {
   for (int round = 0; round < 150; ++round) {
-    Array<Holding> list;
+    pool::Array<Holding> list;
     std::map<Point, size_t> owners;
     for (size_t i = 0, count = static_cast<size_t>(between(0, 70)); i < count; ++i) {
       list.push_back({{region(4, 6), {}}, 0, i, i});
