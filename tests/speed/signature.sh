@@ -9,8 +9,13 @@ configured() { make -s --no-print-directory --eval="configured: ; \$(info $1)@:"
 
 mkdir "$work/transports"
 cp -r "$top/transports/shm" "$work/transports"
-sed -i -e '/history_ = extended(/d; /own_flag_line().history = /d; /own_->signatures\[.*= /d; /own_->logged/d' \
-  -e 's/if (line.history != history_)/if (false)/' "$work/transports/shm/collectives/collective_segment.hpp"
+segment=$work/transports/shm/collectives/collective_segment.hpp
+for edit in '/history_ = extended(/d' '/line.history = history_/d' '/own.signatures\[.*= /d' '/own.logged.store/d' \
+  's/if (line.history != history_)/if (false)/'; do
+  before=$(<"$segment")
+  sed -i "$edit" "$segment"
+  [[ $(<"$segment") != "$before" ]] || { echo "signature.sh: $edit matches nothing" >&2 && exit 1; }
+done
 # shellcheck disable=SC2016
 {
   read -ra compile <<<"$(configured '$(CXX) -I'"$work"' $(AM_CPPFLAGS) $(AM_CXXFLAGS) $(CXXFLAGS)')"
