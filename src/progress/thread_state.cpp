@@ -12,19 +12,29 @@ namespace {
 constinit thread_local ThreadState *own_state = nullptr;
 constinit std::atomic<void (*)() noexcept> background_work{nullptr};
 
+constinit std::mutex states_mutex;
+constinit std::map<uintptr_t, ThreadState> *states = nullptr;
+
 }  // namespace
 
 ThreadState &ThreadState::current() {
   if (own_state == nullptr) [[unlikely]] {
-    static std::mutex mutex;
-    static auto &all = *new std::map<uintptr_t, ThreadState>;
-    const std::lock_guard lock(mutex);
-    own_state = &all.try_emplace(this_thread_key(), this_thread_key()).first->second;
+    const std::lock_guard lock(states_mutex);
+    if (states == nullptr) states = new std::map<uintptr_t, ThreadState>;
+    own_state = &states->try_emplace(this_thread_key(), this_thread_key()).first->second;
   }
   return *own_state;
 }
 
-ThreadState *ThreadState::current_if_any() noexcept { return own_state; }
+// A thread that has got an ended one's key owns that one's groups already, and so may never have called current().
+ThreadState *ThreadState::current_if_any() noexcept {
+  if (own_state == nullptr) [[unlikely]] {
+    const std::lock_guard lock(states_mutex);
+    if (states == nullptr) return nullptr;
+    if (const auto found = states->find(this_thread_key()); found != states->end()) own_state = &found->second;
+  }
+  return own_state;
+}
 
 void ThreadState::set_background_work(void (*poll)() noexcept) { background_work = poll; }
 

@@ -142,6 +142,26 @@ BOOST_AUTO_TEST_CASE(small_sends_end_while_their_receiver_waits_in_another_group
   }
 }
 
+// The C library gives a new thread the stack, and so the identity, of one that has been joined.
+BOOST_AUTO_TEST_CASE(each_step_may_have_a_new_thread) {
+  for (int step = 0; step < 4; ++step) {
+    int value = -1;
+    size_t index = COHORT_NO_INDEX;
+    if (rank == 1) {
+      await_turn();
+      SUCCEEDS(cohort_send(&step, 1, COHORT_INT32, 0, 0, group, nullptr));
+      continue;
+    }
+    cohort_request_t request = nullptr;
+    std::thread([&] {
+      SUCCEEDS(cohort_recv(&value, 1, COHORT_INT32, 1, 0, nullptr, group, &request));
+      pass_turn();
+      SUCCEEDS(cohort_wait_any(&request, 1, &index));
+    }).join();
+    if (index != 0 || value != step) abandon("a new thread's wait has not moved its request");
+  }
+}
+
 BOOST_AUTO_TEST_CASE(another_threads_request_is_refused) {
   for (const bool collective : {false, true}) {
     int value = 5;
