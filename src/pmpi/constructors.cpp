@@ -43,7 +43,7 @@ void decide_way(MPI_Comm parent, MPI_Comm made, Origin origin) {
   if (entry.is_settled || entry.way == Way::intercommunicator) return;
   const SharedGroup *twin = nullptr;
   if (origin == Origin::duplicate) {
-    directory::Entry &original = directory::entry_of(parent);
+    directory::Entry &original = directory::look_up(parent);
     entry.inherit_from(original);
     if (original.communicator) twin = &original.communicator->shared_group();
   } else {

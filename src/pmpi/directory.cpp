@@ -74,16 +74,21 @@ Way way_of_stranger(MPI_Comm comm) {
   return size == 1 ? Way::one_rank : job.way != Way::taken ? job.way : Way::unknown_origin;
 }
 
-// For a communicator of one rank, an entry only shortens the way to the MPI. Sampling finds those that are used often.
-bool is_worth_an_entry() {
-  constexpr unsigned one_in = 64;
-  static thread_local unsigned calls = 0;
-  return ++calls % one_in == 0;
+// Stands for all communicators that go this way and have no entry.
+Entry &stand_in(Way way) {
+  static constinit std::array entries = []<size_t... ways>(std::index_sequence<ways...>) {
+    return std::array<Entry, sizeof...(ways)>{
+        Entry{{}, static_cast<Way>(ways), false, false, false, std::nullopt, nullptr}...};
+  }
+  (std::make_index_sequence<static_cast<size_t>(Way::not_running) + 1>());
+  return entries[static_cast<size_t>(way)];
 }
 
-template <Way way>
-Entry &stand_in() {
-  static constinit Entry entry{{}, way, false, false, false, std::nullopt, nullptr};
+Entry &put_in_cache(Entry &entry, MPI_Comm comm) {
+  note_finished(entry);
+  if (entry.communicator) entry.communicator->set_handle(comm);
+  entry.handle = comm;
+  cache[hash_of<cache_bits>(comm)].store(&entry, std::memory_order_release);
   return entry;
 }
 
@@ -115,17 +120,12 @@ void close() noexcept {
 }
 
 Entry &entry_of(MPI_Comm comm) {
-  if (Entry *entry = cached(comm)) return *entry;
   Entry *entry = attribute_of(comm);
   if (entry == nullptr) {
     entry = &take_spare(way_of_stranger(comm));
     check_mpi(PMPI_Comm_set_attr(comm, key, entry));
   }
-  note_finished(*entry);
-  if (entry->communicator) entry->communicator->set_handle(comm);
-  entry->handle = comm;
-  cache[hash_of<cache_bits>(comm)].store(entry, std::memory_order_release);
-  return *entry;
+  return put_in_cache(*entry, comm);
 }
 
 bool is_within_world(MPI_Comm comm) {
@@ -133,19 +133,20 @@ bool is_within_world(MPI_Comm comm) {
   return entry != nullptr && entry->is_within_world;
 }
 
+// It adds no attribute, since the call may come from a delete callback. MPI would then never delete that attribute, and
+// the handle's next communicator would find the entry in the cache.
 Entry &look_up(MPI_Comm comm) {
-  if (job.way == Way::not_running) return stand_in<Way::not_running>();
-  if (comm == MPI_COMM_NULL) return stand_in<Way::invalid>();
-  int size = 0;
-  int is_inter = 0;
-  check_mpi(PMPI_Comm_size(comm, &size));
-  if (size == 1) check_mpi(PMPI_Comm_test_inter(comm, &is_inter));
-  return size == 1 && is_inter == 0 && !is_worth_an_entry() ? stand_in<Way::one_rank>() : entry_of(comm);
+  if (job.way == Way::not_running) return stand_in(Way::not_running);
+  if (comm == MPI_COMM_NULL) return stand_in(Way::invalid);
+  if (Entry *entry = cached(comm)) return *entry;
+  const Way way = way_of_stranger(comm);
+  Entry *entry = way != Way::one_rank ? attribute_of(comm) : nullptr;
+  return entry != nullptr ? put_in_cache(*entry, comm) : stand_in(way);
 }
 
 NonblockingDuplication::NonblockingDuplication(MPI_Comm parent) {
-  Entry &entry = look_up(parent);
-  if (entry.way != Way::one_rank) idup_parent = &entry;
+  const Way way = look_up(parent).way;
+  if (way != Way::one_rank && way != Way::not_running && way != Way::invalid) idup_parent = &entry_of(parent);
 }
 
 NonblockingDuplication::~NonblockingDuplication() { idup_parent = nullptr; }

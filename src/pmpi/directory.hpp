@@ -38,7 +38,7 @@ inline Entry *cached(MPI_Comm comm) {
 void open();
 void close() noexcept;
 
-// Makes the entry if there is none. The directory must be open, and the communicator valid.
+// Makes the entry if there is none. The directory must be open, and the communicator valid and not being freed.
 Entry &entry_of(MPI_Comm comm);
 
 // Changes nothing, so several threads may ask about one communicator.

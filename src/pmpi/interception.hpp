@@ -36,7 +36,7 @@ template <cohort_collective_t collective, auto take, auto pass_on, class... Argu
 // `take` runs the call and returns Way::taken, or returns another way having touched nothing. It declines for reasons
 // that all ranks share, or for an argument that MPI forbids, so that the MPI raises its own error.
 //
-// Both branches are tail calls, so a call on one rank pays next to nothing.
+// Both branches are tail calls, so a call that is passed on pays next to nothing.
 template <cohort_collective_t collective, auto take, auto pass_on, class... Arguments>
 [[gnu::always_inline]] inline int intercept(MPI_Comm comm, Arguments... arguments) {
   const directory::Entry *entry = directory::cached(comm);

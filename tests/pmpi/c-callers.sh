@@ -11,7 +11,7 @@ collectives() {
 }
 
 communicators() {
-  passes 3 "${plain[@]}" "$@" idup constructors inter handles free-pending
+  passes 3 "${plain[@]}" "$@" idup constructors inter handles delete-callback free-pending
   passes 2 tests/pmpi/linked "$@" late-setting many
   expect 0 "$err" cohort
 }

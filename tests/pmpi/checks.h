@@ -42,6 +42,7 @@ void check_repeated_bits(void);
 void check_many_communicators(void);
 void check_lopsided_frees(void);
 void check_reused_handles(void);
+void check_collective_in_delete_callback(void);
 void check_group_limit(void);
 void check_exhausted_mpi(void);
 void check_pending_idup(void);

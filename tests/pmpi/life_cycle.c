@@ -157,6 +157,30 @@ void check_reused_handles(void) {
   CHECK(groups_made() - before <= 2);
 }
 
+static int meet_once_more(MPI_Comm comm, int key, void *value, void *state) {
+  (void)key, (void)value, (void)state;
+  return MPI_Barrier(comm);
+}
+
+/* A copied attribute is older than the drop-in's, so its callback runs when the drop-in has forgotten the duplicate. */
+void check_collective_in_delete_callback(void) {
+  MPI_Comm parent, comm;
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_DUP_FN, meet_once_more, &key, NULL);
+  MPI_Comm_dup(MPI_COMM_WORLD, &parent);
+  MPI_Comm_set_attr(parent, key, NULL);
+  for (int round = 0; round < 10; ++round) {
+    MPI_Comm_dup(parent, &comm);
+    use_and_free(&comm);
+    MPI_Comm_dup(MPI_COMM_WORLD, &comm);
+    use_and_free(&comm);
+    comm = split(0, -rank);
+    use_and_free(&comm);
+  }
+  MPI_Comm_free(&parent);
+  MPI_Comm_free_keyval(&key);
+}
+
 /* Under MPI_THREAD_MULTIPLE. Only ranks 0 and 1 reach the limit, and later drop a group that the others keep. */
 void check_group_limit(void) {
   MPI_Comm all = split(0, -rank), pair = split(rank < 2 ? 0 : MPI_UNDEFINED, rank);

@@ -45,6 +45,7 @@ static const struct {
     {"many", check_many_communicators},
     {"lopsided", check_lopsided_frees},
     {"handles", check_reused_handles},
+    {"delete-callback", check_collective_in_delete_callback},
     {"limit", check_group_limit},
     {"exhausted", check_exhausted_mpi},
     {"idup", check_pending_idup},
