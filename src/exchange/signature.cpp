@@ -27,7 +27,8 @@ void Signature::raise_mismatch(const std::string &group_label, int rank, uint64_
   const bool is_in_step = ((bits ^ partner_bits) >> 1 & sequence_mask) == 0;
   fail(COHORT_ERR_MISMATCH, "a pattern of group ", group_label, ": rank ", rank, " called ", describe(bits),
        " but rank ", partner, " called ", describe(partner_bits),
-       is_in_step ? "" : "; one of them has skipped an exchange of the pattern, or had it refused");
+       is_in_step ? ""
+                  : "; one of them has skipped an exchange of the pattern, had it refused, or started another plan");
 }
 
 }  // namespace cohort::exchange

@@ -343,6 +343,31 @@ BOOST_AUTO_TEST_CASE(types_and_operators) {
   expect_mismatch({.goes_back = true, .op = COHORT_MAX}, {.goes_back = true});
 }
 
+BOOST_AUTO_TEST_CASE(two_plans_of_one_pattern_in_different_orders) {
+  const Warnings hushed;
+  const Group group = first_ranks(2);
+  if (group == nullptr) return;
+  const int other = 1 - cohort_rank(group);
+  size_t arriving = 0;
+  cohort_pattern_t pattern = nullptr;
+  SUCCEEDS(cohort_pattern_from_ranks(&other, nullptr, 1, group, &arriving, &pattern));
+  const std::array<double, 2> sent{1, 2};
+  std::array<double, 2> received{};
+  std::array<cohort_plan_t, 2> plans{};
+  for (size_t i = 0; i < plans.size(); ++i) {
+    SUCCEEDS(cohort_batch_begin(group));
+    SUCCEEDS(cohort_exchange(&sent[i], &received[i], 1, COHORT_FLOAT64, pattern, nullptr));
+    SUCCEEDS(cohort_batch_end_plan(group, &plans[i]));
+  }
+  for (cohort_plan_t plan : plans) SUCCEEDS(cohort_plan_start(plan, nullptr));
+  BOOST_TEST(received == sent);
+  SUCCEEDS(cohort_barrier(group, nullptr));
+
+  FAILS(cohort_plan_start(plans[static_cast<size_t>(other)], nullptr), COHORT_ERR_MISMATCH, "another plan");
+  for (cohort_plan_t &plan : plans) SUCCEEDS(cohort_plan_destroy(&plan));
+  SUCCEEDS(cohort_pattern_destroy(&pattern));
+}
+
 BOOST_AUTO_TEST_CASE(a_plans_refused_start_counts) {
   const Warnings hushed;
   const Group group = first_ranks(2);
