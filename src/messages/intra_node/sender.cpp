@@ -89,6 +89,9 @@ void NodeSender::announce(Peer &to, Transfer &transfer) {
   }
   Slot &slot = *free_slots_.back();
   slot.id += one_use;
+  // The count of uses skips 0 when it wraps, since the least ids have meanings of their own.
+  if (slot.id < one_use) slot.id += one_use;
+  slot.done_flag = 0;
   put_or_keep(to, descriptor_of(Descriptor::rendezvous, transfer,
                                 {slot.id, reinterpret_cast<uintptr_t>(transfer.buffer),
                                  reinterpret_cast<uintptr_t>(&slot.done_flag)}));
