@@ -32,7 +32,7 @@ struct Vectors {
   [[COHORT_TARGET, gnu::always_inline]] static int64_t add_lanes(Doubles bits) {
     const __m512i lanes = _mm512_castpd_si512(bits);
     const __m256i four =
-        __builtin_shufflevector(lanes, lanes, 0, 1, 2, 3) + __builtin_shufflevector(lanes, lanes, 4, 5, 6, 7);
+        _mm512_maskz_extracti64x4_epi64(0xf, lanes, 0) + _mm512_maskz_extracti64x4_epi64(0xf, lanes, 1);
     const __m128i pair = _mm256_castsi256_si128(four) + _mm256_extracti128_si256(four, 1);
     return pair[0] + pair[1];
   }
