@@ -20,10 +20,9 @@ class ArrayCall : public cohort::detail::Call {
     require(std::in_range<int>(number), "a rank, tag, operator or the like does not fit in 32 bits");
     return static_cast<int>(number);
   }
+  bool is_root(int64_t root) const { return cohort_rank(group_) == root; }
   // For what only the root needs.
-  Array at(int64_t root, Array array) const {
-    return !takes_sections_ || cohort_rank(group_) == root ? array : nullptr;
-  }
+  Array at(int64_t root, Array array) const { return !takes_sections_ || is_root(root) ? array : nullptr; }
 
   // Comes before the buffers, since it decides what their elements are. Returns the library's operator.
   cohort_op_t reduce_with(int64_t op, const CFI_cdesc_t &mold);

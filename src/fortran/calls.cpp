@@ -14,10 +14,12 @@ cohort_result_t elementwise(const char *name, decltype(cohort_allreduce) *functi
   });
 }
 
-// The other ranks' lists may hold anything, as in MPI. Their counts serve only to tell that `own` is an empty section.
+// The other ranks' lists may hold anything, as in MPI. Where `own` looks like an array of assumed size, their counts
+// tell whether it is an empty section instead.
 Blocks blocks_at(Integer root, ArrayCall &call, Array counts, Array offsets, Array whole, Array own) {
-  return call.blocks(has_assumed_size(*own) ? counts : call.at(root, counts), call.at(root, offsets),
-                     call.at(root, whole));
+  const bool is_root = call.is_root(root);
+  const bool needs_counts = is_root || has_assumed_size(*own);
+  return call.blocks(needs_counts ? counts : nullptr, is_root ? offsets : nullptr, call.at(root, whole));
 }
 
 // A receive from no rank gets no packed copy, since unpacking that would undo other writes to the section.
