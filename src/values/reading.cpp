@@ -55,7 +55,8 @@ class Seen {
     }
   }
   // In a table of many values each search would wait for memory. The value has not been checked.
-  void prefetch(const cohort_value_t *value) const {
+  // Inlined, since GCC drops a call that only prefetches.
+  [[gnu::always_inline]] void prefetch(const cohort_value_t *value) const {
     if (value == nullptr || enum_value(value->kind) != COHORT_VALUE_ARRAY) return;
     if (value->count > COHORT_MAX_AXES || (value->count != 0 && value->shape == nullptr)) return;
     __builtin_prefetch(&slots_[hash_of(*value) & (slots_.size() - 1)]);
