@@ -1,9 +1,9 @@
 # Reads the CSV of peers.sh or of cohort-bench, and keeps the rows whose cache-line exchange took between `least` and
 # `most` nanoseconds. For the scripts that follow it on awk's command line.
 BEGIN { FS = "," }
-FNR == 1 { for (i = 1; i <= NF; ++i) column[$i] = i; next }
+FNR == 1 { for (i = 1; i <= NF; ++i) column[$i] = i; names_peers = $1 == "peer"; next }
 $column["ratio"] != "" && $column["exchange_ns"] + 0 >= least && $column["exchange_ns"] + 0 < most {
-  peer = ("peer" in column) ? $column["peer"] : "MPI"
+  peer = names_peers ? $1 : "MPI"
   cell = $column["collective"] " " ($column["bytes"] + 0)
   if (!(peer in is_peer)) { is_peer[peer]; peers[++peer_count] = peer }
   if (!(cell in is_cell)) { is_cell[cell]; cells[++cell_count] = cell }
