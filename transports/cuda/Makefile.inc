@@ -14,6 +14,7 @@ kernel_headers = %D%/calls.hpp include/cohort_device.h \
 # constexpr lets a kernel walk the catalogue of operations.
 compile_kernels = $(LIBTOOL) $(AM_V_lt) --tag=CXX --mode=compile $(NVCC) -forward-unknown-to-host-compiler -std=c++20 \
   -fmad=false -expt-relaxed-constexpr -fvisibility=hidden $(CUDA_ARCH_FLAGS) $(NVCCFLAGS) \
+  -Xptxas --warn-on-local-memory-usage \
   -I$(srcdir)/include -I$(srcdir)/src -I$(srcdir)
 
 %D%/exact.lo: %D%/exact.cu %D%/exact.hpp src/reduce/exact.hpp src/reduce/exact_number.hpp src/reduce/exact_rounding.hpp \

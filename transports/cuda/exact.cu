@@ -169,7 +169,11 @@ __global__ void pack_copies(ExactWork work) {
 template <class Format>
 __global__ void round_words(ExactWork work) {
   if (thread_index() != 0) return;
-  int64_t own[words];
+  // Not on the stack: the driver waits for the GPU, and so for NCCL's peers, before it lets a stack grow past 1 KiB.
+#ifdef __CUDACC__
+  __shared__
+#endif
+      int64_t own[words];
   for (size_t i = 0; i < words; ++i) own[i] = i < work.packed.digits + ExactSum::mark_count ? work.packed.words[i] : 0;
   reduce::rounding::round_to<Format>({work.packed.first, work.packed.digits}, own, work.result);
 }
