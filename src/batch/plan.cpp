@@ -5,7 +5,6 @@
 #include "bootstrap/agree.hpp"
 #include "exchange/exchanger.hpp"
 #include "messages/endpoint.hpp"
-#include "support/hash.hpp"
 #include "support/timing.hpp"
 
 using namespace cohort;
@@ -19,7 +18,7 @@ cohort_plan::~cohort_plan() {
 }
 
 void cohort_plan::connect(uint64_t sequence) {
-  sequence_offset_ = static_cast<uint32_t>(mix(0, sequence) >> 32);
+  for (exchange::Field &field : batch_->fields()) field.plan = sequence;
   if (batch::DeviceBatch *devices = batch_->on_devices()) {
     progress::run_blocking(group_->engine(), Kind::collective,
                            devices->choose_route(progress::plan_signature(sequence), true));
@@ -39,7 +38,7 @@ void cohort_plan::start(progress::Request **request) {
   engine.move_to_this_thread();
   const uint64_t sequence = is_collective_ ? group_->next_sequence() : 0;
   const std::span<exchange::Field> fields = batch_->fields();
-  for (exchange::Field &field : fields) field.sequence = field.graph->next_sequence() + sequence_offset_;
+  for (exchange::Field &field : fields) field.sequence = field.graph->next_sequence();
   if (is_pending_) fail(COHORT_ERR_STATE, "the plan's last start is still pending; wait for it first");
 
   if (const batch::DeviceBatch *devices = batch_->on_devices()) devices->admit(messages_.leaves_nccl());

@@ -39,7 +39,6 @@ struct cohort_plan : cohort::Handle<cohort::HandleKind::plan> {
   std::unique_ptr<cohort::batch::Batch> batch_;
   bool is_collective_ = false;
   bool is_pending_ = false;
-  uint32_t sequence_offset_ = 0;  // so that its exchanges disagree with those of another plan on the same pattern
   cohort::batch::PlanMessages messages_;
   cohort::progress::Request collectives_;  // where there are messages too
   std::unique_ptr<cohort::progress::Request> exchanges_;

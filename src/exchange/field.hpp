@@ -20,6 +20,7 @@ struct Field {
   int operator_kind = COHORT_REPLACE;
   // Only if it folds.
   reduce::Reduction reduction{};  // NOLINT(readability-redundant-member-init): GCC warns without it
+  uint64_t plan = 0;              // the number of the call that made the plan that it is part of
 
   bool folds() const { return operator_kind != COHORT_REPLACE; }
   bool is_in_place() const { return from == to; }

@@ -10,9 +10,12 @@ void Signature::fuse(const Field &field) {
   fused_sequences_ = mix(fused_sequences_, field.sequence) >> (size_shift + 1) << size_shift;
 }
 
+// Two plans on one pattern would otherwise swap their data, if partners started them in different orders.
+void Signature::name_plan(uint64_t plan) { shape_ = mix(shape_, plan) << size_shift | uint64_t{1} << fused_shift; }
+
 std::string Signature::describe(uint64_t bits) {
   const auto size = static_cast<uint32_t>(bits >> size_shift);
-  if (bits >> fused_shift != 0) return concat("a batch of exchanges with checksum ", size);
+  if (bits >> fused_shift != 0) return concat("a batch or plan of exchanges with checksum ", size);
   const auto type = static_cast<int>(bits >> type_shift & 0x7f);
   const std::string items = reduce::is_builtin_type(type)
                                 ? concat(size / reduce::element_size(type), " x ", reduce::type_name(type))
@@ -27,8 +30,9 @@ void Signature::raise_mismatch(const std::string &group_label, int rank, uint64_
   const bool is_in_step = ((bits ^ partner_bits) >> 1 & sequence_mask) == 0;
   fail(COHORT_ERR_MISMATCH, "a pattern of group ", group_label, ": rank ", rank, " called ", describe(bits),
        " but rank ", partner, " called ", describe(partner_bits),
-       is_in_step ? ""
-                  : "; one of them has skipped an exchange of the pattern, had it refused, or started another plan");
+       !is_in_step ? "; one of them has skipped an exchange of the pattern, or had it refused"
+       : (bits | partner_bits) >> fused_shift != 0 ? "; one of them may have started another plan"
+                                                   : "");
 }
 
 }  // namespace cohort::exchange

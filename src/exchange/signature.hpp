@@ -10,12 +10,13 @@ namespace cohort::exchange {
 
 class Signature {
  public:
-  // The signature of one field can be put into words again. That of several is a digest.
+  // The signature of one field can be put into words again. That of several, or of a plan, is a digest.
   void add(const Field &field) {
     if (shape_ == 0) [[likely]] {
       sequence_ = field.sequence;
       shape_ = shape_of(field);
       number_ = field.graph->number();
+      if (field.plan != 0) name_plan(field.plan);
     } else {
       fuse(field);
     }
@@ -48,6 +49,7 @@ class Signature {
   static constexpr size_t opaque_multiplier = 0x9e3779b1;
   static std::string describe(uint64_t bits);
   void fuse(const Field &field);
+  void name_plan(uint64_t plan);
 
   uint64_t shape_ = 0;
   uint64_t sequence_ = 0;  // of the first field

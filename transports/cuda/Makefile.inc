@@ -11,7 +11,7 @@ module_LTLIBRARIES += %D%/cuda.la
 kernel_headers = %D%/calls.hpp include/cohort_device.h \
   src/reduce/catalogue.hpp src/reduce/formats.hpp src/reduce/methods.hpp src/reduce/operators.hpp
 # nvcc passes libtool's -fPIC on. Without fused multiply-adds, a kernel gives the bits that the host's gives. Relaxed
-# constexpr lets a kernel walk the catalogue of operations.
+# constexpr lets a kernel walk the catalogue of operations. No kernel may use the stack; see round_words.
 compile_kernels = $(LIBTOOL) $(AM_V_lt) --tag=CXX --mode=compile $(NVCC) -forward-unknown-to-host-compiler -std=c++20 \
   -fmad=false -expt-relaxed-constexpr -fvisibility=hidden $(CUDA_ARCH_FLAGS) $(NVCCFLAGS) \
   -Xptxas --warn-on-local-memory-usage \

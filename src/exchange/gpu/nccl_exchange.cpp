@@ -33,7 +33,7 @@ cohort_signature_t NcclExchange::signature(uint64_t sequence) const {
         .count = field.item_bytes / field.element_size,
         .element_size = static_cast<uint32_t>(field.element_size),
         .root = static_cast<int32_t>(field.graph->number()),
-        .counts_digest = field.sequence,
+        .counts_digest = field.sequence + static_cast<uint32_t>(field.plan << 16),
         .collective = field.direction == Direction::forward ? progress::exchange_kind : progress::exchange_back_kind,
         .dtype = static_cast<uint8_t>(field.type_kind),
         .op = static_cast<uint16_t>(field.operator_kind)};
