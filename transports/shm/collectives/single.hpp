@@ -39,7 +39,7 @@ class Single : CallView<collective> {
       }
       state_.arrived = this->first_source();
       if (bytes_ != 0 && this->is_source(rank)) take_own_block();
-      state_.site.services->before_waiting(&state_.site);
+      if (reads_from_others()) state_.site.services->before_waiting(&state_.site);
     }
     if (reads_from_others()) {
       if (!poll_sources()) return suspend(1);
