@@ -22,7 +22,7 @@ class LastBytes {
 
   template <class T>
   std::span<T> array(size_t count) {
-    return {static_cast<T *>(memory_) + usable_ / sizeof(T) - count, count};
+    return std::span(static_cast<T *>(memory_), usable_ / sizeof(T)).last(count);
   }
 
  private:
