@@ -75,7 +75,7 @@ Way way_of_stranger(MPI_Comm comm) {
 }
 
 // Stands for all communicators that go this way and have no entry.
-Entry &stand_in(Way way) {
+Entry &shared_entry(Way way) {
   static constinit std::array entries = []<size_t... ways>(std::index_sequence<ways...>) {
     return std::array<Entry, sizeof...(ways)>{
         Entry{{}, static_cast<Way>(ways), false, false, false, std::nullopt, nullptr}...};
@@ -136,12 +136,12 @@ bool is_within_world(MPI_Comm comm) {
 // It adds no attribute, since the call may come from a delete callback. MPI would then never delete that attribute, and
 // the handle's next communicator would find the entry in the cache.
 Entry &look_up(MPI_Comm comm) {
-  if (job.way == Way::not_running) return stand_in(Way::not_running);
-  if (comm == MPI_COMM_NULL) return stand_in(Way::invalid);
+  if (job.way == Way::not_running) return shared_entry(Way::not_running);
+  if (comm == MPI_COMM_NULL) return shared_entry(Way::invalid);
   if (Entry *entry = cached(comm)) return *entry;
   const Way way = way_of_stranger(comm);
   Entry *entry = way != Way::one_rank ? attribute_of(comm) : nullptr;
-  return entry != nullptr ? put_in_cache(*entry, comm) : stand_in(way);
+  return entry != nullptr ? put_in_cache(*entry, comm) : shared_entry(way);
 }
 
 NonblockingDuplication::NonblockingDuplication(MPI_Comm parent) {
