@@ -228,18 +228,23 @@ const char *attempt(Maker make, cohort_group_t parent, int culprit, long chance)
 // spares that it keeps while a group lives. So each attempt has a parent of its own, and none is left after it.
 void sweep(const char *name, Maker make, Parent parent, int culprit, bool is_warm, std::set<std::string> &victims) {
   begin_case(name);
+  // The library's pool keeps one more block whenever more messages than ever before arrive early. So an attempt after
+  // which more memory is held is repeated, and it is a leak if the memory grows each time.
+  constexpr int growths_of_a_leak = 3;
   long chance = 0;
-  for (;; ++chance) {
+  for (int growths = 0;; chance += growths == 0 ? 1 : 0) {
     doing("with chance " + std::to_string(chance) + " taken on rank " + std::to_string(culprit));
     const std::array before = holdings_at_rest();
     const char *failed = attempt(make, make_parent(parent), culprit, chance);
     const std::array after = holdings_at_rest();
-    for (size_t i = is_warm ? 0 : 1; i < after.size(); ++i) {
+    for (size_t i = 1; i < after.size(); ++i) {
       if (after[i] <= before[i]) continue;
-      abandon(std::string(std::array{"memory", "a communicator", "a descriptor", "a mapping"}[i]) + " leaked");
+      abandon(std::string(std::array{"a communicator", "a descriptor", "a mapping"}[i - 1]) + " leaked");
     }
+    growths = holds_on_all(!is_warm || after[0] <= before[0]) ? 0 : growths + 1;
+    if (growths == growths_of_a_leak) abandon("memory leaked on some rank");
     if (failed != nullptr) victims.insert(failed);
-    if (holds_on_all(failed == nullptr)) break;
+    if (holds_on_all(failed == nullptr) && growths == 0) break;
   }
   if (world_rank() == 0) std::printf("%s: %ld faults on rank %d\n", name, chance, culprit);
 }
