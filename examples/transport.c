@@ -120,7 +120,9 @@ static cohort_result_t push(struct link *link) {
     struct iovec parts[] = {{&header, sizeof header}, {length ? (char *)transfer->buffer + link->sent : NULL, length}};
     const struct msghdr datagram = {
         .msg_name = &to->address, .msg_namelen = to->length, .msg_iov = parts, .msg_iovlen = 2};
-    if (sendmsg(link->socket, &datagram, 0) < 0) return errno == EAGAIN ? COHORT_SUCCESS : failure(link->site);
+    /* A peer that has ended the group refuses what is still sent to it, and needs none of that. */
+    if (sendmsg(link->socket, &datagram, 0) < 0 && errno != ECONNREFUSED)
+      return errno == EAGAIN ? COHORT_SUCCESS : failure(link->site);
     link->sent += length;
     if (link->sent < transfer->bytes) continue;
     link->sent = 0;
